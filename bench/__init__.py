@@ -1,0 +1,26 @@
+"""Correctness-gated benchmarks for PyTorch operators. docs/api.md names what is public."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command starts at once and the worker needs none of their libraries.
+_EXPORTS = {
+    "BenchError": "bench.errors",
+    "Result": "bench.records",
+    "Run": "bench.records",
+    "check": "bench.jobs.check",
+    "load": "bench.jobs.load",
+    "run": "bench.jobs.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_EXPORTS)

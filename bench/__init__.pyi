@@ -1,0 +1,8 @@
+from bench.errors import BenchError as BenchError
+from bench.jobs.check import check as check
+from bench.jobs.load import load as load
+from bench.jobs.run import run as run
+from bench.records import Result as Result
+from bench.records import Run as Run
+
+__version__: str

@@ -1,0 +1,5 @@
+"""The errors that a user can mend. Anything else that is raised is a bug in bench."""
+
+
+class BenchError(Exception):
+    """Bad input or an unusable environment. The command prints the message and exits with 2."""

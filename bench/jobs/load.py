@@ -1,0 +1,27 @@
+"""Stored results as a DataFrame."""
+
+import json
+import warnings
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from bench.store.frame import describe_runs, read_frame
+from bench.store.reader import open_store
+
+
+def load(results: str | PathLike[str] = "results", run: str | None = None) -> pd.DataFrame:
+    """One row for each case of each run in the store, oldest first; or of one run, by id or label.
+
+    A damaged run is left out, with a warning that names it.
+    """
+    store = open_store(Path(results))
+    runs = [store.find(run)] if run is not None or not store.runs else list(store.runs)
+    frame, damaged = read_frame(runs)
+    for message in (*store.damaged, *damaged):
+        warnings.warn(message, stacklevel=2)
+    texts = zip(frame.pop("matrix"), frame["params"], strict=True)
+    merged = [{**json.loads(matrix), **json.loads(params)} for matrix, params in texts]
+    frame["params"] = pd.Series(merged, dtype=object)
+    return frame.merge(describe_runs(runs), on="run", how="left")

@@ -1,0 +1,262 @@
+"""The plain values that every layer passes on. Standard library only: the worker shares them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, TypeVar
+
+Status = Literal["ok", "wrong", "crashed", "timeout", "error", "unsupported", "unchecked"]
+FAILURES: tuple[Status, ...] = ("wrong", "crashed", "timeout", "error")
+STATUSES: tuple[Status, ...] = ("ok", *FAILURES, "unsupported", "unchecked")
+
+Json = dict[str, Any]
+Record = TypeVar("Record")
+
+
+class CaseFailure(Exception):
+    """Ends a visit to a case with a status other than `ok`."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+
+
+def digest(value: Any, length: int = 16) -> str:
+    """A name for a JSON value that depends on its content alone."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def to_json(record: Any) -> Json:
+    return {name: to_json(value) if is_dataclass(value) else value for name, value in vars(record).items()}
+
+
+def from_json(kind: type[Record], data: Mapping[str, Any]) -> Record:
+    """The inverse of `to_json`. A field that `data` lacks takes its default, so old runs keep loading."""
+    values = {}
+    for each in fields(kind):  # type: ignore[arg-type]
+        if each.name in data:
+            value, annotation = data[each.name], str(each.type).removesuffix(" | None")
+            if value is not None and annotation.startswith("tuple"):
+                value = tuple(tuple(item) if isinstance(item, list) else item for item in value)
+            elif value is not None and is_dataclass(nested := globals().get(annotation)):
+                value = from_json(nested, value)  # type: ignore[arg-type]
+            values[each.name] = value
+    return kind(**values)
+
+
+@dataclass(frozen=True)
+class Code:
+    """The user's own code for a case. Names are as the suite gives them, relative to `root`."""
+
+    root: str = ""
+    call: str | None = None
+    reference: str | None = None
+    setup: str | None = None
+    imports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float = 0.0
+    atol: float = 0.0
+
+    def __str__(self) -> str:
+        return f"rtol={self.rtol:g} atol={self.atol:g}"
+
+
+@dataclass(frozen=True)
+class KnownFault:
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing to check and time: a benchmark at one point of its matrix and axes."""
+
+    id: str
+    suite: str
+    name: str
+    op: str
+    backend: str = "dense"
+    mode: str = "eager"
+    dtype: str = "float32"
+    pass_: str = "forward"
+    threads: int = 1
+    params: Json = field(default_factory=dict)  # canonical, defaults filled in
+    matrix: Json = field(default_factory=dict)  # the point's values, as the suite gives them
+    label: str = ""  # the parameters in a few characters
+    code: Code = Code()
+    files: dict[str, str] = field(default_factory=dict)  # data and code, relative to code.root -> digest
+    tags: tuple[str, ...] = ()
+    timeout: float | None = None
+    tolerance: Tolerance | None = None
+    raises: str | None = None
+    expect: KnownFault | None = None
+    flops: float | None = None
+    bytes: float | None = None
+    density: float | None = None
+
+    @property
+    def axes(self) -> Json:
+        return {
+            "backend": self.backend,
+            "mode": self.mode,
+            "dtype": self.dtype,
+            "pass": self.pass_,
+            "threads": self.threads,
+        }
+
+    def public(self) -> Json:
+        """The case as `--json` gives it."""
+        return {
+            "id": self.id,
+            "suite": self.suite,
+            "name": self.name,
+            "op": self.op,
+            **self.axes,
+            "params": {**self.matrix, **self.params},
+            "label": self.label,
+            "call": self.code.call,
+            "tags": list(self.tags),
+            "tolerance": to_json(self.tolerance) if self.tolerance else None,
+        }
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the gate learnt about a case, besides its status."""
+
+    reference: str | None = None  # "builtin", "suite", or "self" where the call was its own reference
+    bound_used: float | None = None  # the largest error over its bound; above 1 is wrong
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One round's work on one case: a line of a run's journal."""
+
+    case_id: str
+    round: int
+    status: Status
+    reason: str | None = None
+    evidence: Evidence = Evidence()
+    output: str | None = None  # a checksum of the output that passed, for later rounds to compare with
+    calls: int = 0  # in each block
+    samples_ns: tuple[float, ...] = ()  # the time of a call, from each block
+
+
+@dataclass(frozen=True)
+class Result:
+    """A case's outcome over all its visits. Times are nanoseconds a call."""
+
+    case: Case
+    status: Status
+    reason: str | None = None
+    evidence: Evidence = Evidence()
+    time_ns: float | None = None
+    spread: float | None = None  # how far the median block lies above the fastest, as a fraction
+    calls: tuple[int, ...] = ()  # in each block, by round
+    samples_ns: tuple[tuple[float, ...], ...] = ()  # by round, then by block
+
+    @property
+    def known_fault(self) -> bool:
+        return self.case.expect is not None and self.case.expect.status == self.status
+
+    @property
+    def failed(self) -> bool:
+        """Whether this is a finding: a failure that the suite does not expect."""
+        return self.status in FAILURES and not self.known_fault
+
+    @property
+    def fault_gone(self) -> bool:
+        return self.case.expect is not None and self.status == "ok"
+
+    def public(self) -> Json:
+        """The result as `--json` gives it."""
+        return {
+            **self.case.public(),
+            "status": self.status,
+            "reason": self.reason,
+            "time_ns": self.time_ns,
+            "spread": self.spread,
+            "rounds": len(self.samples_ns),
+            "expect": to_json(self.case.expect) if self.case.expect else None,
+            **to_json(self.evidence),
+        }
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What changes speed about a computer, and nothing that tells two like ones apart."""
+
+    cpu: str
+    arch: str
+    isa: tuple[str, ...]
+    cores: int
+    os: str
+    os_version: str = ""
+    memory_bytes: int = 0
+
+    @property
+    def key(self) -> str:
+        return digest([self.cpu, self.arch, self.isa, self.cores, self.os], 8)
+
+
+@dataclass(frozen=True)
+class Build:
+    """The torch that was measured, and the settings that it ran under."""
+
+    torch: str
+    commit: str
+    python: str
+    config: str
+    capability: str  # the instruction set that torch dispatches to
+    fingerprint: str  # of the binaries loaded
+    env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return digest(to_json(self), 12)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a run measures."""
+
+    rounds: int = 3  # the fewest that let a case outlive two noisy spells
+    visit_ms: float = 20.0  # of timed blocks in a round: enough for some to go undisturbed
+    allow_unchecked: bool = False
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a run is: written first, and never changed."""
+
+    id: str
+    time: str  # ISO 8601, in UTC
+    build: Build
+    machine: Machine
+    settings: Settings = Settings()
+    label: str | None = None
+    series: str = "default"
+    commit: str | None = None
+    commit_date: str | None = None
+    bench: str = ""  # the version that wrote it
+
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    results: tuple[Result, ...]
+    finished: bool = True
+    pending: int = 0  # cases that have had no visit
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id

@@ -1,0 +1,1 @@
+"""Runs on disk, one folder each. docs/store.md gives the format."""

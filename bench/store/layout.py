@@ -1,0 +1,41 @@
+"""The names of a run's files, and how a file comes to exist whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from bench.errors import BenchError
+
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+CASES = "cases.jsonl"
+JOURNAL = "visits.jsonl"
+RESULTS = "results.parquet"
+LOCK = ".lock"
+
+
+@contextmanager
+def writing(where: Path) -> Iterator[None]:
+    """Turns a full or read-only disk into an error that says so."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise BenchError(f"cannot write to {where}: {cause}. Earlier runs are unharmed.") from error
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes its name only once all of it is on the disk."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

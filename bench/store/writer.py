@@ -1,0 +1,89 @@
+"""Creates a run, appends its visits, and seals it."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import filelock
+import pyarrow.parquet as pq
+
+from bench.errors import BenchError
+from bench.records import Case, Manifest, Result, Visit, to_json
+from bench.store import layout
+from bench.store.reader import StoredRun
+from bench.store.table import to_table
+
+
+def new_run_id(now: datetime) -> str:
+    """Sorts by time, and is unique across the machines whose stores may be merged."""
+    return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def create(results: Path, manifest: Manifest, cases: Iterable[Case]) -> StoredRun:
+    """An unfinished run with no visits. The manifest comes last: without one, a folder is no run."""
+    folder = results / manifest.id
+    with layout.writing(results):
+        folder.mkdir(parents=True)
+        try:
+            with layout.whole_file(folder / layout.CASES) as file:
+                file.writelines(_line(case) for case in cases)
+            (folder / layout.JOURNAL).touch()
+            with layout.whole_file(folder / layout.MANIFEST) as file:
+                document = {"format": layout.FORMAT_VERSION, **to_json(manifest)}
+                file.write(json.dumps(document, indent=2).encode() + b"\n")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    return StoredRun(folder, manifest)
+
+
+class Journal:
+    """The one writer of an unfinished run."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self._run = run
+        self._path = run.folder / layout.JOURNAL
+
+    def append(self, visit: Visit) -> None:
+        with layout.writing(self._run.folder), self._path.open("ab") as file:
+            file.write(_line(visit))
+
+    def seal(self, results: Iterable[Result]) -> None:
+        with layout.writing(self._run.folder):
+            with layout.whole_file(self._run.folder / layout.RESULTS) as file:
+                pq.write_table(to_table(self._run.manifest, results), file, compression="zstd")
+            self._path.unlink()
+
+
+@contextmanager
+def journal_of(run: StoredRun) -> Iterator[Journal]:
+    """Holds the run's lock, which the system releases however the process ends."""
+    lock = filelock.FileLock(run.folder / layout.LOCK, timeout=0)
+    with layout.writing(run.folder):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise BenchError(f"run {run.manifest.id} is still being written by another process") from None
+    try:
+        with layout.writing(run.folder):
+            _drop_torn_line(run.folder / layout.JOURNAL)
+        yield Journal(run)
+    finally:
+        lock.release()
+        if run.finished:
+            (run.folder / layout.LOCK).unlink(missing_ok=True)
+
+
+def _drop_torn_line(journal: Path) -> None:
+    with journal.open("rb") as lines:
+        whole = sum(len(line) for line in lines if line.endswith(b"\n"))
+    os.truncate(journal, whole)
+
+
+def _line(record: Case | Visit) -> bytes:
+    return json.dumps(to_json(record), separators=(",", ":")).encode() + b"\n"
