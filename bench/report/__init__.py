@@ -1,0 +1,1 @@
+"""Results as a static site that needs no server and no network. docs/report.md describes it."""

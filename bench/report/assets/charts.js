@@ -1,0 +1,28 @@
+// Draws each figure as it nears the window, so that a page with hundreds of them opens at once.
+(() => {
+  "use strict";
+  const CONFIG = { displayModeBar: false, responsive: true };
+  const LOOK_AHEAD = "800px"; // about a screen, so that a chart is ready when it arrives
+  const charts = [...document.querySelectorAll(".chart")];
+  const drawn = new Set();
+
+  function draw(chart) {
+    const theme = getComputedStyle(document.documentElement);
+    const resolveColour = (key, value) => (key.endsWith("color") ? theme.getPropertyValue(value).trim() : value);
+    const { data, layout } = JSON.parse(chart.nextElementSibling.textContent, resolveColour);
+    drawn.add(chart);
+    Plotly.react(chart, data, layout, CONFIG);
+  }
+
+  const nearing = new IntersectionObserver(
+    (sightings) => {
+      for (const { target, isIntersecting } of sightings) {
+        if (isIntersecting && !drawn.has(target)) draw(target);
+      }
+    },
+    { rootMargin: LOOK_AHEAD },
+  );
+  charts.forEach((chart) => nearing.observe(chart));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach(draw));
+  addEventListener("beforeprint", () => charts.forEach(draw));
+})();

@@ -1,0 +1,137 @@
+"""A curve as a plotly figure.
+
+Figures are plain JSON, since plotly's classes spend milliseconds validating each. A colour is the name of
+a CSS variable, which charts.js resolves, so that one figure serves the light and the dark theme.
+"""
+
+from collections.abc import Sequence
+from html import escape
+from math import ceil, floor, log10
+
+from bench import wording
+from bench.records import Json
+from bench.report.crossover import Crossing, percent
+from bench.report.curves import Curve
+from bench.report.entries import BASELINE
+
+# One for each --series-N in report.css, so that no line is known by its colour alone.
+SYMBOLS = ("circle", "diamond", "triangle-up", "x", "triangle-down", "star")
+MOST_TICKS = 7  # on an axis: more labels than this collide in a narrow window
+MARGIN_DECADES = 0.1  # around the data, so that no marker is cut by the frame
+LABEL_STEP_PX = 17  # a line of text: each backend's crossover labels get their own
+
+
+def figure(curve: Curve, backends: Sequence[str]) -> Json:
+    """`backends` are all of the page's charts', so that each looks the same in every one."""
+    rivals = [backend for backend in backends if backend != BASELINE]
+    looks = {
+        name: (f"--series-{i % len(SYMBOLS)}", SYMBOLS[i % len(SYMBOLS)]) for i, name in enumerate(rivals)
+    }
+    looks[BASELINE] = ("--text", "square")
+    traces = [_line(backend, line, *looks[backend]) for backend, line in curve.lines.items()]
+    crossed = {name: found.crossings for name, found in curve.crossovers.items() if found and found.crossings}
+    traces += [_rings(backend, crossings, looks[backend][0]) for backend, crossings in crossed.items()]
+    # Labels climb with density, as the lines do, and so stay under them.
+    rising = sorted(crossed.items(), key=lambda item: item[1][0].density)
+    marks = [
+        (crossing, looks[backend][0], level)
+        for level, (backend, crossings) in enumerate(rising)
+        for crossing in crossings
+    ]
+    densities = [density for line in curve.lines.values() for density in line]
+    times = [time for line in curve.lines.values() for time in line.values()]
+    x_axis, y_axis = _log_axis("density", densities), _log_axis("time a call", times)
+    x_axis["ticktext"] = [percent(tick) for tick in x_axis["tickvals"]]
+    y_axis["ticktext"] = [_round_duration(tick) for tick in y_axis["tickvals"]]
+    layout = {
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+        "shapes": [_drop_line(crossing, colour, 10 ** y_axis["range"][0]) for crossing, colour, _ in marks],
+        "annotations": [_label(*mark) for mark in marks],
+        "showlegend": True,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "tracegroupgap": 0},
+        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "font": {"color": "--muted", "size": 12, "family": "system-ui, sans-serif"},
+        "paper_bgcolor": "--card",
+        "plot_bgcolor": "--card",
+    }
+    return {"data": traces, "layout": layout}
+
+
+def _line(backend: str, times: dict[float, float], colour: str, symbol: str) -> Json:
+    name = _literal(backend)
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": name,
+        "legendgroup": name,
+        "x": list(times),
+        "y": list(times.values()),
+        "line": {"color": colour, "width": 2, "dash": "dash" if backend == BASELINE else "solid"},
+        "marker": {"symbol": symbol, "size": 5 if backend == BASELINE else 8},
+        "hoverinfo": "text",
+        "hovertext": [f"{name} at {100 * x:g}%: {wording.duration(y)}" for x, y in times.items()],
+    }
+
+
+def _rings(backend: str, crossings: Sequence[Crossing], colour: str) -> Json:
+    name = _literal(backend)
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "legendgroup": name,
+        "showlegend": False,
+        "x": [crossing.density for crossing in crossings],
+        "y": [crossing.time_ns for crossing in crossings],
+        "marker": {"symbol": "circle-open", "size": 15, "color": colour, "line": {"width": 2}},
+        "hoverinfo": "text",
+        "hovertext": [f"{name} crosses dense at about {percent(each.density)}" for each in crossings],
+    }
+
+
+def _drop_line(crossing: Crossing, colour: str, floor_ns: float) -> Json:
+    ends = {"x0": crossing.density, "x1": crossing.density, "y0": floor_ns, "y1": crossing.time_ns}
+    return {"type": "line", **ends, "line": {"color": colour, "width": 1, "dash": "dot"}}
+
+
+def _label(crossing: Crossing, colour: str, level: int) -> Json:
+    return {
+        "text": f"<b>{percent(crossing.density)}</b>",
+        "x": log10(crossing.density),  # plotly places annotations, unlike shapes, by the exponent
+        "y": 0,
+        "yref": "paper",
+        "yanchor": "bottom",
+        "yshift": 2 + level * LABEL_STEP_PX,
+        "showarrow": False,
+        "bgcolor": "--card",
+        "borderpad": 0,
+        "font": {"color": colour},
+    }
+
+
+def _log_axis(title: str, values: Sequence[float]) -> Json:
+    low, high = log10(min(values)) - MARGIN_DECADES, log10(max(values)) + MARGIN_DECADES
+    for steps in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
+        ticks = [step * 10.0**power for power in range(floor(low), ceil(high)) for step in steps]
+        ticks = [tick for tick in ticks if low <= log10(tick) <= high]
+        if len(ticks) <= MOST_TICKS:
+            break
+    return {
+        "type": "log",
+        "title": {"text": title, "standoff": 8},
+        "range": [low, high],
+        "tickvals": ticks,
+        "gridcolor": "--line",
+        "automargin": True,
+        "fixedrange": True,  # a finger on a chart scrolls the page
+    }
+
+
+def _round_duration(ns: float) -> str:
+    number, unit = wording.duration(ns).split()
+    return f"{float(number):g} {unit}"
+
+
+def _literal(text: str) -> str:
+    """Plotly reads tags and entities in its labels."""
+    return escape(text, quote=False)

@@ -1,0 +1,67 @@
+"""The densities at which a sparse backend and dense take the same time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from math import log
+
+Times = Mapping[float, float]  # density -> nanoseconds, both positive
+
+
+@dataclass(frozen=True)
+class Crossing:
+    density: float
+    time_ns: float
+
+
+@dataclass(frozen=True)
+class Crossover:
+    """How two lines compare between the lowest and highest density that both were timed at."""
+
+    lowest: float
+    highest: float
+    sparse_leads: bool | None  # before the first crossing; None where the lines are one
+    crossings: tuple[Crossing, ...]
+
+
+def crossover(sparse: Times, dense: Times) -> Crossover | None:
+    """Joins the points as a log-log chart does, and never extrapolates. None with under two shared points."""
+    shared = sorted(sparse.keys() & dense.keys())
+    if len(shared) < 2:
+        return None
+    gaps = [log(sparse[density] / dense[density]) for density in shared]
+    # A tie is a crossing only if the lead differs on its two sides.
+    decided = [index for index, gap in enumerate(gaps) if gap]
+    crossings = []
+    for before, after in pairwise(decided):
+        if (gaps[before] < 0) != (gaps[after] < 0):
+            low, high = shared[before], shared[before + 1]
+            part = gaps[before] / (gaps[before] - gaps[before + 1])
+            crossings.append(Crossing(_between(low, high, part), _between(dense[low], dense[high], part)))
+    return Crossover(shared[0], shared[-1], gaps[decided[0]] < 0 if decided else None, tuple(crossings))
+
+
+def in_words(found: Crossover | None) -> str:
+    """The end of a sentence that starts with the sparse backend's name."""
+    if found is None:
+        return "has too few checked times in common with dense to compare."
+    span = f"from {percent(found.lowest)} to {percent(found.highest)}"
+    if found.sparse_leads is None:
+        return f"takes the same time as dense {span}."
+    first, then = ("faster", "slower") if found.sparse_leads else ("slower", "faster")
+    places = [percent(crossing.density) for crossing in found.crossings]
+    if not places:
+        return f"is {first} than dense {span}: no crossover in the measured range."
+    if len(places) == 1:
+        return f"is {first} than dense below about {places[0]} density, and {then} above."
+    listed = f"{', '.join(places[:-1])} and {places[-1]}"
+    return f"crosses dense {len(places)} times, at about {listed}, and is {first} below the first."
+
+
+def percent(density: float) -> str:
+    """Two digits: an interpolated density deserves no more."""
+    return f"{float(f'{100 * density:.2g}'):g}%"
+
+
+def _between(start: float, end: float, part: float) -> float:
+    return float(start * (end / start) ** part)
