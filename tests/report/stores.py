@@ -1,0 +1,64 @@
+"""Makes up results, and stores them as a run would."""
+
+from datetime import datetime, timedelta, timezone
+
+from bench.records import Build, Case, Evidence, Machine, Manifest, Result, Visit, digest
+from bench.report.entries import entries_of
+from bench.store import writer
+from bench.store.table import to_table
+
+BUILD = Build("2.13.0+cpu", "0123456789abcdef", "3.11.7", "", "AVX2", "fingerprint")
+MACHINE = Machine("Example CPU 9000", "x86_64", ("avx2",), 8, "Linux", memory_bytes=2**34)
+
+
+def result(backend="dense", time_ns=None, status="ok", reason=None, reference="builtin", notes=(), **case):
+    case = {"suite": "layers", "name": "conv", "op": "conv2d", "label": "1x8x8x8", "backend": backend, **case}
+    spread = 0.021 if time_ns else None
+    evidence = Evidence(reference, notes=notes)
+    return Result(Case(digest(repr(case)), **case), status, reason, evidence, time_ns, spread)
+
+
+def sparse(backend, density, time_ns, pattern="banded", **more):
+    usual = {
+        "suite": "sparse",
+        "name": "matmul",
+        "op": "sparse_matmul",
+        "label": f"64x64 {density:.1%} {pattern}",
+        "params": {"columns": 64, "input": {"shape": [64, 64], "density": density, "pattern": pattern}},
+    }
+    return result(backend, time_ns, density=density, **{**usual, **more})
+
+
+def sweep(backend="sparse_csr", **more):
+    """Dense takes 1 ms throughout, and the sparse backend as long at a density of 5%."""
+    return [
+        each
+        for density in (0.001, 0.01, 0.1, 0.5)
+        for each in (sparse("dense", density, 1e6, **more), sparse(backend, density, density * 2e7, **more))
+    ]
+
+
+def manifest(day=0, **more):
+    time = datetime(2026, 1, 1, 3, tzinfo=timezone.utc) + timedelta(days=day)
+    usual = {
+        "id": f"{time:%Y%m%d-%H%M%S}-abcdef",
+        "time": time.isoformat(),
+        "build": BUILD,
+        "machine": MACHINE,
+    }
+    return Manifest(**{**usual, **more})
+
+
+def entries(results):
+    return entries_of(to_table(manifest(), results).to_pandas())
+
+
+def store(folder, results, day=0, visited=None, **more):
+    """With `visited`, the run is unfinished after that many cases."""
+    run = writer.create(folder, manifest(day, **more), [each.case for each in results])
+    with writer.journal_of(run) as journal:
+        if visited is None:
+            journal.seal(results)
+        for each in results[: visited or 0]:
+            journal.append(Visit(each.case.id, 0, each.status, calls=1, samples_ns=(each.time_ns,)))
+    return run

@@ -1,0 +1,117 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from bench.cli import report as command
+from bench.errors import BenchError
+from bench.jobs.report import report
+from tests.report.stores import result, store
+
+ONE = [result(time_ns=1e3)]
+
+
+@pytest.fixture
+def results(tmp_path):
+    return tmp_path / "results"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "reports"
+
+
+def test_the_index_shows_the_latest_run_or_the_one_named(results, out):
+    store(results, ONE, 0, label="older")
+    store(results, ONE, 1, label="newer")
+    assert "<h1>newer</h1>" in report(results, out).index.read_text("utf-8")
+    assert "<h1>older</h1>" in report(results, out, "older").index.read_text("utf-8")
+    assert len(list(out.glob("runs/*.html"))) == 2
+
+
+def test_an_empty_store_is_an_error_and_writes_nothing(results, out):
+    with pytest.raises(BenchError, match="no runs in"):
+        report(results, out)
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("file", ["results.parquet", "manifest.json"])
+def test_a_damaged_run_is_named_and_the_one_before_it_is_shown(results, out, file):
+    store(results, ONE, 0, label="sound")
+    broken = store(results, ONE, 1)
+    (broken.folder / file).write_text("{")
+    written = report(results, out)
+    [message] = written.damaged
+    page = written.index.read_text("utf-8")
+    assert broken.manifest.id in message
+    assert broken.manifest.id in page
+    assert "<h1>sound</h1>" in page
+
+
+@pytest.mark.parametrize("run", [None, "only"])
+def test_a_damaged_run_is_an_error_when_it_is_asked_for_or_all_there_is(results, out, run):
+    (store(results, ONE, label="only").folder / "results.parquet").write_text("")
+    with pytest.raises(BenchError, match="is damaged"):
+        report(results, out, run)
+
+
+@pytest.mark.parametrize(("visited", "heading"), [(0, "Nothing was checked"), (1, "No failures")])
+def test_an_unfinished_run_says_how_much_is_missing(results, out, visited, heading):
+    store(results, [result(name=name, time_ns=1e3) for name in "abc"], visited=visited)
+    page = report(results, out).index.read_text("utf-8")
+    assert f"It has not reached {3 - visited} cases." in page
+    assert heading in page
+
+
+@pytest.mark.parametrize("name", ["index.html", "assets/report.css"])
+def test_somebody_elses_file_stops_the_report_before_it_writes(results, out, name):
+    store(results, ONE)
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("mine")
+    with pytest.raises(BenchError, match="was not written by `bench report`"):
+        report(results, out)
+    assert [path.read_text() for path in out.rglob("*") if path.is_file()] == ["mine"]
+
+
+def test_stale_pages_go_and_other_files_and_copies_stay(results, out):
+    old, new = store(results, ONE, 0), store(results, ONE, 1)
+    report(results, out)
+    (out / "README.md").write_text("mine")
+    shutil.copy(out / "runs" / f"{old.manifest.id}.html", out / "runs" / "kept.html")
+    shutil.rmtree(old.folder)
+    report(results, out)
+    assert {path.stem for path in (out / "runs").iterdir()} == {new.manifest.id, "kept"}
+    assert (out / "README.md").read_text() == "mine"
+
+
+def test_a_run_id_cannot_choose_where_its_page_goes(results, out, tmp_path):
+    path = store(results, ONE).folder / "manifest.json"
+    path.write_text(path.read_text().replace(path.parent.name, "../../escaped"))
+    report(results, out)
+    assert list(tmp_path.rglob("*escaped*")) == []
+    assert len(list(out.glob("runs/*.html"))) == 1
+
+
+def test_an_output_folder_that_cannot_be_made_is_an_error(results, out):
+    store(results, ONE)
+    out.write_text("a file")
+    with pytest.raises(BenchError, match="cannot write the report to"):
+        report(results, out)
+
+
+def test_the_command_prints_the_path_alone_on_stdout(results, out):
+    store(results, ONE, 0)
+    (store(results, ONE, 1).folder / "results.parquet").write_text("")
+    app = typer.Typer()
+    app.command()(command.report)
+    ran = CliRunner().invoke(app, ["--results", str(results), "--out", str(out)])
+    assert (ran.exit_code, ran.stdout) == (0, f"{out / 'index.html'}\n")
+    assert "is damaged" in ran.stderr
+
+
+def test_declaring_the_command_does_not_import_pandas():
+    script = "import sys, bench.cli.report; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
