@@ -70,7 +70,7 @@ def _line(backend: str, times: dict[float, float], colour: str, symbol: str) -> 
         "line": {"color": colour, "width": 2, "dash": "dash" if backend == BASELINE else "solid"},
         "marker": {"symbol": symbol, "size": 5 if backend == BASELINE else 8},
         "hoverinfo": "text",
-        "hovertext": [f"{name} at {100 * x:g}%: {wording.duration(y)}" for x, y in times.items()],
+        "hovertext": [f"{name} at {100 * x:.3g}%: {wording.duration(y)}" for x, y in times.items()],
     }
 
 

@@ -58,14 +58,12 @@ def _tensor_specs(value: Any) -> Iterator[Json]:
 
 
 def _untangled(sweep: Sequence[tuple[Entry, list[float]]]) -> Iterable[list[Entry]]:
-    """Where two inputs' densities vary apart, a curve follows the case's own and holds the others still."""
+    """Where two inputs' densities vary apart, a curve follows the first and holds the others still."""
     if len({(entry.backend, entry.density) for entry, _ in sweep}) == len(sweep):
         return [[entry for entry, _ in sweep]]
-    matches = Counter(at for entry, own in sweep for at, value in enumerate(own) if value == entry.density)
-    followed = max(matches, key=matches.__getitem__, default=0)
     parts: dict[object, list[Entry]] = defaultdict(list)
     for entry, own in sweep:
-        parts[(*own[:followed], *own[followed + 1 :])].append(entry)
+        parts[tuple(own[1:])].append(entry)
     return parts.values()
 
 
