@@ -3,3 +3,7 @@
 
 class BenchError(Exception):
     """Bad input or an unusable environment. The command prints the message and exits with 2."""
+
+
+class NothingToMeasure(BenchError):
+    """The selection leaves no case. The command exits with 3."""

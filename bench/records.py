@@ -58,6 +58,7 @@ class Code:
     reference: str | None = None
     setup: str | None = None
     imports: tuple[str, ...] = ()
+    files: dict[str, str] = field(default_factory=dict)  # the digest of each file that these name
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,7 @@ class Case:
     params: Json = field(default_factory=dict)  # canonical, defaults filled in
     matrix: Json = field(default_factory=dict)  # the point's values, as the suite gives them
     label: str = ""  # the parameters in a few characters
-    code: Code = Code()
-    files: dict[str, str] = field(default_factory=dict)  # data and code, relative to code.root -> digest
+    code: Code = field(default_factory=Code)
     tags: tuple[str, ...] = ()
     timeout: float | None = None
     tolerance: Tolerance | None = None

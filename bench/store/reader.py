@@ -74,7 +74,9 @@ class Store:
         """The run with this id, else the latest with this label; with no name, the latest of all."""
         if name is None:
             if not self.runs:
-                raise BenchError("\n".join([f"no runs in {self.folder}; `bench run` makes one", *self.damaged]))
+                raise BenchError(
+                    "\n".join([f"no runs in {self.folder}; `bench run` makes one", *self.damaged])
+                )
             return self.runs[-1]
         matches = [run for run in self.runs if run.manifest.id == name]
         matches = matches or [run for run in self.runs if run.manifest.label == name]

@@ -1,0 +1,1 @@
+"""What each op, backend and mode is, without torch: parameters, shape rules, cost and support."""

@@ -1,0 +1,46 @@
+"""The five axes along which a benchmark becomes cases."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from bench.catalog import values
+from bench.catalog.backends import parse_backend
+from bench.catalog.dtypes import parse_case_dtype
+from bench.catalog.values import Invalid
+
+MOST_THREADS = 4096  # several times the largest machine; far more would exhaust its processes
+MODES = {"eager": ()}
+PASSES = {"forward": ("fwd",)}
+
+
+class Axis(NamedTuple):
+    parse: Callable[[Any], Any]
+    default: Any
+
+
+def _threads(value: Any) -> int:
+    if (threads := values.whole(1)(value)) > MOST_THREADS:
+        raise Invalid(f"at most {MOST_THREADS} threads are allowed, not {threads}")
+    return threads
+
+
+AXES = {
+    "backend": Axis(parse_backend, "dense"),
+    "mode": Axis(values.word("mode", MODES), "eager"),
+    "dtype": Axis(parse_case_dtype, "float32"),
+    "pass": Axis(values.word("pass", PASSES), "forward"),
+    "threads": Axis(_threads, 1),
+}
+
+
+def parse_axis(name: str, value: Any) -> list[Any]:
+    """An axis's distinct values, from one value, a list, or text with commas."""
+    listed = value if isinstance(value, list | tuple) else [value]
+    if not listed:
+        raise Invalid(f"{name} needs at least one value")
+    parsed = []
+    for index, item in enumerate(listed):
+        with values.within(index):
+            parts = item.split(",") if isinstance(item, str) else [item]
+            parsed += [AXES[name].parse(part) for part in parts]
+    return list(dict.fromkeys(parsed))

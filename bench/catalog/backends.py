@@ -1,0 +1,64 @@
+"""Backends: a layout on a device, and what each needs of the build and the machine."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from bench.catalog import values
+from bench.catalog.op import Limit
+from bench.catalog.tensors import SPARSE_LAYOUTS
+from bench.catalog.values import Invalid
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    layout: str = "strided"
+    device: str = "cpu"
+    aliases: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()  # these hold for any kernel, the user's own too
+    libraries: bool = True  # whether torch may hand the op to oneDNN, NNPACK or cuDNN
+
+
+_MKLDNN_LIMITS = (
+    Limit("this build has no oneDNN", lambda s: "mkldnn" not in s.features),
+    Limit("mkldnn tensors live on the CPU", lambda s: s.device != "cpu"),
+    Limit("mkldnn tensors cannot hold float64", lambda s: s.case.dtype == "float64"),
+)
+
+BACKENDS = {
+    backend.name: backend
+    for backend in (
+        Backend("dense", aliases=("cpu", "strided", "contiguous", "nchw", "default")),
+        Backend("native", aliases=("aten",), libraries=False),
+        Backend("channels_last", "channels_last", aliases=("nhwc", "channel_last")),
+        Backend("mkldnn", "mkldnn", aliases=("onednn", "dnnl"), limits=_MKLDNN_LIMITS),
+        *(Backend(layout, layout, aliases=aliases) for layout, aliases in SPARSE_LAYOUTS.items()),
+        Backend("metal", device="mps", aliases=("mps",)),
+        Backend("cuda", device="cuda", aliases=("nvidia",)),
+    )
+}
+_parse_name = values.word("backend", {name: backend.aliases for name, backend in BACKENDS.items()})
+
+
+def parse_backend(value: Any) -> str:
+    """The canonical name of `NAME` or `NAME@DEVICE`."""
+    typed, at, device = (part.strip() for part in str(value).lower().partition("@"))
+    base = BACKENDS[_parse_name(typed)]
+    if not at:
+        return base.name
+    if base.device != "cpu":
+        raise Invalid(f"{base.name} is a device already; write a layout before the @, as in sparse_csr@cuda")
+    if not re.fullmatch(r"[a-z_][a-z0-9_]*(:\d+)?", device):
+        raise Invalid(f"expected a device such as cuda, cuda:1 or xpu after the @, not {device!r}")
+    device = BACKENDS[device].device if device in BACKENDS else device.removesuffix(":0")
+    moved = replace(base, device=device, name="", aliases=())
+    plain = (b.name for b in BACKENDS.values() if replace(b, name="", aliases=()) == moved)
+    return next(plain, f"{base.name}@{device}")
+
+
+@cache
+def backend_named(name: str) -> Backend:
+    base, at, device = name.partition("@")
+    return replace(BACKENDS[base], name=name, device=device) if at else BACKENDS[base]

@@ -1,0 +1,40 @@
+"""What a case moves, and how much memory it takes to check."""
+
+import math
+
+from bench.catalog.dtypes import BYTES
+from bench.catalog.op import Plan
+from bench.catalog.support import layout_of
+from bench.catalog.tensors import SPARSE_LAYOUTS
+from bench.records import Case
+
+# Copies that the gate holds at its peak, in bytes an element, besides the case's own dtype.
+GATE_BYTES_PER_INPUT = 16  # the float64 value and its square
+GATE_BYTES_PER_OUTPUT = 32  # reference, bound, and two temporaries of computing them
+INDEX_BYTES_PER_ENTRY = 48  # two int64 coordinates: as drawn, as placed, and as the reference reads them
+
+
+def moved_bytes(plan: Plan, dtype: str) -> float | None:
+    """Each operand read once and the output written once: the least that any kernel must move."""
+    if plan.output is None:
+        return None
+    read = sum(o.spec.stored * BYTES[o.spec.dtype or dtype] for o in plan.operands.values())
+    return float(read + math.prod(plan.output) * BYTES[dtype])
+
+
+def memory_needed(case: Case, plan: Plan) -> int:
+    """An estimate of the worker's peak, in bytes. An unknown output counts as the largest input."""
+    needed = plan.workspace * BYTES["float64"]
+    for operand in plan.operands.values():
+        spec, layout = operand.spec, layout_of(operand, case)
+        placed = spec.stored if layout in SPARSE_LAYOUTS else spec.size
+        if layout == "sparse_bsr" and spec.pattern != "block":
+            placed = min(spec.size, spec.stored * spec.block_side**2)
+        if spec.strides:
+            placed = 1 + sum((size - 1) * step for size, step in zip(spec.shape, spec.strides, strict=True))
+        needed += (2 * placed + spec.stored) * BYTES[spec.dtype or case.dtype]
+        needed += (spec.stored if operand.sparse_reference else spec.size) * GATE_BYTES_PER_INPUT
+        needed += spec.stored * INDEX_BYTES_PER_ENTRY if spec.sparse or layout in SPARSE_LAYOUTS else 0
+    largest = max((operand.spec.size for operand in plan.operands.values()), default=0)
+    outputs = largest if plan.output is None else math.prod(plan.output)
+    return needed + outputs * (2 * BYTES[case.dtype] + GATE_BYTES_PER_OUTPUT)

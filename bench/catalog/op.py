@@ -1,0 +1,127 @@
+"""The shape of a catalog entry: an op's parameters, its operands, and the limits on where it runs."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bench import wording
+from bench.catalog import values
+from bench.catalog.tensors import Describe, TensorSpec, parse_spec
+from bench.catalog.values import Invalid, within
+from bench.records import Case, Json
+
+REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Param:
+    """`parse` is None for a tensor. A `default` that is a function is given the parameters before it."""
+
+    parse: Callable[[Any], Any] | None
+    default: Any = REQUIRED
+    short: str = ""  # stands for the name in labels
+
+    def default_in(self, params: Json) -> Any:
+        return self.default(params) if callable(self.default) else self.default
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A tensor that the op is handed. Weights and state belong to a model; activations flow through it."""
+
+    spec: TensorSpec
+    role: Literal["activation", "weight", "state"] = "activation"
+    takes_layout: bool = True  # whether a backend's layout applies to it
+    sparse_reference: bool = False  # whether the reference can work from its entries, never making it dense
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What follows from an op's parameters."""
+
+    operands: Mapping[str, Operand]
+    output: tuple[int, ...] | None  # None where only running the op can tell
+    flops: float | None = None  # None for an op that is bound by memory, and rated in bytes
+    workspace: int = 0  # float64 elements that the reference needs besides operands and output
+
+    @property
+    def first(self) -> TensorSpec:
+        return next(iter(self.operands.values())).spec
+
+
+@dataclass(frozen=True)
+class Situation:
+    """A case on a particular build and machine."""
+
+    case: Case
+    plan: Plan
+    device: str
+    features: Collection[str]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A declared reason why some cases cannot run."""
+
+    reason: str
+    applies: Callable[[Situation], object]
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    params: Mapping[str, Param]
+    plan: Callable[[Json], Plan]  # raises Invalid if the parameters do not fit together
+    layouts: Mapping[str, tuple[Limit, ...]] = field(default_factory=dict)  # besides strided
+    aliases: tuple[str, ...] = ()
+
+    def parse(self, given: Mapping[str, Any], describe: Describe) -> Json:
+        """Canonical parameters, with defaults filled in."""
+        given = values.keys(given, self.params, f"{self.name} parameter")
+        params: Json = {}
+        for name, param in self.params.items():
+            if name not in given and param.default is REQUIRED:
+                raise Invalid(f"{self.name} needs the parameter {name!r}")
+            with within(name):
+                if given.get(name) is None and param.default is not REQUIRED:
+                    params[name] = param.default_in(params)
+                elif param.parse is None:
+                    spec = parse_spec(given[name], describe).canonical()
+                    params[name] = spec["shape"] if len(spec) == 1 else spec
+                else:
+                    params[name] = param.parse(given[name])
+        return params
+
+    def chosen(self, params: Json) -> Json:
+        """The parameters that differ from their defaults."""
+        return {k: v for k, v in params.items() if v != self.params[k].default_in(params)}
+
+    def label(self, params: Json) -> str:
+        return " ".join(self._brief(name, value) for name, value in self.chosen(params).items())
+
+    def _brief(self, name: str, value: Any) -> str:
+        param = self.params[name]
+        if param.parse is None:
+            return f"{param.short}{TensorSpec.of(value)}"
+        if isinstance(value, bool):
+            return name if value else f"{name}=false"
+        if isinstance(value, list):
+            value = wording.shape(value[:1] if param.short and len(set(value)) == 1 else value)
+        return f"{param.short}{value}" if param.short and str(value)[0].isdigit() else f"{name}={value}"
+
+
+def input_of(params: Json, ranks: Collection[int], form: str, name: str = "input") -> TensorSpec:
+    """The spec of a built-in op's input, which has one of `ranks` dimensions."""
+    spec = TensorSpec.of(params[name])
+    if len(spec.shape) not in ranks:
+        raise Invalid(f"{name} must be {form}, not {wording.shape(spec.shape)}", name)
+    if spec.size == 0:
+        raise Invalid(f"{name} {wording.shape(spec.shape)} is empty, so there is nothing to time", name)
+    if spec.dtype:
+        raise Invalid("a built-in op's tensors have the case's dtype; set `dtype` on the benchmark", name)
+    return spec
+
+
+def learnt(shape: tuple[int, ...], fan_in: int) -> Operand:
+    """A weight at the scale that keeps outputs near 1, as in a trained network, so float16 holds them."""
+    return Operand(TensorSpec(shape, scale=2.0 ** -(fan_in.bit_length() // 2)), "weight")

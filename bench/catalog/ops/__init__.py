@@ -1,0 +1,8 @@
+"""Every op that a suite can name."""
+
+from bench.catalog.ops import batch_norm, conv, custom, linear, pooling, sparse
+from bench.catalog.values import word
+
+OPS = {op.name: op for module in (conv, pooling, batch_norm, linear, sparse, custom) for op in module.OPS}
+
+parse_op = word("op", {name: op.aliases for name, op in OPS.items()})

@@ -1,0 +1,61 @@
+"""Batch normalisation."""
+
+from typing import Any
+
+from bench.catalog import values
+from bench.catalog.limits import MKLDNN_ARITHMETIC, mkldnn_ranks
+from bench.catalog.op import Limit, Op, Operand, Param, Plan, input_of
+from bench.catalog.tensors import TensorSpec
+from bench.catalog.values import Invalid
+from bench.records import Json
+
+
+def _fraction(value: Any) -> float:
+    if not 0 < (parsed := values.number(value)) <= 1:
+        raise Invalid(f"expected a number above 0 and at most 1, not {value!r}")
+    return parsed
+
+
+def norm_operands(channels: int, affine: bool) -> dict[str, Operand]:
+    """Statistics and weights away from 0 and 1, so that a kernel that ignores one is seen."""
+    centred = TensorSpec((channels,), scale=0.5)
+    positive = TensorSpec((channels,), fill="uniform", offset=0.5)
+    operands = {"running_mean": Operand(centred, "state"), "running_var": Operand(positive, "state")}
+    if affine:
+        operands |= {"gamma": Operand(positive, "weight"), "beta": Operand(centred, "weight")}
+    return operands
+
+
+def _plan(params: Json) -> Plan:
+    spec = input_of(params, (2, 3, 4, 5), "[batch, channels, ...], with 2 to 5 dimensions")
+    channels = spec.shape[1]
+    if params["training"] and spec.size == channels:
+        raise Invalid("training needs more than one value a channel", "input")
+    return Plan({"input": Operand(spec), **norm_operands(channels, params["affine"])}, spec.shape)
+
+
+_MKLDNN = (
+    *MKLDNN_ARITHMETIC,
+    mkldnn_ranks([4, 5]),
+    Limit("mkldnn batch norm needs a weight and a bias", lambda s: not s.case.params["affine"]),
+    Limit(
+        "mkldnn trains batch norm on inputs of 4 dimensions only",
+        lambda s: s.case.params["training"] and len(s.plan.first.shape) != 4,
+    ),
+)
+
+OPS = (
+    Op(
+        "batch_norm",
+        {
+            "input": Param(None),
+            "training": Param(values.flag, False),
+            "affine": Param(values.flag, True),
+            "momentum": Param(_fraction, 0.1),
+            "eps": Param(_fraction, 1e-5),
+        },
+        _plan,
+        {"channels_last": (), "mkldnn": _MKLDNN},
+        aliases=("batch_norm2d", "bn"),
+    ),
+)

@@ -1,0 +1,81 @@
+"""Convolution."""
+
+import math
+from typing import Any
+
+from bench.catalog import values
+from bench.catalog.limits import MKLDNN_ARITHMETIC, mkldnn_ranks
+from bench.catalog.op import Limit, Op, Operand, Param, Plan, input_of, learnt
+from bench.catalog.values import Invalid
+from bench.catalog.windows import Window, windows_of
+from bench.records import Json
+
+PADDING_MODES = {"zeros": ("zero",), "reflect": (), "replicate": (), "circular": ()}
+
+
+def conv_params(axes: int) -> dict[str, Param]:
+    def padding(value: Any) -> list[int] | str:
+        if values.key(value) == "same":
+            return "same"
+        return values.per_axis(axes, values.whole(0))(0 if values.key(value) == "valid" else value)
+
+    positive = values.per_axis(axes, values.whole(1))
+    return {
+        "input": Param(None),
+        "out_channels": Param(values.whole(1), short="oc"),
+        "kernel_size": Param(positive, short="k"),
+        "stride": Param(positive, [1] * axes, "s"),
+        "padding": Param(padding, [0] * axes, "p"),
+        "dilation": Param(positive, [1] * axes, "d"),
+        "groups": Param(values.whole(1), 1, "g"),
+        "bias": Param(values.flag, True),
+        "padding_mode": Param(values.word("padding_mode", PADDING_MODES), "zeros"),
+    }
+
+
+def plan_conv(params: Json) -> Plan:
+    axes, groups, out_channels = len(params["kernel_size"]), params["groups"], params["out_channels"]
+    sizes = ", ".join(("depth", "height", "width")[-axes:])
+    spec = input_of(params, (axes + 1, axes + 2), f"[batch, channels, {sizes}]")
+    batch, channels = spec.shape[: -axes - 1], spec.shape[-axes - 1]
+    for what, count in (("input channels", channels), ("out_channels", out_channels)):
+        if count % groups:
+            raise Invalid(f"{count} {what} do not divide by {groups} groups", "groups")
+    if params["padding"] == "same" and max(params["stride"]) > 1:
+        raise Invalid("torch allows `padding: same` with a stride of 1 only", "padding")
+    windows = windows_of(params, spec.shape)
+    for window in windows:
+        _check_padding(window, params["padding_mode"])
+
+    fan_in = channels // groups * math.prod(params["kernel_size"])
+    operands = {
+        "input": Operand(spec),
+        "weight": learnt((out_channels, channels // groups, *params["kernel_size"]), fan_in),
+    }
+    if params["bias"]:
+        operands["bias"] = learnt((out_channels,), 1)
+    output = (*batch, out_channels, *(window.steps for window in windows))
+    columns = fan_in * groups * math.prod(output[-axes:])
+    return Plan(operands, output, flops=2.0 * math.prod(output) * fan_in, workspace=2 * columns)
+
+
+def _check_padding(window: Window, mode: str) -> None:
+    most = {"reflect": window.size - 1, "circular": window.size}.get(mode, window.after)
+    if window.after > most:
+        raise Invalid(f"an input of {window.size} allows {mode} padding of at most {most}", "padding")
+
+
+def conv_layouts(axes: int) -> dict[str, tuple[Limit, ...]]:
+    padded_apart = Limit(
+        "mkldnn tensors can be padded only with zeros, equally on both sides",
+        lambda s: (
+            s.case.params["padding_mode"] != "zeros"
+            or any(w.before != w.after for w in windows_of(s.case.params, s.plan.first.shape))
+        ),
+    )
+    batched = Limit("channels_last needs a batch dimension", lambda s: len(s.plan.first.shape) != axes + 2)
+    mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), padded_apart)}
+    return mkldnn if axes == 1 else {"channels_last": (batched,), **mkldnn}
+
+
+OPS = (Op("conv2d", conv_params(2), plan_conv, conv_layouts(2), aliases=("conv",)),)

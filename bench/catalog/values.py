@@ -1,0 +1,133 @@
+"""Parsers from values as people type them to one canonical form."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from bench import wording
+
+Parsed = TypeVar("Parsed")
+Path = tuple[str | int, ...]
+
+MOST_DIMENSIONS = 16  # torch allows 64; no real operator takes a quarter of that
+LARGEST_INTEGER = 2**63 - 1  # torch's own
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Invalid(ValueError):
+    """A value that cannot be used. `path` leads to it from the value being parsed."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path: Path = path
+
+
+@contextmanager
+def within(*path: str | int) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        error.path = (*path, *error.path)
+        raise
+
+
+def key(text: object) -> str:
+    """A key without the differences of letter case and of hyphen or underscore."""
+    return str(text).strip().lower().replace("-", "_")
+
+
+def keys(mapping: Mapping[Any, Any], allowed: Mapping[str, Any], what: str) -> dict[str, Any]:
+    """The mapping under canonical keys, each of them allowed and given once."""
+    canonical: dict[str, Any] = {}
+    for typed, value in mapping.items():
+        if (name := key(typed)) not in allowed:
+            raise Invalid(f"unknown {what} {typed!r}{wording.suggestion(name, allowed)}", typed)
+        if name in canonical:
+            raise Invalid(f"{name!r} is given twice", typed)
+        canonical[name] = value
+    return canonical
+
+
+def word(what: str, names: Mapping[str, tuple[str, ...]]) -> Callable[[Any], str]:
+    """A parser for one of `names`, or one of the other names that each goes by."""
+
+    def bare(text: object) -> str:
+        return re.sub(r"^torch\.|[-_\s]", "", str(text).strip().lower())
+
+    known = {bare(spelling): name for name, others in names.items() for spelling in (name, *others)}
+
+    def parse(value: Any) -> str:
+        if bare(value) not in known:
+            raise Invalid(f"unknown {what} {value!r}{wording.suggestion(value, names)}")
+        return known[bare(value)]
+
+    return parse
+
+
+def number(value: Any) -> float:
+    try:
+        parsed = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        parsed = math.nan
+    if not math.isfinite(parsed):
+        raise Invalid(f"expected a number, not {value!r}")
+    return parsed
+
+
+def whole(least: int) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        try:
+            parsed = value if type(value) is int else number(value)
+        except Invalid:
+            parsed = 0.5
+        if parsed != int(parsed) or not least <= parsed <= LARGEST_INTEGER:
+            raise Invalid(f"expected a whole number of at least {least}, not {value!r}")
+        return int(parsed)
+
+    return parse
+
+
+def flag(value: Any) -> bool:
+    if value in (True, False):
+        return bool(value)
+    if key(value) not in _TRUTH:
+        raise Invalid(f"expected true or false, not {value!r}")
+    return _TRUTH[key(value)]
+
+
+def optional(parse: Callable[[Any], Parsed]) -> Callable[[Any], Parsed | None]:
+    return lambda value: None if value is None or key(value) == "none" else parse(value)
+
+
+def items(value: Any) -> list[Any]:
+    """A list, a lone value, or text such as `1x3x224x224` and `(3, 3)`."""
+    if isinstance(value, str):
+        return re.split(r"\s*[x×X,*]\s*|\s+", value.strip("()[], "))
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def shape(value: Any) -> list[int]:
+    sizes = items(value)
+    if len(sizes) > MOST_DIMENSIONS:
+        raise Invalid(f"a shape has at most {MOST_DIMENSIONS} dimensions, not {len(sizes)}")
+    try:
+        parsed = [whole(0)(size) for size in sizes]
+    except Invalid:
+        raise Invalid(f"expected a shape such as [1, 3, 224, 224] or 1x3x224x224, not {value!r}") from None
+    if math.prod(parsed) > LARGEST_INTEGER:
+        raise Invalid(f"a tensor of shape {wording.shape(parsed)} has more elements than torch can count")
+    return parsed
+
+
+def per_axis(axes: int, each: Callable[[Any], Parsed]) -> Callable[[Any], list[Parsed]]:
+    """A parser for one value for all spatial axes, or one for each."""
+
+    def parse(value: Any) -> list[Parsed]:
+        given = [each(item) for item in items(value)]
+        if len(given) not in (1, axes):
+            raise Invalid(f"expected one number, or one for each of {axes} axes, not {value!r}")
+        return given * (axes // len(given))
+
+    return parse

@@ -1,0 +1,31 @@
+"""`bench list`."""
+
+from bench import wording
+from bench.cli import options
+
+
+def list_cases(
+    suites: options.Suites = None,
+    select: options.Select = None,
+    backend: options.Backend = None,
+    mode: options.Mode = None,
+    dtype: options.Dtype = None,
+    pass_: options.Pass = None,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Validate suites and list their cases, running none of their code."""
+    from bench.cli.grid import print_grid
+    from bench.cli.output import console, print_json
+    from bench.suite.loader import load_cases
+
+    cases = load_cases(suites or [], select, options.axes(backend, mode, dtype, pass_, threads))
+    if as_json:
+        print_json({"cases": [case.public() for case in cases]})
+        return
+    out = console()
+    header = "id", "suite", "benchmark", "op", "backend", "mode", "dtype", "pass", "threads", "parameters"
+    rows = [[c.id, c.suite, c.name, c.op, *map(str, c.axes.values()), c.label] for c in cases]
+    if rows:
+        print_grid(out, header, rows)
+    out.print(wording.count(len(cases), "case"), style="bold")

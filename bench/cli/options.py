@@ -1,0 +1,68 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+_SELECTING = "Selecting cases"
+_FINDINGS = "What counts as a finding"
+
+
+def _axis(name: str) -> Any:
+    help_ = f"Replace the suites' {name}. Repeat it, or use commas."
+    return typer.Option(f"--{name}", help=help_, metavar="LIST", rich_help_panel=_SELECTING)
+
+
+Suites = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files, folders or built-in names.", metavar="SUITE...", show_default=False),
+]
+Select = Annotated[
+    str | None,
+    typer.Option(
+        "-k", help="An expression, as in 'conv and not mkldnn and groups=32'.", rich_help_panel=_SELECTING
+    ),
+]
+Backend = Annotated[list[str] | None, _axis("backend")]
+Mode = Annotated[list[str] | None, _axis("mode")]
+Dtype = Annotated[list[str] | None, _axis("dtype")]
+Pass = Annotated[list[str] | None, _axis("pass")]
+Threads = Annotated[list[str] | None, _axis("threads")]
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Results = Annotated[Path, typer.Option("--results", help="The store of runs.", metavar="DIR")]
+Python = Annotated[
+    str | None,
+    typer.Option("--python", help="The build to measure: an interpreter, or its environment's folder."),
+]
+Isolation = Annotated[
+    Literal["fork", "spawn"] | None,
+    typer.Option(help="A forked child a case (the default on Linux), or one worker that is reused."),
+]
+FailOn = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Any of: unchecked, inconclusive, unconfirmed.", metavar="LIST", rich_help_panel=_FINDINGS
+    ),
+]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Backends that must have run, such as metal,mkldnn.", metavar="LIST", rich_help_panel=_FINDINGS
+    ),
+]
+
+_HISTORY = "Placing the run in history"
+Label = Annotated[str | None, typer.Option(help="A name to find the run by.", rich_help_panel=_HISTORY)]
+Series = Annotated[str, typer.Option(help="The history that the run belongs to.", rich_help_panel=_HISTORY)]
+Commit = Annotated[str | None, typer.Option(help="The commit that was measured.", rich_help_panel=_HISTORY)]
+CommitDate = Annotated[
+    str | None, typer.Option(help="Its date, if git cannot tell from here.", rich_help_panel=_HISTORY)
+]
+
+
+def axes(*given: list[str] | None) -> dict[str, list[str] | None]:
+    """From the values of --backend, --mode, --dtype, --pass and --threads, in that order."""
+    names = "backend", "mode", "dtype", "pass", "threads"
+    return {name: values or None for name, values in zip(names, given, strict=True)}

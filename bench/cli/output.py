@@ -1,0 +1,37 @@
+"""The two streams: results on stdout, and everything else on stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+
+PIPED_WIDTH = 10_000  # columns where there is no terminal: a log or `grep` wants each row on one line
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def console(stderr: bool = False) -> Console:
+    """Without markup, so that users' text stays text."""
+    on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    width = None if on_terminal else PIPED_WIDTH
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def printable(text: str) -> str:
+    """A name or a kernel's last words must not be able to steer the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    try:
+        text = json.dumps(document, allow_nan=False)
+    except ValueError:  # an argument such as .inf, which JSON can hold only as text
+        text = json.dumps(json.loads(json.dumps(document), parse_constant=str))
+    print(text)

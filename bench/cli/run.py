@@ -1,0 +1,71 @@
+"""`bench run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options
+from bench.errors import NothingToMeasure
+from bench.records import Settings
+
+
+def run(
+    suites: options.Suites = None,
+    select: options.Select = None,
+    backend: options.Backend = None,
+    mode: options.Mode = None,
+    dtype: options.Dtype = None,
+    pass_: options.Pass = None,
+    threads: options.Threads = None,
+    python: options.Python = None,
+    isolation: options.Isolation = None,
+    results: options.Results = Path("results"),
+    resume: Annotated[bool, typer.Option("--resume", help="Finish the last unfinished run.")] = False,
+    rounds: Annotated[int, typer.Option(min=1, help="Visits to each case.")] = Settings.rounds,
+    visit_ms: Annotated[float, typer.Option(help="Milliseconds of timed calls a visit.")] = Settings.visit_ms,
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Time cases that have no reference too.")
+    ] = False,
+    label: options.Label = None,
+    series: options.Series = "default",
+    commit: options.Commit = None,
+    commit_date: options.CommitDate = None,
+    fail_on: options.FailOn = None,
+    require: options.Require = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check each case, time those that are right, and store the run."""
+    from bench.cli import findings, output, progress
+    from bench.cli.show import print_stored
+    from bench.jobs.run import run as job
+
+    policy = findings.Policy.parse(fail_on, require)
+    try:
+        with progress.watching() as watch:
+            done = job(
+                *suites or [],
+                results=results,
+                select=select,
+                axes=options.axes(backend, mode, dtype, pass_, threads),
+                python=python,
+                isolation=isolation,
+                label=label,
+                series=series,
+                commit=commit,
+                commit_date=commit_date,
+                rounds=rounds,
+                visit_ms=visit_ms,
+                allow_unchecked=allow_unchecked,
+                resume=resume,
+                _watch=watch,
+            )
+    except KeyboardInterrupt:
+        output.say("Interrupted. `bench show` opens what was done, and `bench run --resume` finishes it.")
+        raise typer.Exit(findings.INTERRUPTED) from None
+    except NothingToMeasure:
+        if as_json:
+            output.print_json({"run": None, "results": []})
+        raise typer.Exit(policy.exit_status([])) from None
+    print_stored(done, as_json)
+    raise typer.Exit(policy.exit_status(done.results))

@@ -1,0 +1,10 @@
+"""`bench schema`."""
+
+import json
+
+
+def schema() -> None:
+    """Print the JSON Schema of suite files, for an editor to check and complete them."""
+    from bench.suite.schema import suite_schema
+
+    print(json.dumps(suite_schema(), indent=1))

@@ -1,0 +1,101 @@
+"""Results in the terminal: each benchmark's backends side by side, then what went wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from bench import wording
+from bench.catalog.axes import AXES
+from bench.cli.grid import Cell, print_grid
+from bench.cli.output import console, printable
+from bench.records import STATUSES, Case, Result, Run, digest
+
+_HEADER = "benchmark", "case", "backend", "status", "time", "spread", "vs dense", "rate", "bound used", ""
+_STYLES = {"ok": "green", "unsupported": "dim", "unchecked": "yellow"}
+
+
+def variant(case: Case) -> str:
+    """The case's parameters and axes, but for the backend and whatever is at its default."""
+    axes = {k: v for k, v in case.axes.items() if k != "backend" and v != AXES[k].default}
+    words = [f"threads={value}" if name == "threads" else value for name, value in axes.items()]
+    return " ".join([case.label, *words]).strip()
+
+
+def print_run(run: Run) -> None:
+    out, manifest = console(), run.manifest
+    print_results(run.results, out)
+    label = f" ({manifest.label})" if manifest.label else ""
+    out.print(printable(f"run {run.id}{label}: torch {manifest.build.torch} on {manifest.machine.cpu}"))
+    if not run.finished:
+        waiting = f", and {wording.count(run.pending, 'case')} had no visit" if run.pending else ""
+        out.print(f"This run is unfinished{waiting}. `bench run --resume` finishes it.", style="yellow")
+
+
+def print_results(results: Sequence[Result], out: Console) -> None:
+    suites: dict[str, dict[str, list[Result]]] = {}
+    for result in results:
+        case = result.case
+        rivals = digest([case.name, case.op, case.params, variant(case), case.code.call])
+        suites.setdefault(case.suite, {}).setdefault(rivals, []).append(result)
+    for suite, groups in suites.items():
+        out.print(printable(suite), style="bold")
+        print_grid(
+            out, _HEADER, [row for group in groups.values() for row in _rows(group)], right=range(4, 9)
+        )
+        out.print()
+    _print_reasons(results, out)
+    counts = Counter("known fault" if result.known_fault else result.status for result in results)
+    summary = ", ".join(f"{counts[kind]:,} {kind}" for kind in (*STATUSES, "known fault") if counts[kind])
+    out.print(f"{wording.count(len(results), 'case')}{summary and f': {summary}'}", style="bold")
+
+
+def _rows(group: Sequence[Result]) -> list[list[Cell]]:
+    times = {r.case.backend: r.time_ns for r in group if r.time_ns and r.status == "ok"}
+    fastest = min(times.values()) if len(times) > 1 else None
+    rows = []
+    for result in group:
+        case, time, used = result.case, result.time_ns, result.evidence.bound_used
+        best = time is not None and result.status == "ok" and time == fastest
+        remarks = ["fastest"] if best else []
+        remarks += ["known fault"] if result.known_fault else []
+        remarks += ["own reference"] if result.evidence.reference == "self" else []
+        remarks += [f"tolerance {case.tolerance}"] if case.tolerance else []
+        remarks += ["raised as it should"] if case.raises and result.status == "ok" else []
+        row: list[Cell] = [
+            *((case.name, variant(case)) if result is group[0] else ("", "")),
+            (case.backend, "bold" if best else ""),
+            (result.status, _STYLES.get(result.status, "yellow" if result.known_fault else "bold red")),
+            (wording.duration(time) if time else "", "bold" if best else ""),
+            f"+{result.spread:.0%}" if result.spread is not None else "",
+            f"{times['dense'] / time:.2f}x" if time and fastest and "dense" in times else "",
+            wording.rate(time, case.flops, case.bytes) if time else "",
+            f"{used:.0%}" if used is not None and result.status == "ok" and not time else "",
+            ", ".join(remarks),
+        ]
+        rows.append(row)
+    return rows
+
+
+def _print_reasons(results: Sequence[Result], out: Console) -> None:
+    def line(text: str, style: str = "") -> None:
+        out.print(printable(text), style=style, soft_wrap=True)
+
+    refusals = Counter((r.case.backend, r.reason) for r in results if r.status == "unsupported")
+    for (backend, reason), number in refusals.items():
+        line(f"unsupported on {backend} ({wording.count(number, 'case')}): {reason}", "dim")
+    # Findings come last, where the eye lands.
+    for result in sorted(results, key=lambda result: result.failed):
+        case = result.case
+        name = f"{case.suite}/{case.name} {variant(case)} on {case.backend} [{case.id}]"
+        for note in result.evidence.notes:
+            line(f"note: {name}: {note}", "yellow")
+        if result.fault_gone and case.expect:
+            line(
+                f"now passes: {name}\n  It was expected to be {case.expect.status}: {case.expect.reason}",
+                "green",
+            )
+        elif result.status not in ("ok", "unsupported"):
+            known = f" (known fault: {case.expect.reason})" if result.known_fault and case.expect else ""
+            line(f"{result.status}: {name}{known}", "bold red" if result.failed else "yellow")
+            line(f"  {result.reason}")

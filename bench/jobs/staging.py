@@ -1,0 +1,49 @@
+"""What jobs do before they measure: start a worker, and hand it the suite's data."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+
+from bench.catalog.ops import OPS
+from bench.catalog.values import Invalid
+from bench.errors import BenchError
+from bench.records import Case
+from bench.runner.process import find_python
+from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker
+from bench.runner.workspace import Workspace, open_workspace
+
+Location = str | PathLike[str]
+
+
+@contextmanager
+def worker_for(
+    cases: Iterable[Case], python: Location | None, isolation: Isolation | None
+) -> Iterator[Worker]:
+    if isolation not in (None, "fork", "spawn"):
+        raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
+    launch = Launch(find_python(python), isolation=isolation or DEFAULT_ISOLATION)
+    with open_workspace() as workspace, closing(Worker(launch, workspace)) as worker:
+        stage_data(cases, workspace)
+        yield worker
+
+
+def stage_data(cases: Iterable[Case], workspace: Workspace) -> None:
+    """Writes each data file as raw arrays, which a worker can read with torch alone."""
+    wanted = {
+        operand.spec.digest: Path(case.code.root, Path(operand.spec.file).expanduser())
+        for case in cases
+        for operand in OPS[case.op].plan(case.params).operands.values()
+        if operand.spec.file
+    }
+    for digest, path in wanted.items():
+        from bench.suite.data import read_data  # SciPy is slow to import, and most suites have no file
+
+        try:
+            if (data := read_data(path)).digest != digest:
+                raise BenchError(f"{path} has changed since the run began")
+            data.write_raw(workspace.data)
+        except Invalid as error:
+            raise BenchError(str(error)) from error
+        except OSError as error:
+            raise BenchError(f"cannot write to {workspace.data}: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""Starts workers, schedules cases and survives crashes. It knows nothing of tensors."""

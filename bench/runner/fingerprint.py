@@ -1,0 +1,42 @@
+"""A fingerprint of the binaries that a worker has loaded: a rebuild in place changes nothing else."""
+
+import contextlib
+import hashlib
+import re
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from bench.records import digest
+
+_BINARY = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$")
+# Libraries that do torch's work from outside its folder, as in a conda environment.
+_WORKS_FOR_TORCH = re.compile(
+    r"lib(torch|c10|mkl|dnnl|[gi]?omp|openblas|cudnn|cublas|jemalloc|tcmalloc|mimalloc)"
+)
+
+
+def fingerprint(pid: int, torch_root: Path) -> str:
+    if hasattr(psutil.Process, "memory_maps"):
+        loaded = (Path(mapping.path) for mapping in psutil.Process(pid).memory_maps())
+        files = [p for p in loaded if p.is_relative_to(torch_root) or _WORKS_FOR_TORCH.match(p.name)]
+    else:
+        files = [*torch_root.glob("_C.*"), *torch_root.glob("lib/*")]
+    return digest(sorted((path.name, _content(path)) for path in files if _BINARY.search(path.name)))
+
+
+def _content(path: Path) -> str:
+    """Remembered for as long as the file is untouched: torch's libraries take seconds to read."""
+    status = path.stat()
+    name = digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino], 32)
+    memo = platformdirs.user_cache_path("bench") / "fingerprints" / name
+    with contextlib.suppress(OSError):
+        if len(known := memo.read_text()) == 2 * hashlib.sha256().digest_size:
+            return known
+    with path.open("rb") as file:
+        content = hashlib.file_digest(file, "sha256").hexdigest()
+    with contextlib.suppress(OSError):
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        memo.write_text(content)
+    return content

@@ -1,0 +1,90 @@
+"""This computer: what it is, its cores, and its free memory."""
+
+import contextlib
+import platform
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from bench.records import Machine
+
+# The extensions that kernels dispatch on. Other flags come and go with microcode and the hypervisor.
+_DISPATCHED = re.compile(r"sse4_2|avx|avx2|fma|f16c|avx512.*|avx_vnni|amx_.*|asimd.*|sve.*|sme.*|bf16|i8mm")
+
+
+def describe_machine() -> Machine:
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", _read("/proc/cpuinfo"), re.MULTILINE))
+    cpu = (
+        facts.get("model name") or " ".join(facts.get(n, "") for n in ("CPU implementer", "CPU part")).strip()
+    )
+    if platform.system() == "Darwin":
+        cpu = subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True).strip()
+    flags = (facts.get("flags") or facts.get("Features", "")).split()
+    return Machine(
+        cpu=cpu or platform.processor(),
+        arch=platform.machine(),
+        isa=tuple(sorted(filter(_DISPATCHED.fullmatch, flags))),
+        cores=len(usable_cores()) or psutil.cpu_count() or 1,
+        os=platform.system(),
+        os_version=platform.mac_ver()[0] or platform.release(),
+        memory_bytes=psutil.virtual_memory().total,
+    )
+
+
+@cache
+def usable_cores() -> tuple[int, ...]:
+    """Best first: one thread of each physical core, from the last, since the first takes most interrupts.
+
+    Empty where the system does not let a process choose.
+    """
+    if not hasattr(psutil.Process, "cpu_affinity"):
+        return ()
+
+    def is_sibling(core: int) -> bool:
+        shared = _read(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        return int(re.split("[,-]", shared)[0] or core) != core
+
+    def top_speed(core: int) -> int:
+        """In steps of 0.5 GHz, which tell efficiency cores apart but not favoured ones."""
+        return int(_read(f"/sys/devices/system/cpu/cpu{core}/cpufreq/cpuinfo_max_freq") or 0) // 500_000
+
+    cores = psutil.Process().cpu_affinity() or []
+    return tuple(sorted(cores, key=lambda core: (is_sibling(core), -top_speed(core), -core)))
+
+
+def cores_for(threads: int, turn: int = 0) -> list[int]:
+    """Other cores at each turn, so that one busy core cannot spoil all of a case's rounds."""
+    cores = usable_cores()
+    return [cores[(turn + offset) % len(cores)] for offset in range(min(threads, len(cores)))]
+
+
+def pin(pid: int, cores: list[int]) -> None:
+    """Each thread apart, as Linux has it; threads that start later inherit it."""
+    with contextlib.suppress(psutil.Error, OSError):
+        threads = [thread.id for thread in psutil.Process(pid).threads()] if psutil.LINUX else [pid]
+        for thread in threads if cores else ():
+            psutil.Process(thread).cpu_affinity(cores)
+
+
+def free_memory() -> int:
+    """In bytes, within a container's limit if there is one."""
+    free = psutil.virtual_memory().available
+    for limit, stats, held in (
+        ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
+        ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss"),
+    ):
+        if (most := _read(limit).strip()).isdigit():
+            used = re.search(rf"^{held} (\d+)", _read(stats), re.MULTILINE)
+            free = min(free, int(most) - (int(used[1]) if used else 0))
+    return free
+
+
+def _read(path: str) -> str:
+    """A file that only Linux has."""
+    try:
+        return Path(path).read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,33 @@
+"""One visit to one case: gate, time, and gate again."""
+
+from bench.records import Case, CaseFailure, Evidence, Settings, Visit
+from bench.runner.machine import cores_for
+from bench.runner.worker import Worker
+
+
+def visit(worker: Worker, case: Case, round_: int, first: Visit | None, settings: Settings) -> Visit:
+    """`first` is the case's first visit, if it has had one. With no `visit_ms`, nothing is kept of the clock."""
+    holder = None
+    try:
+        with worker.hold(case, cores_for(case.threads, round_)) as holder:
+            if not holder.open(settings.allow_unchecked, first.output if first else None):
+                return Visit(case.id, round_, "ok")
+            calls = holder.ask("calibrate")
+            samples = []
+            if settings.visit_ms:
+                samples = holder.ask("sample", calls=calls, budget_ns=settings.visit_ms * 1e6)
+            verdict = holder.confirm(renew=first is None)
+    except CaseFailure as failure:
+        return Visit(
+            case.id, round_, failure.status, failure.reason, holder.evidence if holder else Evidence()
+        )
+    return Visit(
+        case.id,
+        round_,
+        "unchecked" if verdict["unchecked"] else "ok",
+        verdict["unchecked"],
+        holder.evidence,
+        verdict["output"],
+        calls if samples else 0,
+        tuple(samples),
+    )

@@ -1,0 +1,205 @@
+"""A build under measurement: a worker that is kept alive, and the case that it holds."""
+
+import contextlib
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, Literal
+
+import psutil
+
+from bench import wording
+from bench.catalog.backends import backend_named
+from bench.errors import BenchError
+from bench.records import Build, Case, CaseFailure, Evidence, Json, from_json, to_json
+from bench.runner import deaths, machine
+from bench.runner.fingerprint import fingerprint
+from bench.runner.process import Process
+from bench.runner.workspace import Workspace
+
+START_S = 300  # to import torch, even from a cold network disk
+DEFAULT_TIMEOUT_S = 60  # for one step of a case: a thousand times a slow layer
+PATIENT_S = 1800  # for the harness's own steps, such as the float64 reference of a very large case
+WATCH_S = 0.1  # between looks at a silent case's memory
+MEMORY_SHARE = 0.9  # of what is free that one case may take, so that the machine never has to choose
+
+Isolation = Literal["fork", "spawn"]
+DEFAULT_ISOLATION: Isolation = "fork" if sys.platform == "linux" else "spawn"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a worker."""
+
+    python: str = sys.executable
+    env: Mapping[str, str] = field(default_factory=dict)
+    isolation: Isolation = DEFAULT_ISOLATION
+    memory_bytes: int | None = None  # that a case may take; None for most of what is free
+
+
+class Worker:
+    """Starts importing torch at once. Close it when done; after a death it starts anew by itself."""
+
+    def __init__(self, launch: Launch, workspace: Workspace) -> None:
+        self._launch, self._workspace = launch, workspace
+        self._process = Process(launch.python, launch.env, workspace)
+        self._ready = False
+        self._build: Build | None = None
+
+    @property
+    def build(self) -> Build:
+        if self._build is None:
+            self._await_start()
+        assert self._build
+        return self._build
+
+    def close(self) -> None:
+        self._process.close()
+
+    @contextlib.contextmanager
+    def hold(self, case: Case, cores: list[int]) -> Iterator["Holder"]:
+        """A process of its own for the case, pinned to these cores. Its commands may raise CaseFailure."""
+        self._await_start()
+        # Apple's frameworks are not safe in a forked child.
+        fork = self._launch.isolation == "fork" and backend_named(case.backend).device != "mps"
+        memory = self._launch.memory_bytes or int(machine.free_memory() * MEMORY_SHARE)
+        holder = Holder(self._process, case, memory, fork)
+        try:
+            machine.pin(holder.begin(), cores)
+            yield holder
+        except CaseFailure as failure:
+            # A worker that is reused may have been harmed by a kernel that went wrong in it.
+            if not fork and failure.status not in ("unsupported", "unchecked"):
+                self._process.close()
+            holder.end()
+            raise
+        except BaseException:
+            self._process.close()
+            raise
+        holder.end()
+
+    def _await_start(self) -> None:
+        if self._ready and self._process.exit_code is not None:
+            self._process.close()
+            self._process, self._ready = (
+                Process(self._launch.python, self._launch.env, self._workspace),
+                False,
+            )
+        if self._ready:
+            return
+        python, message = self._launch.python, self._process.receive(START_S)
+        if message is None:
+            raise BenchError(f"{python} did not import torch within {START_S} s")
+        if "ready" not in message:
+            output = self._process.last_words()
+            if "No module named 'torch'" in output:
+                raise BenchError(f"{python} has no torch; install one there, or name another interpreter")
+            raise BenchError(
+                f"{python} cannot run a worker: {deaths.explain_death(message.get('died', 0), output)}"
+            )
+        binaries = fingerprint(message["pid"], Path(message["ready"]["root"]))
+        build = from_json(Build, {**message["ready"], "fingerprint": binaries})
+        if self._build and build != self._build:
+            raise BenchError(f"the torch of {python} changed during the run, so its times cannot be joined")
+        self._build, self._ready = build, True
+
+
+class Holder:
+    """The process that holds one case. The commands are those of `bench.worker.trial.Trial`."""
+
+    def __init__(self, process: Process, case: Case, memory_bytes: int, fork: bool) -> None:
+        self._process, self._case, self._memory_bytes, self._fork = process, case, memory_bytes, fork
+        self._ended = False
+        self._step = "starting"
+        self.pid: int | None = None
+        self.evidence = Evidence()
+
+    def begin(self) -> int:
+        self._process.forget_output()
+        self._process.send(do="begin", fork=self._fork)
+        self.pid = int(self._await("began"))
+        return self.pid
+
+    def open(self, allow_unchecked: bool = False, passed: str | None = None) -> bool:
+        """Prepares and gates the case, and says whether there is a call to time."""
+        options = {"memory_bytes": self._memory_bytes, "allow_unchecked": allow_unchecked, "passed": passed}
+        return bool(self.ask("open", case=to_json(self._case), **options)["timeable"])
+
+    def confirm(self, renew: bool) -> Json:
+        reply: Json = self.ask("confirm", renew=renew)
+        self.evidence = from_json(Evidence, reply["evidence"])
+        return reply
+
+    def ask(self, command: str, **arguments: Any) -> Any:
+        self._process.send(do=command, **arguments)
+        return self._await("reply")
+
+    def end(self) -> None:
+        if not self._ended and self._process.exit_code is None:
+            self._process.send(do="end")
+            self._await_end()
+
+    def _await(self, wanted: str) -> Any:
+        timeout = self._case.timeout or DEFAULT_TIMEOUT_S
+        limit, since = (timeout if self.pid else START_S), monotonic()
+        while True:
+            message = self._process.receive(min(WATCH_S, limit))
+            if message is None:
+                self._watch(limit, monotonic() - since)
+            elif wanted in message:
+                return message[wanted]
+            elif "step" in message:
+                self._step, since = message["step"], monotonic()
+                limit = max(timeout, PATIENT_S) if message["patient"] else timeout
+            elif "failure" in message:
+                self.evidence = from_json(Evidence, message["evidence"] or {})
+                status, reason = message["failure"]
+                raise CaseFailure(
+                    status, f"in {self._step}, {reason}" if self._is_news(status, reason) else reason
+                )
+            elif "ended" in message or "died" in message:
+                self._ended = True
+                if "died" in message:
+                    self._process.close()
+                cause = deaths.explain_death(
+                    message.get("ended", message.get("died")), self._process.last_words()
+                )
+                raise CaseFailure("crashed", f"in {self._step}, {cause}")
+
+    def _is_news(self, status: str, reason: str) -> bool:
+        """Whether the step tells more than the reason does."""
+        return status in ("error", "crashed") and self._step not in ("loading its code", "its first call")
+
+    def _watch(self, limit_s: float, waited_s: float) -> None:
+        if waited_s >= limit_s:
+            self._kill()
+            printed = deaths.quote(self._process.last_words())
+            raise CaseFailure("timeout", f"{self._step} did not end within {limit_s:g} s{printed}")
+        with contextlib.suppress(psutil.Error):
+            usage = psutil.Process(self.pid).memory_info() if self.pid else None
+            if usage and usage.rss - getattr(usage, "shared", 0) > self._memory_bytes:
+                self._kill()
+                most = wording.memory(self._memory_bytes)
+                raise CaseFailure(
+                    "crashed", f"in {self._step}, it ran out of memory, and was stopped past {most}"
+                )
+
+    def _kill(self) -> None:
+        if not (self._fork and self.pid):
+            self._process.close()
+            return
+        with contextlib.suppress(psutil.Error):
+            child = psutil.Process(self.pid)
+            for member in (*child.children(recursive=True), child):
+                with contextlib.suppress(psutil.Error):
+                    member.kill()
+        self._await_end()
+
+    def _await_end(self) -> None:
+        while (message := self._process.receive(DEFAULT_TIMEOUT_S)) and not {"ended", "died"} & set(message):
+            continue
+        if message is None:
+            self._process.close()
+        self._ended = True

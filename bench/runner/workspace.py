@@ -1,0 +1,41 @@
+"""A scratch folder for workers, and the promise that neither outlives the job."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bench.errors import BenchError
+from bench.runner import reaper
+
+
+class Workspace:
+    def __init__(self, folder: Path, to_reaper: IO[bytes]) -> None:
+        self.folder = folder
+        self.data = folder / "data"  # where workers look for the raw arrays of data files
+        self._to_reaper = to_reaper
+
+    def adopt(self, pid: int) -> None:
+        self._to_reaper.write(b"+%d\n" % pid)
+
+    def release(self, pid: int) -> None:
+        self._to_reaper.write(b"-%d\n" % pid)
+
+
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="bench-"))
+        (folder / "data").mkdir()
+    except OSError as error:
+        raise BenchError(f"cannot make a temporary folder: {error.strerror}") from error
+    command = [sys.executable, "-P", reaper.__file__, str(folder)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, bufsize=0, start_new_session=True
+    ) as process:
+        assert process.stdin
+        yield Workspace(folder, process.stdin)

@@ -1,0 +1,117 @@
+"""Data files: Matrix Market and NumPy arrays, read by the controller alone."""
+
+import gzip
+import hashlib
+import io
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+from numpy.typing import NDArray
+
+from bench import wording
+from bench.catalog.tensors import DataFile
+from bench.catalog.values import LARGEST_INTEGER, Invalid
+
+MOST_BYTES = 2**31  # as text, some 70 million entries: more than a float64 reference can check in minutes
+
+# SciPy stops reading a number at the first odd character and skips extra ones: `1,5` would become 1.
+_NUMBER = rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+_INTEGER = rb"[-+]?\d++"
+_HEADER = re.compile(rb"(?:\s*+%[^\n]*+\n)++\s*+[^\n]*+\n")
+
+
+@dataclass(frozen=True)
+class Data:
+    """A tensor's content. `indices` has a row a dimension, sorted and distinct; it is None if dense."""
+
+    shape: list[int]
+    digest: str
+    values: NDArray[np.float64]
+    indices: NDArray[np.int64] | None = None
+
+    def describe(self) -> DataFile:
+        return DataFile(self.shape, self.digest, None if self.indices is None else len(self.values))
+
+    def write_raw(self, folder: Path) -> None:
+        """As the worker reads them, which has no NumPy."""
+        (folder / f"{self.digest}.values").write_bytes(self.values.tobytes())
+        if self.indices is not None:
+            (folder / f"{self.digest}.indices").write_bytes(self.indices.tobytes())
+
+
+def read_data(path: Path) -> Data:
+    kind = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    if kind not in _READERS:
+        raise Invalid(f"{path.name}: a data file is Matrix Market (.mtx, .mtx.gz) or NumPy (.npy)")
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            too_large = path.stat().st_size > MOST_BYTES or len(raw := file.read(MOST_BYTES + 1)) > MOST_BYTES
+        if too_large:
+            raise ValueError(f"it is larger than the limit of {wording.memory(MOST_BYTES)}")
+        data = _READERS[kind](raw)
+    except (OSError, EOFError, ValueError, OverflowError, zlib.error) as error:
+        raise Invalid(f"cannot read {path.name}: {error}") from error
+    if not np.isfinite(data.values).all():
+        raise Invalid(f"{path.name} holds NaN or Inf, against which no product can be checked")
+    return data
+
+
+def _digest(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()[:16]
+
+
+def _array(raw: bytes) -> Data:
+    array = np.load(io.BytesIO(raw), allow_pickle=False)
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiub":
+        raise ValueError("it must hold one array of real numbers")
+    return Data(list(array.shape), _digest(raw), array.astype(np.float64).ravel())
+
+
+def _matrix_market(raw: bytes) -> Data:
+    # Line ends are not content: a checkout on Windows must give the same ids.
+    lines = io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig", errors="replace")
+    text = lines.read().rstrip().encode() + b"\n"
+    rows, columns, listed, form, field, symmetry = scipy.io.mminfo(io.BytesIO(text))
+    if field == "complex":
+        raise ValueError("it is a complex matrix, and bench measures real dtypes only")
+    if listed > len(text) or rows * columns > LARGEST_INTEGER:
+        raise ValueError(
+            f"its size line, for {listed:,} entries of {rows:,}x{columns:,}, does not fit the file"
+        )
+    _check_entries(text, form, field)
+    matrix = scipy.io.mmread(io.BytesIO(text))
+    if isinstance(matrix, np.ndarray):
+        return Data([rows, columns], _digest(text), matrix.astype(np.float64).ravel())
+    entries = scipy.sparse.coo_array(matrix, dtype=np.float64)
+    mirrored = entries.nnz
+    entries.sum_duplicates()
+    if symmetry != "general" and entries.nnz < mirrored:
+        raise ValueError(f"it says that it is {symmetry}, but lists an entry twice, or in both triangles")
+    indices = np.stack([entries.row, entries.col]).astype(np.int64)
+    return Data([rows, columns], _digest(text), entries.data, indices)
+
+
+def _check_entries(text: bytes, form: str, field: str) -> None:
+    value = {"pattern": [], "integer": [_INTEGER]}.get(field, [_NUMBER])
+    parts = [_INTEGER, _INTEGER, *value] if form == "coordinate" else value
+    entries = re.compile(rb"(?:\s*+" + rb"[ \t]++".join(parts) + rb"[ \t]*+\n)*+")
+    header = _HEADER.match(text)
+    good = entries.match(text, header.end() if header else 0)
+    if good and (rest := text[good.end() : good.end() + 4096]).strip():
+        start = good.end() + len(rest) - len(rest.lstrip())
+        line, found = (
+            text.count(b"\n", 0, start) + 1,
+            rest.strip().splitlines()[0][:60].decode(errors="replace"),
+        )
+        raise ValueError(
+            f"line {line} is {found!r}; an entry of this {field} matrix is "
+            f"{wording.count(len(parts), 'plain number')}, with spaces between and a point for decimals"
+        )
+
+
+_READERS = {"mtx": _matrix_market, "mm": _matrix_market, "npy": _array}

@@ -1,0 +1,34 @@
+"""A case's id: what is measured, and nothing of how the suite spells it or where it lies."""
+
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import Any
+
+from bench.catalog.axes import AXES
+from bench.catalog.op import Op
+from bench.records import Code, Json, digest
+
+
+def subject_digest(suite: str, name: str, op: Op, params: Json, code: Code) -> str:
+    """The part of an id that a benchmark's point shares across the axes."""
+    functions = {"call": code.call, "setup": code.setup}
+    named = {role: _placeless(function) for role, function in functions.items() if function}
+    return digest([suite, name, op.name, _by_content(op.chosen(params)), named])
+
+
+def case_id(subject: str, axes: Json) -> str:
+    return digest([subject, {name: value for name, value in axes.items() if value != AXES[name].default}])
+
+
+def _by_content(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_by_content(item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    left_out = ("file", "entries", "shape") if "digest" in value and "file" in value else ()
+    return {name: _by_content(item) for name, item in value.items() if name not in left_out}
+
+
+def _placeless(function: str) -> str:
+    path = PureWindowsPath(function)  # which knows the roots of both kinds of system
+    return path.name if path.root or function.startswith("~") else function

@@ -1,0 +1,119 @@
+"""Finds suites by file, folder or built-in name, and gives their cases."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from bench import wording
+from bench.catalog.axes import AXES, parse_axis
+from bench.catalog.values import Invalid, within
+from bench.errors import BenchError
+from bench.records import Case, Json
+from bench.suite.document import Document
+from bench.suite.expand import Expansion
+from bench.suite.files import SuiteFiles
+from bench.suite.model import validate
+from bench.suite.selection import parse_selection
+
+MOST_CASES = 100_000  # a run of some seven hours
+SUFFIXES = (".yaml", ".yml")
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds the built-in suites inside the package; a checkout holds them beside it.
+BUILT_IN = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent / "suites"
+
+
+def load_cases(
+    suites: Iterable[str | PathLike[str]], select: str | None = None, axes: Mapping[str, Any] | None = None
+) -> list[Case]:
+    """The cases that `select` matches. `axes` replaces the suites' own, where its value is not None."""
+    selected = parse_selection(select or "")
+    overrides = _overrides(axes or {})
+    expansions = []
+    total = 0
+    for path in _distinct_files(suites):
+        document = Document(path)
+        for index, expansion in enumerate(_expansions(document, overrides)):
+            if (total := total + expansion.size) > MOST_CASES:
+                message = f"this benchmark makes {total:,} cases in all, past the limit of {MOST_CASES:,}"
+                raise document.error(("benchmarks", index), message)
+            expansions.append((document, index, expansion))
+
+    origins: dict[str, tuple[Document, int]] = {}
+    cases = []
+    for document, index, expansion in expansions:
+        with _blaming(document, "benchmarks", index):
+            for case in expansion.cases():
+                if case.id in origins:
+                    raise Invalid(_repeated(case, *origins[case.id]))
+                origins[case.id] = document, index
+                if selected(case):
+                    cases.append(case)
+    return cases
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+
+
+def _overrides(axes: Mapping[str, Any]) -> Json:
+    try:
+        return {name: parse_axis(name, value) for name, value in axes.items() if value is not None}
+    except Invalid as error:
+        raise BenchError(str(error)) from None
+
+
+def _distinct_files(suites: Iterable[str | PathLike[str]]) -> list[Path]:
+    files = {path.resolve(): path for suite in suites for path in _files(Path(suite))}
+    if not files:
+        raise BenchError(f"name a suite: a file, a folder, or one of {', '.join(built_in_names())}")
+    return list(files.values())
+
+
+def _files(given: Path) -> list[Path]:
+    if given.is_dir():
+        inside = (path for path in given.rglob("*") if path.suffix.lower() in SUFFIXES)
+        visible = [p for p in inside if not any(part.startswith(".") for part in p.relative_to(given).parts)]
+        if visible:
+            return sorted(visible)
+    elif given.exists():
+        return [given]
+    if (name := str(given).lower().replace("-", "_")) in built_in_names():
+        return [BUILT_IN / f"{name}.yaml"]
+    if given.is_dir():
+        raise BenchError(f"the folder {given} holds no .yaml file")
+    beside = [str(path) for path in given.parent.glob("*") if path.suffix.lower() in SUFFIXES]
+    raise BenchError(f"no suite {given}{wording.suggestion(given, [*built_in_names(), *beside])}")
+
+
+def _expansions(document: Document, overrides: Json) -> Iterator[Expansion]:
+    suite = validate(document)
+    suite = suite.model_copy(update={"suite": suite.suite or document.path.stem})
+    with _blaming(document, "defaults"):
+        for name, value in suite.defaults.model_dump(by_alias=True, exclude_none=True).items():
+            if name in AXES:
+                with within(name):
+                    parse_axis(name, value)
+    files = SuiteFiles(document.path.parent.resolve())
+    for index, benchmark in enumerate(suite.benchmarks):
+        with _blaming(document, "benchmarks", index):
+            expansion = Expansion(benchmark, suite, files, overrides)
+        yield expansion
+
+
+@contextmanager
+def _blaming(document: Document, *path: str | int) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise document.error((*path, *error.path), str(error)) from None
+
+
+def _repeated(case: Case, document: Document, index: int) -> str:
+    first = f"{document.path}:{document.line(('benchmarks', index))}"
+    return (
+        f"two cases have one id, {case.id}: {case.name} {case.label} on {case.backend} is also made at "
+        f"{first}; remove the repeat, or give it another name"
+    )

@@ -1,0 +1,141 @@
+"""The keys of a suite file, as pydantic models. Parameters are checked later, once `$names` are bound."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from bench.catalog import values
+from bench.catalog.ops import parse_op
+from bench.catalog.values import Invalid
+from bench.records import FAILURES
+from bench.suite.document import Document
+
+LONGEST_TIMEOUT_S = 7 * 24 * 3600  # a week: past any real call, and within what a lock can wait
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise Invalid(f"{text!r} is not a regular expression: {error}") from error
+    return text
+
+
+def _parsed_by(parse: Callable[[Any], Any]) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value))
+
+
+Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Texts = Annotated[list[Text], BeforeValidator(_listed)]
+Point = dict[str, Any]
+Number = Annotated[float, _parsed_by(values.number)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        allowed = {field.alias or name: None for name, field in cls.model_fields.items()}
+        return {k: v for k, v in values.keys(given, allowed, "key").items() if v is not None}
+
+
+class Tolerance(Section):
+    """Replaces the derived bound with atol + rtol * |expected|."""
+
+    rtol: Number = Field(0.0, ge=0)
+    atol: Number = Field(0.0, ge=0)
+
+
+class Expect(Section):
+    """A known fault. Matching cases keep their status, fail no run, and are announced once they pass."""
+
+    status: Annotated[
+        str,
+        _parsed_by(values.word("status", dict.fromkeys(FAILURES, ()))),
+        Field(json_schema_extra={"enum": list(FAILURES)}),
+    ]
+    when: Point = Field({}, description="Axes or parameters, each with a value or a list of them.")
+    reason: Text = "a known fault"
+
+
+class Defaults(Section):
+    """What a benchmark may leave to its suite."""
+
+    backend: Any = Field(None, description="The layout and device to run on.")
+    mode: Any = Field(None, description="How the op is prepared before it is called.")
+    dtype: Any = Field(None, description="The type of floating tensors.")
+    pass_: Any = Field(None, alias="pass", description="The call that is timed.")
+    threads: Any = Field(None, description="The size of torch's thread pool.")
+    tags: Texts = Field([], description="Words that -k can select by.")
+    timeout: Number | None = Field(
+        None, gt=0, le=LONGEST_TIMEOUT_S, description="Seconds that any one step of a case may take."
+    )
+    tolerance: Tolerance | None = None
+
+
+class Benchmark(Defaults):
+    name: Text
+    op: Annotated[str, _parsed_by(parse_op)]
+    params: dict[str, Any] = Field({}, description="The op's parameters, under torch's names.")
+    matrix: dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]] = Field(
+        {}, description="Each key replaces $key, or else is a parameter. Every combination is a case."
+    )
+    exclude: Annotated[list[Point], BeforeValidator(_listed)] = Field([], description="Points to leave out.")
+    call: Text | None = Field(None, description="file.py:function, module:function, or a torch function.")
+    reference: Text | None = Field(None, description="Gives the right answer from float64 copies.")
+    setup: Text | None = Field(None, description="Turns the arguments into the call's, outside the clock.")
+    args: Annotated[list[Any], BeforeValidator(_listed)] = Field([], description="Tensor specs and values.")
+    kwargs: dict[str, Any] = Field({}, description="Tensor specs and values, by name.")
+    raises: Annotated[Text, AfterValidator(_pattern)] | None = Field(
+        None, description="The case is ok, and untimed, only if it raises an error that matches."
+    )
+    expect: Annotated[list[Expect], BeforeValidator(_listed)] = []
+
+
+class Suite(Section):
+    suite: Text | None = Field(None, description="Part of each case's id. The file's name if left out.")
+    description: str = ""
+    imports: Texts = Field([], description="Modules that the worker imports first.")
+    defaults: Defaults = Defaults()
+    benchmarks: list[Benchmark] = Field(min_length=1)
+
+
+_PLAINER = {
+    "model_type": "expected a mapping of keys to values",
+    "dict_type": "expected a mapping of keys to values",
+    "list_type": "expected a list, each item starting with `- `",
+    "string_type": "expected text",
+    "too_short": "expected at least one value",
+}
+
+
+def validate(document: Document) -> Suite:
+    try:
+        return Suite.model_validate(document.root)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        path, cause = error["loc"], error.get("ctx", {}).get("error")
+        name = next((step for step in reversed(path) if isinstance(step, str)), "the suite")
+        if isinstance(cause, Invalid):
+            raise document.error((*path, *cause.path), str(cause)) from None
+        if error["type"] == "missing":
+            raise document.error(path, f"the key {name!r} is missing") from None
+        raise document.error(path, f"{name}: {_PLAINER.get(error['type'], error['msg'].lower())}") from None

@@ -1,0 +1,111 @@
+"""`-k`: an expression over a case's words, with `and`, `or`, `not` and parentheses."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from bench.catalog import values
+from bench.catalog.axes import AXES
+from bench.catalog.values import Invalid
+from bench.errors import BenchError
+from bench.records import Case
+
+Test = Callable[[Case], bool]
+
+SHORTEST_ID_PREFIX = 6  # a shorter word, such as 64, would match ids by chance
+MOST_NESTING = 50  # far within Python's limit on recursion
+
+
+def parse_selection(expression: str) -> Test:
+    tokens = re.findall(r"[()]|[^\s()]+", re.sub(r"\s*==?\s*", "=", expression))[::-1]
+
+    def fail(expected: str) -> BenchError:
+        found = repr(tokens[-1]) if tokens else "the end"
+        return BenchError(f"-k {expression!r}: expected {expected}, and found {found}")
+
+    def take(word: str) -> bool:
+        return bool(tokens and tokens[-1].lower() == word and tokens.pop())
+
+    def joined(word: str, part: Callable[[int], Test], combine: Any, depth: int) -> Test:
+        parts = [part(depth)]
+        while take(word):
+            parts.append(part(depth))
+        return lambda case: bool(combine(test(case) for test in parts))
+
+    def either(depth: int) -> Test:
+        return joined("or", lambda inner: joined("and", single, all, inner), any, depth)
+
+    def single(depth: int) -> Test:
+        if depth > MOST_NESTING:
+            raise BenchError(f"-k is nested deeper than the limit of {MOST_NESTING}")
+        if take("not"):
+            negated = single(depth + 1)
+            return lambda case: not negated(case)
+        if take("("):
+            inner = either(depth + 1)
+            if not take(")"):
+                raise fail("`)`")
+            return inner
+        if not tokens or tokens[-1].lower() in (")", "and", "or"):
+            raise fail("a word")
+        return _term(tokens.pop().lower())
+
+    if not tokens:
+        return lambda case: True
+    test = either(0)
+    if tokens:
+        raise fail("`and` or `or`")
+    return test
+
+
+def _term(word: str) -> Test:
+    name, equals, value = word.partition("=")
+    if equals and name in AXES:
+        try:
+            wanted = AXES[name].parse(value)
+        except Invalid as error:
+            raise BenchError(f"-k {word}: {error}") from None
+        return lambda case: bool(case.axes[name] == wanted)
+    if equals:
+        return lambda case: any(_same(found, value) for found in _values_of(case.public(), name))
+    axis = next(_axis_values(word), None)
+
+    def matches(case: Case) -> bool:
+        # A whole axis value means that value: float16 must not select bfloat16.
+        if axis and case.axes[axis[0]] == axis[1]:
+            return True
+        words = [case.suite, case.name, case.op, case.label, case.code.call or "", *case.tags]
+        words += [] if axis else [case.backend, case.mode, case.dtype, case.pass_]
+        by_id = len(word) >= SHORTEST_ID_PREFIX and case.id.startswith(word)
+        return by_id or any(word in text.lower() for text in words)
+
+    return matches
+
+
+def _axis_values(word: str) -> Iterator[tuple[str, Any]]:
+    for name in ("backend", "mode", "dtype", "pass"):
+        try:
+            yield name, AXES[name].parse(word)
+        except Invalid:
+            continue
+
+
+def _values_of(tree: Any, name: str) -> Iterator[Any]:
+    if isinstance(tree, Mapping):
+        yield from (value for key, value in tree.items() if values.key(key) == values.key(name))
+    for child in tree.values() if isinstance(tree, Mapping) else tree if isinstance(tree, list) else ():
+        yield from _values_of(child, name)
+
+
+def _same(value: Any, typed: str) -> bool:
+    if isinstance(value, list):
+        given = values.items(typed)
+        given = given * len(value) if len(given) == 1 else given
+        return len(given) == len(value) and all(map(_same, value, given))
+    if isinstance(value, str):
+        return value.lower() == typed
+    try:
+        return bool(value == values.number(typed))
+    except Invalid:
+        return json.dumps(value) == typed

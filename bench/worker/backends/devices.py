@@ -1,0 +1,58 @@
+"""Devices, and the global switches under which a backend's kernels run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+
+from bench.catalog.backends import Backend
+
+
+def absence(device: str) -> str | None:
+    """Why the device cannot be used here; None if it can."""
+    kind, _, index = device.partition(":")
+    if kind == "cpu":
+        return None
+    module = getattr(torch, kind, None)
+    if not hasattr(module, "is_available") or module is None:
+        return f"this build has no device {kind!r}; a plug-in that adds it goes in the suite's `imports`"
+    is_built = getattr(getattr(torch.backends, kind, None), "is_built", lambda: True)
+    if not is_built():
+        return f"this build of torch has no {kind} support"
+    if not module.is_available():
+        return f"this machine has no {kind} device that torch can use"
+    if index and int(index) >= module.device_count():
+        return f"this machine has no device {device}"
+    return None
+
+
+def synchroniser(device: str) -> Callable[[], object]:
+    """A function that returns once the device has done all that was asked of it."""
+    kind, _, index = device.partition(":")
+    if kind == "cpu":
+        return int  # the cheapest call that does nothing
+    wait = getattr(torch, kind).synchronize
+    return (lambda: wait(device)) if index else wait
+
+
+@contextmanager
+def switches(backend: Backend) -> Iterator[None]:
+    with ExitStack() as stack:
+        if not backend.libraries:
+            # With oneDNN alone off, NNPACK would take over batches of 16 and more.
+            stack.enter_context(torch.backends.nnpack.flags(enabled=False))
+            stack.enter_context(_switched(torch.backends.mkldnn, "enabled", False))
+            stack.enter_context(_switched(torch.backends.cudnn, "enabled", False))
+        # float32 means float32: TF32 keeps 10 bits, and cuDNN uses it unless told not to.
+        stack.enter_context(_switched(torch.backends.cudnn, "allow_tf32", False))
+        yield
+
+
+@contextmanager
+def _switched(owner: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)

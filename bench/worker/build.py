@@ -1,0 +1,52 @@
+"""What this torch is, and what it can do on this machine. Nothing here runs an op or wakes a device."""
+
+import os
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from bench.records import Json
+
+# The variables that change speed. The environment as a whole may hold secrets, and is never stored.
+SPEED_VARIABLES = (
+    *("OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY", "OMP_SCHEDULE", "OMP_DYNAMIC"),
+    *("GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT", "KMP_AFFINITY", "KMP_BLOCKTIME"),
+    *("MKL_NUM_THREADS", "MKL_DYNAMIC", "MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR", "OPENBLAS_CORETYPE"),
+    *("ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "LRU_CACHE_CAPACITY"),
+    *("ONEDNN_DEFAULT_FPMATH_MODE", "DNNL_DEFAULT_FPMATH_MODE", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"),
+    *("LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "MALLOC_CONF", "GLIBC_TUNABLES", "THP_MEM_ALLOC_ENABLE"),
+    *("MALLOC_ARENA_MAX", "MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_", "MALLOC_TOP_PAD_"),
+    *("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_MPS_FAST_MATH", "PYTORCH_MPS_PREFER_METAL"),
+)
+OLDEST_TORCH = (2, 5)
+
+
+def describe_build() -> Json:
+    """The fields of a Build, with the binaries for the controller to fingerprint."""
+    if tuple(map(int, re.findall(r"\d+", torch.__version__)[:2])) < OLDEST_TORCH:
+        raise SystemExit(f"the worker needs torch 2.5 or later, not {torch.__version__}")
+    return {
+        "torch": str(torch.__version__),
+        "commit": torch.version.git_version,
+        "python": platform.python_version(),
+        "config": torch.__config__.show(),
+        "capability": torch.backends.cpu.get_cpu_capability(),
+        "env": {name: os.environ[name] for name in SPEED_VARIABLES if name in os.environ},
+        "root": str(Path(torch.__file__).resolve().parent),
+    }
+
+
+@cache
+def features() -> frozenset[str]:
+    """What the catalog's limits ask about."""
+    mkldnn = torch.backends.mkldnn.is_available()
+    present = {
+        "mkl": torch.backends.mkl.is_available(),
+        "mkldnn": mkldnn,
+        "mkldnn_bfloat16": mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported(),
+        "mkldnn_float16": mkldnn and torch.ops.mkldnn._is_mkldnn_fp16_supported(),
+    }
+    return frozenset(name for name, there in present.items() if there)

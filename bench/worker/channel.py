@@ -1,0 +1,34 @@
+"""JSON lines to and from the controller."""
+
+import json
+import os
+from typing import Any
+
+from bench.records import Json
+
+
+class Channel:
+    def __init__(self, commands: int, replies: int) -> None:
+        self._commands = os.fdopen(commands, "rb")
+        self._replies = os.fdopen(replies, "wb")
+
+    def receive(self) -> Json:
+        """The next command. Exits when the controller is gone."""
+        while line := self._commands.readline():
+            try:
+                return dict(json.loads(line))
+            except (ValueError, TypeError):
+                continue  # the tail of a command that a child died reading
+        os._exit(0)
+
+    def send(self, **message: Any) -> None:
+        # The first newline ends whatever a dying child left half written.
+        self._replies.write(b"\n" + json.dumps(message).encode() + b"\n")
+        self._replies.flush()
+
+    def step(self, doing: str, patient: bool = False) -> None:
+        """Says what is about to run, which restarts the case's time limit and explains a crash.
+
+        A patient step is the harness's own work, which a short `timeout` must not cut off.
+        """
+        self.send(step=doing, patient=patient)

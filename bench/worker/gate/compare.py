@@ -1,0 +1,96 @@
+"""Holds an observation against its reference."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import torch
+
+from bench import wording
+from bench.records import CaseFailure
+from bench.worker.gate.observation import Observation
+from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
+
+CHUNK = 2**16  # elements compared at a time, which stay in the cache
+LEAST_BOUND = 1e-300  # stands for a bound of zero when dividing by it
+LONGEST_STRUCTURE = 200  # characters of one that a reason quotes
+
+
+class Mismatch(CaseFailure):
+    def __init__(self, reason: str, bound_used: float | None = None) -> None:
+        super().__init__("wrong", reason)
+        self.bound_used = bound_used
+
+
+def compare(seen: Observation, reference: Reference) -> float:
+    """The largest share of its bound that any element used. Raises Mismatch past 1."""
+    if seen.structure != reference.structure:
+        got, wanted = (each.structure[:LONGEST_STRUCTURE] for each in (seen, reference))
+        raise Mismatch(f"the call returned {got}, and the reference {wanted}")
+    return max((compare_one(n, seen.tensors[n], each) for n, each in reference.outputs.items()), default=0.0)
+
+
+def compare_one(name: str, got: torch.Tensor, expected: Expected) -> float:
+    dtype = got.dtype
+    got = torch.view_as_real(got) if got.is_complex() else got
+    if expected.dtype and dtype_name(dtype) != expected.dtype:
+        raise Mismatch(f"{name} has dtype {dtype_name(dtype)}, where the reference gives {expected.dtype}")
+    if got.shape != expected.value.shape:
+        shapes = wording.shape(got.shape), wording.shape(expected.value.shape)
+        raise Mismatch(f"{name} has shape {shapes[0]}, where the reference gives {shapes[1]}")
+
+    worst, worst_at, failed, start = 0.0, 0, 0, 0
+    for part, value, bound in _chunks(got, expected.value, expected.bound):
+        used = _share_of_bound(part, value, bound)
+        if (largest := float(used.max())) > 1:
+            failed += int((used > 1).sum())
+            # Where the bound is zero, every failure is infinitely far out: the largest error is the worst.
+            ranked = used if largest < math.inf else (part.double() - value).abs().where(used == math.inf, 0)
+            worst_at = start + int(ranked.argmax()) if largest > worst else worst_at
+        worst = max(worst, largest)
+        start += len(part)
+    if not failed:
+        return worst
+
+    index = [worst_at // step % size for step, size in zip(_steps(got), got.shape, strict=True)]
+    actual, wanted, allowed = (t.expand(got.shape)[tuple(index)].item() for t in (got, *expected[:2]))
+    digits = 17 if dtype == torch.float64 or not got.is_floating_point() else 9
+    raise Mismatch(
+        f"{name}{index or ''} is {actual:.{digits}g}, expected {wanted:.{digits}g} within a bound of "
+        f"{allowed:.3g}; {failed:,} of {wording.count(got.numel(), 'element')} failed",
+        worst if worst < 1 / LEAST_BOUND**0.5 else None,
+    )
+
+
+def _steps(tensor: torch.Tensor) -> list[int]:
+    return [math.prod(tensor.shape[axis + 1 :]) for axis in range(tensor.dim())]
+
+
+def _chunks(*tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
+    if tensors[0].numel():
+        yield from zip(*(t.expand(tensors[0].shape).reshape(-1).split(CHUNK) for t in tensors), strict=True)
+
+
+def _share_of_bound(got: torch.Tensor, value: torch.Tensor, bound: torch.Tensor) -> torch.Tensor:
+    used = got.to(torch.float64, copy=True).sub_(value).abs_().div_(bound.clamp(min=LEAST_BOUND))
+    if not value.is_floating_point():  # float64 cannot tell the largest integers apart
+        return used.masked_fill_((used == 0) & (got != value) & (bound == 0), math.inf)
+    if used.max() <= 1:
+        return used
+    # Only now is it worth looking at the values that are not finite.
+    wide = widened(got)
+    largest = torch.finfo(got.dtype).max if got.is_floating_point() else math.inf
+    overflows = wide.isinf() & (wide.sign() == value.sign()) & (value.abs() + bound >= largest)
+    right = (wide == value) | (wide.isnan() & value.isnan()) | overflows
+    return used.masked_fill_(used.isnan(), math.inf).masked_fill_(right, 0)
+
+
+def could_fail(expected: Mapping[str, Expected], heed_bounds: bool = True) -> bool:
+    """Whether any element tells a right answer from a kernel that writes zeros, NaN or Inf."""
+    for value, bound, dtype_text in expected.values():
+        dtype = getattr(torch, dtype_text or "float64")
+        largest = torch.finfo(dtype).max if dtype.is_floating_point else math.inf
+        for part, limit in _chunks(value, bound):
+            size = part.double().abs()
+            if ((size > (limit if heed_bounds else 0)) & (size < largest)).any():
+                return True
+    return False

@@ -1,0 +1,82 @@
+"""The gate for one case: gets its references, and judges what the call gave and left behind."""
+
+from collections.abc import Callable, Mapping
+
+import torch
+
+from bench.records import CaseFailure, Evidence, Tolerance
+from bench.worker.backends.buffers import is_sparse
+from bench.worker.gate.compare import Mismatch, compare, compare_one, could_fail
+from bench.worker.gate.observation import Observation, plain
+from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
+from bench.worker.inputs.draws import Draw
+
+
+class Judge:
+    def __init__(self, origin: str, reference_for: Callable[[Draw], Reference], tolerance: Tolerance | None):
+        self._origin, self._reference_for, self._tolerance = origin, reference_for, tolerance
+        self._bound_used: float | None = None
+        self._consulted = False
+        self.notes: list[str] = []
+
+    @property
+    def evidence(self) -> Evidence:
+        origin = self._origin if self._consulted else None
+        return Evidence(origin, self._bound_used, tuple(dict.fromkeys(self.notes)))
+
+    def judge(self, seen: Observation, inputs: Mapping[str, torch.Tensor], draw: Draw) -> Reference:
+        """Raises `wrong`, or `unchecked` if no reference can be had."""
+        reference = self._reference_for(draw)
+        self._consulted = True
+        if self._tolerance:
+            reference = reference.with_tolerance(self._tolerance)
+        self.notes += seen.notes
+        try:
+            used = compare(seen, reference)
+            for name, tensor in inputs.items():
+                used = max(used, self._judge_input(name, tensor, draw, reference))
+        except Mismatch as mismatch:
+            self._bound_used = mismatch.bound_used
+            raise
+        self._bound_used = max(used, self._bound_used or 0.0)
+        return reference
+
+    def require_substance(self, reference: Reference) -> None:
+        """A check that could not fail is no check."""
+        expected = {**reference.outputs, **reference.inputs}
+        if could_fail(expected):
+            return
+        if not could_fail(expected, heed_bounds=False):
+            self._bound_used = None
+            raise CaseFailure(
+                "unchecked", "the reference holds nothing but zeros, NaN or Inf, so it proves nothing"
+            )
+        if not self._tolerance:
+            raise CaseFailure(
+                "unchecked", "in this dtype rounding is as large as the result, so zeros would pass"
+            )
+        self.notes.append("the tolerance is so wide that an output of zeros would pass")
+
+    def _judge_input(self, name: str, tensor: torch.Tensor, draw: Draw, reference: Reference) -> float:
+        if name in reference.inputs:
+            return compare_one(
+                f"{name} after the call: {name}", plain(tensor, name, []), reference.inputs[name]
+            )
+        if not holds(tensor, draw.values[name]):
+            before = draw.values[name].to_dense()
+            unchanged = Expected(
+                widened(before), torch.zeros((), dtype=torch.float64), dtype_name(before.dtype)
+            )
+            return compare_one(f"the call changed its input: {name}", plain(tensor, name, []), unchanged)
+        return 0.0
+
+
+def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
+    """Whether a placed tensor still has these values. A sparse one is never made dense to tell."""
+    if (tensor.shape, tensor.dtype) != (values.shape, values.dtype):
+        return False
+    if not is_sparse(tensor):
+        return torch.equal(tensor.detach().to_dense().cpu(), values.to_dense())
+    entries = [each.detach().cpu().to_sparse().coalesce() for each in (tensor, values)]
+    kept = [(each.indices()[:, each.values() != 0], each.values()[each.values() != 0]) for each in entries]
+    return all(map(torch.equal, *kept))

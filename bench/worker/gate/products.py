@@ -1,0 +1,46 @@
+"""Matrix products for references, by a route that shares no kernel with the case."""
+
+import torch
+
+from bench.worker.gate.bounds import Estimate, Precision, summed
+
+CHUNK = 2**18  # products held at a time where they are formed one by one
+
+
+def product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
+    """`left @ right` over a leading batch dimension, if they have one."""
+    # A float64 case may itself call the float64 matrix product, so its reference must not.
+    total = _one_by_one(left, right) if precision.dtype == torch.float64 else left @ right
+    return summed(total, left.square() @ right.square(), left.shape[-1], precision.accumulator)
+
+
+def _one_by_one(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    if left.dim() == 3:
+        return torch.stack([_one_by_one(*pair) for pair in zip(left, right, strict=True)])
+    inner, columns = right.shape
+    width = max(1, min(columns, CHUNK // max(inner, 1)))
+    height = max(1, CHUNK // max(inner * width, 1))
+    total = left.new_empty(len(left), columns)
+    for column in range(0, columns, width):
+        panel = right[:, column : column + width].T.contiguous()
+        for row in range(0, len(left), height):
+            terms = left[row : row + height, None, :] * panel
+            total[row : row + height, column : column + width] = terms.sum(-1)
+    return total
+
+
+def sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
+    """`left @ right` for a coalesced COO `left`. Each row's bound counts that row's entries alone."""
+    (row, column), values = left.indices(), left.values()
+    terms = torch.bincount(row, minlength=len(left)).double()[:, None]
+    # Past one entry in 32, a dense product is the quicker route, and its memory is in proportion.
+    if len(values) * 32 > left.numel() and precision.dtype != torch.float64 and right.isfinite().all():
+        dense = left.to_dense()
+        return summed(dense @ right, dense.square_() @ right.square(), terms, precision.accumulator)
+    total, squares = right.new_zeros(2, len(left), right.shape[1])
+    step = max(1, CHUNK // max(right.shape[1], 1))
+    for rows, columns, entries in zip(row.split(step), column.split(step), values.split(step), strict=True):
+        products = right.index_select(0, columns).mul_(entries[:, None])
+        total.index_add_(0, rows, products)
+        squares.index_add_(0, rows, products.square_())
+    return summed(total, squares, terms, precision.accumulator)

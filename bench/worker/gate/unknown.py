@@ -1,0 +1,132 @@
+"""A reference and bounds for an op whose arithmetic is unknown, from a float64 run of a callable."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import torch
+
+from bench.records import CaseFailure
+from bench.worker.faults import describe
+from bench.worker.gate.bounds import Precision, roundoff
+from bench.worker.gate.observation import Observation, observe
+from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
+from bench.worker.inputs import fills
+from bench.worker.inputs.draws import Tensors
+
+OWN_ROUNDINGS = 4  # to the case's dtype, that a composite op may make on the way to an element
+SUM_ROUNDINGS = 512  # in the accumulator: a running sum of some 100,000 terms
+NOISE_DRAWS = 4  # enough that an element's sensitivity is rarely underrated by more than the median covers
+LEAST_NOISE = 2.0**-30  # relative: far above float64's own rounding, and still in the linear range
+MEDIAN_SAMPLE = 2**12  # elements, evenly spaced, that the typical size is taken from
+
+
+def derive(run: Callable[[Tensors], Any], values: Tensors, constant: Collection[str], own: bool) -> Reference:
+    """`run` computes from tensors by name. `own` says that it is the very kernel that is to be judged."""
+    wide = {name: widened(tensor.to_dense()) for name, tensor in values.items()}
+    try:
+        exact, after = _observed(run, wide)
+    except CaseFailure as failure:
+        raise CaseFailure("unchecked", f"no reference: {failure.reason}") from failure
+    except Exception as error:
+        if own:
+            advice = "the call cannot be its own reference, so name a `reference`"
+            raise CaseFailure("unchecked", f"{advice}: on float64 it raised {describe(error)}") from error
+        raise CaseFailure("unchecked", f"the reference raised {describe(error)}") from error
+    changed = {name: tensor for name, tensor in after.items() if not _same(tensor, wide[name])}
+    results = {**exact.tensors, **changed}
+    if not all(map(_same, exact.tensors.values(), _observed(run, wide)[0].tensors.values())):
+        raise CaseFailure("unchecked", "the reference gives different answers for the same inputs")
+    rounded = [
+        name for name, t in exact.tensors.items() if t.is_floating_point() and t.dtype != torch.float64
+    ]
+    if own and rounded:
+        kind = dtype_name(exact.tensors[rounded[0]].dtype)
+        raise CaseFailure(
+            "unchecked", f"the call gives {kind} even for float64 inputs, so name a `reference`"
+        )
+
+    floating = [tensor.dtype for tensor in values.values() if tensor.is_floating_point()]
+    coarsest = max(floating, key=roundoff, default=torch.float32)
+    dtypes = _dtypes(run, values, exact, coarsest) | {name: values[name].dtype for name in changed}
+    moved = _sensitivity(run, wide, constant, results, max(roundoff(coarsest), LEAST_NOISE))
+    expected = {
+        name: _expected(widened(tensor), moved.get(name), dtypes[name], coarsest, name in exact.numbers)
+        for name, tensor in results.items()
+    }
+    return Reference(
+        exact.structure, {n: expected[n] for n in exact.tensors}, {n: expected[n] for n in changed}
+    )
+
+
+def _observed(run: Callable[[Tensors], Any], values: Tensors) -> tuple[Observation, Tensors]:
+    """The output, and the inputs as the call left them."""
+    copies = {name: tensor.clone() for name, tensor in values.items()}
+    return observe(run(copies)), copies
+
+
+def _same(left: torch.Tensor, right: torch.Tensor) -> bool:
+    if left.shape != right.shape or left.dtype != right.dtype:
+        return False
+    if torch.equal(left, right):
+        return True
+    # A threaded sum may differ in its last bits from one run to the next.
+    return left.is_floating_point() and torch.allclose(left, right, rtol=1e-13, atol=0, equal_nan=True)
+
+
+def _dtypes(
+    run: Callable[[Tensors], Any], values: Tensors, exact: Observation, coarsest: torch.dtype
+) -> dict[str, torch.dtype]:
+    """What the reference gives on the case's own dtypes."""
+    try:
+        narrow = _observed(run, {name: tensor.to_dense() for name, tensor in values.items()})[0].tensors
+        return {name: narrow[name].dtype for name in exact.tensors}
+    except (
+        Exception
+    ):  # a reference need not support them; its float64 results then stand for the case's dtype
+        return {name: coarsest if t.dtype == torch.float64 else t.dtype for name, t in exact.tensors.items()}
+
+
+def _sensitivity(
+    run: Callable[[Tensors], Any], wide: Tensors, constant: Collection[str], results: Tensors, noise: float
+) -> Tensors:
+    """How far each floating result moves per unit of relative noise on the inputs."""
+    inexact = {name: widened(t) for name, t in results.items() if t.is_floating_point() or t.is_complex()}
+    squares = {name: torch.zeros_like(tensor) for name, tensor in inexact.items()}
+    shaken = {name: t for name, t in wide.items() if t.is_floating_point() and name not in constant}
+    source = fills.generator("noise")
+    for _ in range(NOISE_DRAWS if inexact and shaken else 0):
+        noisy = {
+            # Uniform on +-sqrt(3), which has a variance of 1.
+            name: torch.rand(t.shape, generator=source)
+            .double()
+            .sub_(0.5)
+            .mul_(12**0.5 * noise)
+            .add_(1)
+            .mul_(t)
+            for name, t in shaken.items()
+        }
+        try:
+            seen, after = _observed(run, {**wide, **noisy})
+        except (
+            Exception
+        ):  # noise took the inputs out of the op's domain; the bound is then the tighter for it
+            continue
+        for name, tensor in {**after, **seen.tensors}.items():
+            if name in inexact and widened(tensor).shape == inexact[name].shape:
+                shift = (widened(tensor) - inexact[name]).nan_to_num_(0.0, 0.0, 0.0)
+                squares[name].addcmul_(shift, shift)
+    return {name: total.div_(NOISE_DRAWS).sqrt_().div_(noise) for name, total in squares.items()}
+
+
+def _expected(
+    value: torch.Tensor, moved: torch.Tensor | None, dtype: torch.dtype, coarsest: torch.dtype, number: bool
+) -> Expected:
+    name = None if number else dtype_name(dtype)
+    if moved is None or not (dtype.is_floating_point or dtype.is_complex):
+        return Expected(value, torch.zeros((), dtype=torch.float64), name)
+    precision = Precision(max(dtype, coarsest, key=roundoff))
+    size = value.abs().nan_to_num_(0.0, 0.0)
+    some = size.flatten()[:: size.numel() // MEDIAN_SAMPLE | 1]
+    typical = some[some > 0].median().nan_to_num(0.0)
+    share = OWN_ROUNDINGS * precision.unit + SUM_ROUNDINGS * precision.accumulator
+    return Expected(value, size.add_(moved).add_(typical).mul_(share).add_(precision.underflow), name)

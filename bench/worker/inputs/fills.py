@@ -1,0 +1,49 @@
+"""Seeded values. Only `torch.rand`, `randint` and single IEEE operations are used: `randn` differs by ISA."""
+
+from functools import cache
+from statistics import NormalDist
+
+import torch
+
+from bench.catalog.tensors import TensorSpec
+from bench.records import digest
+
+QUANTILES = 1024  # straight segments of the normal's inverse distribution; the tails end near 3.5 sigma
+GRID = 2**-16  # quantiles are rounded to this, so that the last bit of the C library's log does not count
+CHUNK = 2**16  # elements worked on at a time, which stay in the cache
+
+
+def generator(*seed: object) -> torch.Generator:
+    return torch.Generator().manual_seed(int(digest(seed, 15), 16))
+
+
+@cache
+def _segments(dtype: torch.dtype) -> tuple[torch.Tensor, torch.Tensor]:
+    inverse = NormalDist().inv_cdf
+    knots = [round(inverse((i + 0.25) / (QUANTILES + 0.5)) / GRID) * GRID for i in range(QUANTILES + 1)]
+    table = torch.tensor(knots, dtype=dtype)
+    return table[:-1], table.diff()
+
+
+def normal(count: int, dtype: torch.dtype, source: torch.Generator) -> torch.Tensor:
+    starts, slopes = _segments(dtype)
+    values = torch.rand(count, dtype=dtype, generator=source)
+    for chunk in values.split(CHUNK):
+        segment = chunk.mul_(QUANTILES).to(torch.int32)
+        chunk.frac_().mul_(slopes.index_select(0, segment)).add_(starts.index_select(0, segment))
+    return values
+
+
+def fill(spec: TensorSpec, count: int, dtype: torch.dtype, source: torch.Generator) -> torch.Tensor:
+    """`count` values before scale and offset, in a type at least as wide as `dtype`."""
+    if spec.fill == "integers":
+        drawn = torch.randint(2 if dtype == torch.bool else spec.high, (count,), generator=source)
+        return drawn.double() if dtype.is_floating_point else drawn
+    wide = torch.float64 if dtype == torch.float64 else torch.float32
+    if spec.fill == "normal":
+        return normal(count, wide, source)
+    if spec.fill == "uniform":
+        # Rounding to a narrow type must not reach 1.
+        below_one = 1 - torch.finfo(dtype if dtype.is_floating_point else wide).eps / 2
+        return torch.rand(count, dtype=wide, generator=source).clamp_(max=below_one)
+    return torch.full((count,), float(spec.fill == "ones"), dtype=torch.float64)

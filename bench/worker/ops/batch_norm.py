@@ -1,0 +1,101 @@
+"""Batch normalisation, with the running statistics that training leaves behind."""
+
+from typing import NamedTuple
+
+import torch
+
+from bench.records import Json
+from bench.worker.expression import Call, Name
+from bench.worker.gate.bounds import MIXED_SIGNS, Estimate, Precision, summed_alike
+from bench.worker.inputs.draws import Tensors
+from bench.worker.ops.recipe import Estimates, Recipe, optional
+
+# Kernels fold the statistics into a scale and a shift, which they may keep in the case's dtype.
+SCALE_ROUNDINGS = 3
+SCALE_OPERATIONS = 4  # in the accumulator: add eps, root, divide, multiply
+
+
+class Statistics(NamedTuple):
+    """By channel, shaped to broadcast over the input."""
+
+    mean: torch.Tensor
+    variance: torch.Tensor
+    mean_slack: torch.Tensor | float = 0.0
+    variance_slack: torch.Tensor | float = 0.0
+
+
+def norm_call(images: Name | Call, params: Json) -> Call:
+    state = Name("running_mean"), Name("running_var")
+    affine = optional("gamma", params["affine"]), optional("beta", params["affine"])
+    settings = params["training"], params["momentum"], params["eps"]
+    return Call("torch.nn.functional.batch_norm", (images, *state, *affine, *settings))
+
+
+def by_channel(tensor: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+    return tensor.view(-1, *[1] * (images.dim() - 2))
+
+
+def over_batch(tensor: torch.Tensor) -> torch.Tensor:
+    return by_channel(tensor.sum([0, *range(2, tensor.dim())]), tensor)
+
+
+def statistics(params: Json, operands: Tensors, precision: Precision) -> Statistics:
+    images = operands["input"]
+    if not params["training"]:
+        return Statistics(
+            by_channel(operands["running_mean"], images), by_channel(operands["running_var"], images)
+        )
+    count = images.numel() // images.shape[1]
+    mean, mean_slack = summed_alike(
+        over_batch(images), over_batch(images.square()), count, precision.accumulator
+    )
+    assert mean_slack is not None
+    mean, mean_slack = mean / count, mean_slack / count
+    variance = over_batch((images - mean).square_()) / count
+    # Squares crowd near zero, where a running sum drops them, so their errors lean one way and need the
+    # wider allowance. A mean that is off adds its own square, and moves a running (Welford) update.
+    wander = MIXED_SIGNS * precision.accumulator * (count + SCALE_OPERATIONS) ** 0.5
+    rounded_mean = mean.abs() * precision.accumulator * SCALE_OPERATIONS
+    return Statistics(
+        mean, variance, mean_slack, wander * variance + mean_slack.square() + rounded_mean * variance.sqrt()
+    )
+
+
+def scale_roundoff(precision: Precision) -> float:
+    return SCALE_ROUNDINGS * precision.unit + SCALE_OPERATIONS * precision.accumulator
+
+
+def normalised(params: Json, operands: Tensors, stats: Statistics, precision: Precision) -> Estimate:
+    images, spread = operands["input"], stats.variance + params["eps"]
+    gamma, beta = (by_channel(operands[n], images) for n in ("gamma", "beta")) if params["affine"] else (1, 0)
+    scale = gamma / spread.sqrt()
+    scaled = (images - stats.mean).mul_(scale)
+    # images * scale + (beta - mean * scale) is the usual form, so each of those may be rounded.
+    share = scale_roundoff(precision)
+    shift = share * (abs(beta) + (stats.mean * scale).abs()) + stats.mean_slack * scale.abs()
+    slack = images.abs().mul_(share * scale.abs()).add_(shift)
+    if params["training"]:
+        slack.addcmul_(scaled.abs(), stats.variance_slack / spread / 2)
+    return Estimate(scaled.add_(beta), slack)
+
+
+def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    stats = statistics(params, operands, precision)
+    estimates = {"output": normalised(params, operands, stats, precision)}
+    if params["training"]:
+        count = operands["input"].numel() // operands["input"].shape[1]
+        unbiased = count / (count - 1)
+        for name, batch, slack in (
+            ("running_mean", stats.mean, stats.mean_slack),
+            ("running_var", stats.variance * unbiased, stats.variance_slack * unbiased),
+        ):
+            kept = (1 - params["momentum"]) * operands[name]
+            added = params["momentum"] * batch.flatten()
+            rounding = scale_roundoff(precision) * (operands[name].abs() + added.abs())
+            estimates[name] = Estimate(
+                kept + added, rounding + params["momentum"] * torch.as_tensor(slack).flatten()
+            )
+    return estimates
+
+
+RECIPES = {"batch_norm": Recipe(lambda params: norm_call(Name("input"), params), _forward)}

@@ -1,0 +1,74 @@
+"""Convolution. The reference gathers each window into a column, and multiplies."""
+
+import torch
+
+from bench.catalog.tensors import TensorSpec
+from bench.catalog.windows import windows_of
+from bench.records import Json
+from bench.worker.expression import Call, Name
+from bench.worker.gate.bounds import Estimate, Precision, with_bias
+from bench.worker.gate.products import product
+from bench.worker.inputs.draws import Tensors
+from bench.worker.ops import sliding
+from bench.worker.ops.recipe import Estimates, Recipe, optional
+
+
+def call(params: Json) -> Call:
+    axes = len(params["kernel_size"])
+    images: Name | Call = Name("input")
+    padding = "same" if params["padding"] == "same" else tuple(params["padding"])
+    if params["padding_mode"] != "zeros":  # padded apart, as torch.nn.Conv2d does it
+        windows = windows_of(params, _input_shape(params))
+        amounts = tuple(amount for w in reversed(windows) for amount in (w.before, w.after))
+        images, padding = (
+            Call("torch.nn.functional.pad", (images, amounts, params["padding_mode"])),
+            (0,) * axes,
+        )
+    bias = optional("bias", params["bias"])
+    stride, dilation = tuple(params["stride"]), tuple(params["dilation"])
+    return Call(
+        f"torch.conv{axes}d", (images, Name("weight"), bias, stride, padding, dilation, params["groups"])
+    )
+
+
+def convolved(params: Json, operands: Tensors, precision: Precision) -> Estimate:
+    weight, groups = operands["weight"], params["groups"]
+    windows = windows_of(params, operands["input"].shape)
+    channel_axis = operands["input"].dim() - len(windows) - 1
+    images = sliding.padded(operands["input"], windows, params["padding_mode"])
+    filters = weight.reshape(groups, len(weight) // groups, -1)
+
+    shape = (*images.shape[:channel_axis], len(weight), *(window.steps for window in windows))
+    value, slack = images.new_empty(shape), images.new_empty(shape)
+    for image, *results in zip(
+        *(t if channel_axis else t[None] for t in (images, value, slack)), strict=True
+    ):
+        columns = sliding.taps(image, windows).reshape(groups, filters.shape[-1], -1)
+        estimate = product(filters, columns, precision)
+        if params["bias"]:
+            estimate = with_bias(estimate, operands["bias"].view(groups, -1, 1), precision, filters.shape[-1])
+        for result, part in zip(results, estimate, strict=True):
+            result.view(part.shape).copy_(part)
+    return Estimate(value, slack)
+
+
+def forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    return {"output": convolved(params, operands, precision)}
+
+
+def reorder_weight(params: Json, operands: Tensors) -> Tensors:
+    """Into the blocked order that oneDNN's kernel for this input wants, as torch.utils.mkldnn does."""
+    shape = operands["input"].shape
+    windows = windows_of(params, shape)
+    if not operands["weight"].is_mkldnn or len(windows) == 1:  # torch has no reorder for one axis
+        return operands
+    reorder = getattr(torch._C._nn, f"mkldnn_reorder_conv{len(windows)}d_weight")
+    settings = [w.before for w in windows], params["stride"], params["dilation"], params["groups"]
+    return {**operands, "weight": reorder(operands["weight"], *settings, list(shape))}
+
+
+def _input_shape(params: Json) -> tuple[int, ...]:
+    return TensorSpec.of(params["input"]).shape
+
+
+RECIPES = {"conv2d": Recipe(call, forward, pack={"mkldnn": reorder_weight})}

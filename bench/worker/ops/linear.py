@@ -1,0 +1,36 @@
+"""The fully connected layer."""
+
+import torch
+
+from bench.records import Json
+from bench.worker.expression import Call, Name
+from bench.worker.gate.bounds import Precision, with_bias
+from bench.worker.gate.products import product
+from bench.worker.inputs.draws import Tensors
+from bench.worker.ops.recipe import Estimates, Recipe, optional
+
+
+def _call(params: Json) -> Call:
+    return Call(
+        "torch.nn.functional.linear", (Name("input"), Name("weight"), optional("bias", params["bias"]))
+    )
+
+
+def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    rows, weight = operands["input"], operands["weight"]
+    estimate = product(rows.reshape(-1, weight.shape[1]), weight.T, precision)
+    if params["bias"]:
+        estimate = with_bias(estimate, operands["bias"], precision, weight.shape[1])
+    return {"output": estimate.map(lambda tensor: tensor.view(*rows.shape[:-1], len(weight)))}
+
+
+def _reorder_weight(params: Json, operands: Tensors) -> Tensors:
+    """Into the blocked order that oneDNN's kernel for this many rows wants."""
+    weight = operands["weight"]
+    if not weight.is_mkldnn:
+        return operands
+    rows = operands["input"].numel() // weight.shape[1]
+    return {**operands, "weight": torch.ops.mkldnn._reorder_linear_weight(weight.to_dense(), rows)}
+
+
+RECIPES = {"linear": Recipe(_call, _forward, pack={"mkldnn": _reorder_weight})}

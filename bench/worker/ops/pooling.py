@@ -1,0 +1,92 @@
+"""Pooling. The references reduce views of the windows, and call no pooling kernel."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+
+from bench.catalog.ops.pooling import adaptive_sizes
+from bench.catalog.windows import Window, windows_of
+from bench.records import Json
+from bench.worker.expression import Call, Name
+from bench.worker.gate.bounds import Estimate, Precision, summed_alike
+from bench.worker.inputs.draws import Tensors
+from bench.worker.ops import sliding
+from bench.worker.ops.recipe import Estimates, Recipe
+
+_KERNEL_AXES = (-4, -3)
+
+
+def _call(function: str, params: Json, *names: str) -> Call:
+    settings = (tuple(params[name]) if isinstance(params[name], list) else params[name] for name in names)
+    return Call(function, (Name("input"), *settings))
+
+
+def _max_call(params: Json) -> Call:
+    return _call("torch.max_pool2d", params, "kernel_size", "stride", "padding", "dilation", "ceil_mode")
+
+
+def _max(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    windows = windows_of(params, operands["input"].shape)
+    images = sliding.padded(operands["input"], windows, value=-math.inf)
+    return {"output": Estimate(sliding.taps(images, windows).amax(_KERNEL_AXES))}
+
+
+def _average_call(params: Json) -> Call:
+    names = "kernel_size", "stride", "padding", "ceil_mode", "count_include_pad", "divisor_override"
+    return _call("torch.nn.functional.avg_pool2d", params, *names)
+
+
+def _covered(windows: Sequence[Window], with_padding: bool) -> torch.Tensor:
+    """How many elements each window covers. What `ceil_mode` lets overhang the padding never counts."""
+    counts = []
+    for window in windows:
+        start = torch.arange(window.steps, dtype=torch.float64) * window.stride - window.before
+        low, high = (-window.before, window.size + window.after) if with_padding else (0, window.size)
+        counts.append((start + window.kernel).clamp(max=high) - start.clamp(min=low))
+    return torch.outer(*counts)
+
+
+def _divisor(params: Json, windows: Sequence[Window]) -> torch.Tensor | int:
+    return params["divisor_override"] or _covered(windows, params["count_include_pad"])
+
+
+def _average(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    windows = windows_of(params, operands["input"].shape)
+    images = sliding.padded(operands["input"], windows)
+    total, squares = (sliding.taps(each, windows).sum(_KERNEL_AXES) for each in (images, images.square()))
+    sums = summed_alike(total, squares, _covered(windows, False), precision.accumulator)
+    return {"output": sums.map(lambda tensor: tensor / _divisor(params, windows))}
+
+
+def _adaptive_call(params: Json) -> Call:
+    return Call("torch.nn.functional.adaptive_avg_pool2d", (Name("input"), tuple(adaptive_sizes(params))))
+
+
+def _bins(size: int, count: int) -> torch.Tensor:
+    """A row for each bin, with ones where it covers the axis. Neighbours overlap where they do not divide it."""
+    index, position = torch.arange(count)[:, None], torch.arange(size)
+    return ((position >= index * size // count) & (position * count < (index + 1) * size)).double()
+
+
+def _bin_sums(tensor: torch.Tensor, rows: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
+    """By slices: multiplying by the bins' zeros would spread a NaN to bins that do not hold it."""
+    for axis, bins in ((-1, columns), (-2, rows)):
+        spans = zip(bins.argmax(1).tolist(), bins.sum(1).long().tolist(), strict=True)
+        tensor = torch.stack([tensor.narrow(axis, *span).sum(axis) for span in spans], axis)
+    return tensor
+
+
+def _adaptive(params: Json, operands: Tensors, precision: Precision) -> Estimates:
+    images = operands["input"]
+    rows, columns = map(_bins, images.shape[-2:], adaptive_sizes(params))
+    counts = torch.outer(rows.sum(1), columns.sum(1))
+    total, squares = (_bin_sums(each, rows, columns) for each in (images, images.square()))
+    return {"output": summed_alike(total, squares, counts, precision.accumulator).map(lambda t: t / counts)}
+
+
+RECIPES = {
+    "max_pool2d": Recipe(_max_call, _max),
+    "avg_pool2d": Recipe(_average_call, _average),
+    "adaptive_avg_pool2d": Recipe(_adaptive_call, _adaptive),
+}

@@ -1,0 +1,73 @@
+"""The worker's loop: describe the build, then hold one case at a time, in a forked child or in itself."""
+
+import contextlib
+import faulthandler
+import gc
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+
+import torch
+
+from bench.records import Case, CaseFailure, from_json
+from bench.worker.build import describe_build
+from bench.worker.channel import Channel
+from bench.worker.faults import explain
+from bench.worker.trial import Trial
+
+# glibc serves blocks from fresh pages until it has seen a larger one freed, up to 32 MiB. Freeing one now
+# puts every visit in the state of a long-running process, whatever the gate has or has not allocated.
+HEAP_PRIMER_BYTES = 31 * 2**20
+
+
+def serve(commands: int, replies: int, scratch: Path) -> None:
+    channel = Channel(commands, replies)
+    faulthandler.enable()
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)  # a child forked from a process that has a thread pool hangs when it uses it
+    bytes(HEAP_PRIMER_BYTES)
+    channel.send(ready=describe_build(), pid=os.getpid())
+    gc.freeze()  # or each child's first collection would copy every page of the parent's objects
+    while True:
+        command = channel.receive()
+        if command.get("do") != "begin":
+            continue  # meant for a child that has died
+        if command["fork"]:
+            channel.send(ended=_in_child(channel, scratch))
+        else:
+            _hold_case(channel, scratch)
+            channel.send(ended=0)
+
+
+def _in_child(channel: Channel, scratch: Path) -> int:
+    if (child := os.fork()) == 0:
+        try:
+            os.setpgid(0, 0)
+            _hold_case(channel, scratch)
+        finally:
+            os._exit(0)
+    _, status = os.waitpid(child, 0)
+    with contextlib.suppress(OSError):
+        os.killpg(child, signal.SIGKILL)  # whatever the kernel started must not run beside the next case
+    return os.waitstatus_to_exitcode(status)
+
+
+def _hold_case(channel: Channel, scratch: Path) -> None:
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, Linux should kill this
+    channel.send(began=os.getpid())
+    with contextlib.ExitStack() as settings:
+        trial = None
+        while (command := channel.receive())["do"] != "end":
+            action = command.pop("do")
+            try:
+                if action == "open":
+                    trial = Trial(from_json(Case, command.pop("case")), channel, scratch, settings)
+                channel.send(reply=getattr(trial, action)(**command))
+            except BaseException as error:
+                failure = error if isinstance(error, CaseFailure) else explain(error)
+                channel.send(failure=[failure.status, failure.reason], evidence=trial and trial.evidence())
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
