@@ -187,7 +187,7 @@ class Result:
             "spread": self.spread,
             "rounds": len(self.samples_ns),
             "expect": to_json(self.case.expect) if self.case.expect else None,
-            **to_json(self.evidence),
+            **{k: list(v) if isinstance(v, tuple) else v for k, v in vars(self.evidence).items()},
         }
 
 

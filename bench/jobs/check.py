@@ -1,6 +1,7 @@
 """The gate alone."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from bench.jobs.staging import Location, worker_for
@@ -27,5 +28,5 @@ def check(
     if not cases:
         return []
     with worker_for(cases, python, isolation) as worker:
-        visits = visit_all(cases, {}, 1, lambda *turn: visit(worker, *turn, _UNTIMED), _watch)
+        visits = visit_all(cases, {}, 1, partial(visit, worker, _UNTIMED), _watch)
         return [summarise(case, [made]) for case, made in zip(cases, visits, strict=True)]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
+from functools import partial
 from typing import Any
 
 from bench import __version__
@@ -77,9 +78,7 @@ def _complete(stored: StoredRun, cases: Sequence[Case], worker: Worker, watch: W
     settings = stored.manifest.settings
     with writer.journal_of(stored) as journal:
         visits = stored.visits()
-        for made in visit_all(
-            cases, visits, settings.rounds, lambda *turn: visit(worker, *turn, settings), watch
-        ):
+        for made in visit_all(cases, visits, settings.rounds, partial(visit, worker, settings), watch):
             journal.append(made)
         results = tuple(summarise(case, visits.pop(case.id)) for case in cases)
         journal.seal(results)

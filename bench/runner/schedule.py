@@ -24,7 +24,7 @@ def visit_all(
     visitor: Visitor,
     watch: Watcher | None,
 ) -> Iterator[Visit]:
-    """Makes the visits that `visits` lacks, adding each to it. A case that gives no time is not visited again."""
+    """Makes the visits that `visits` lacks, adding each to it. A case that gives no time gets no more."""
 
     def owed(case: Case) -> int:
         made = visits.get(case.id, [])

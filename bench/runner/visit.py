@@ -5,8 +5,8 @@ from bench.runner.machine import cores_for
 from bench.runner.worker import Worker
 
 
-def visit(worker: Worker, case: Case, round_: int, first: Visit | None, settings: Settings) -> Visit:
-    """`first` is the case's first visit, if it has had one. With no `visit_ms`, nothing is kept of the clock."""
+def visit(worker: Worker, settings: Settings, case: Case, round_: int, first: Visit | None) -> Visit:
+    """`first` is the case's first visit, if it has had one. With no `visit_ms`, it is only checked."""
     holder = None
     try:
         with worker.hold(case, cores_for(case.threads, round_)) as holder:

@@ -164,7 +164,7 @@ class Holder:
                 if "died" in message:
                     self._process.close()
                 cause = deaths.explain_death(
-                    message.get("ended", message.get("died")), self._process.last_words()
+                    message.get("ended", message.get("died", 0)), self._process.last_words()
                 )
                 raise CaseFailure("crashed", f"in {self._step}, {cause}")
 

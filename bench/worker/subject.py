@@ -48,9 +48,9 @@ class Subject:
 
     def restore(self, names: list[str]) -> None:
         """Undoes what the call did to these inputs."""
-        for name in names:
-            variable = self._watched[name]
-            self._variables[variable] = refill(self._variables[variable], self._placed(name, self.draw))
+        fresh = self._arrange(self.draw)[1] if names else {}
+        for variable in map(self._watched.__getitem__, names):
+            self._variables[variable] = refill(self._variables[variable], fresh[variable])
 
     def _placed(self, name: str, draw: Draw) -> torch.Tensor:
         operand = self._plan.operands[name]

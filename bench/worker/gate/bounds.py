@@ -12,6 +12,7 @@ import torch
 MIXED_SIGNS = 8
 ONE_SIGN = 2
 EXTRA_ROUNDINGS = 4  # a product, a bias, a scale: what even the shortest sum has besides its additions
+FEW_TERMS = 64  # an 8x8 window's worth: a running sum in bfloat16 still feels each term of so many
 LAST_ROUNDINGS = 2  # to the output's dtype: one unit in the last place, for kernels that truncate
 
 
@@ -60,7 +61,9 @@ class Estimate(NamedTuple):
         return Estimate(change(self.value), None if self.slack is None else change(self.slack))
 
 
-def summed(total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, unit: float) -> Estimate:
+def summed(
+    total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, unit: float | torch.Tensor
+) -> Estimate:
     """A sum of `terms` terms whose squares add up to `squares`, in any order. Uses `squares` up."""
     size = squares.sqrt_().mul_(MIXED_SIGNS / ONE_SIGN).add_(total.abs())
     return Estimate(total, size.mul_(ONE_SIGN * unit * (terms + EXTRA_ROUNDINGS) ** 0.5))
@@ -75,6 +78,19 @@ def summed_alike(
     value, slack = summed(total, squares, terms, unit)
     assert slack is not None
     return Estimate(value, slack.add_(total.abs() * equal * (terms * unit / 2)))
+
+
+def scattered(
+    total: torch.Tensor, squares: torch.Tensor, terms: torch.Tensor, precision: Precision
+) -> Estimate:
+    """As `summed`, for a kernel that adds each term straight into its output, and so in the output's dtype.
+
+    That is honest for a few terms, and gets half the usual multiples, since each is so large a share of
+    the result. A long sum kept in low precision stays wrong.
+    """
+    coarse = max(precision.unit / 2, precision.accumulator)
+    unit = torch.where(terms <= FEW_TERMS, coarse, precision.accumulator).double()
+    return summed(total, squares, terms, unit)
 
 
 def with_bias(product: Estimate, bias: torch.Tensor, precision: Precision, terms: float) -> Estimate:

@@ -8,7 +8,7 @@ from bench.records import CaseFailure, Evidence, Tolerance
 from bench.worker.backends.buffers import is_sparse
 from bench.worker.gate.compare import Mismatch, compare, compare_one, could_fail
 from bench.worker.gate.observation import Observation, plain
-from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
+from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.draws import Draw
 
 
@@ -59,24 +59,21 @@ class Judge:
 
     def _judge_input(self, name: str, tensor: torch.Tensor, draw: Draw, reference: Reference) -> float:
         if name in reference.inputs:
-            return compare_one(
-                f"{name} after the call: {name}", plain(tensor, name, []), reference.inputs[name]
-            )
+            changed = reference.inputs[name]._replace(dtype=None)  # a backend may hold it in a wider type
+            return compare_one(f"after the call, {name}", plain(tensor, name, []), changed)
         if not holds(tensor, draw.values[name]):
             before = draw.values[name].to_dense()
-            unchanged = Expected(
-                widened(before), torch.zeros((), dtype=torch.float64), dtype_name(before.dtype)
-            )
+            unchanged = Expected(widened(before), torch.zeros((), dtype=torch.float64), None)
             return compare_one(f"the call changed its input: {name}", plain(tensor, name, []), unchanged)
         return 0.0
 
 
 def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
     """Whether a placed tensor still has these values. A sparse one is never made dense to tell."""
-    if (tensor.shape, tensor.dtype) != (values.shape, values.dtype):
+    if tensor.shape != values.shape:
         return False
     if not is_sparse(tensor):
-        return torch.equal(tensor.detach().to_dense().cpu(), values.to_dense())
+        return torch.equal(tensor.detach().to_dense().cpu(), values.to_dense().to(tensor.dtype))
     entries = [each.detach().cpu().to_sparse().coalesce() for each in (tensor, values)]
     kept = [(each.indices()[:, each.values() != 0], each.values()[each.values() != 0]) for each in entries]
     return all(map(torch.equal, *kept))

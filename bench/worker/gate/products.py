@@ -2,7 +2,7 @@
 
 import torch
 
-from bench.worker.gate.bounds import Estimate, Precision, summed
+from bench.worker.gate.bounds import Estimate, Precision, scattered, summed
 
 CHUNK = 2**18  # products held at a time where they are formed one by one
 
@@ -36,11 +36,11 @@ def sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precision
     # Past one entry in 32, a dense product is the quicker route, and its memory is in proportion.
     if len(values) * 32 > left.numel() and precision.dtype != torch.float64 and right.isfinite().all():
         dense = left.to_dense()
-        return summed(dense @ right, dense.square_() @ right.square(), terms, precision.accumulator)
+        return scattered(dense @ right, dense.square_() @ right.square(), terms, precision)
     total, squares = right.new_zeros(2, len(left), right.shape[1])
     step = max(1, CHUNK // max(right.shape[1], 1))
     for rows, columns, entries in zip(row.split(step), column.split(step), values.split(step), strict=True):
         products = right.index_select(0, columns).mul_(entries[:, None])
         total.index_add_(0, rows, products)
         squares.index_add_(0, rows, products.square_())
-    return summed(total, squares, terms, precision.accumulator)
+    return scattered(total, squares, terms, precision)

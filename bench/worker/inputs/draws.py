@@ -29,7 +29,7 @@ class Inputs:
         self._plan, self._dtype, self._cache, self._data = plan, dtype, cache, data
 
     def draw(self, number: int = 0, renewed: Collection[str] = ()) -> Draw:
-        """Draw 0 is what is timed. A later one gives the `renewed` operands other values, in the same places."""
+        """Draw 0 is what is timed. Later ones give the `renewed` operands new values in the same places."""
         specs = {name: operand.spec for name, operand in self._plan.operands.items()}
         # Constants and files are part of what the suite asks for, and vary only if nothing else can.
         varied = [name for name in renewed if specs[name].random] or renewed

@@ -98,4 +98,14 @@ def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates
     return estimates
 
 
-RECIPES = {"batch_norm": Recipe(lambda params: norm_call(Name("input"), params), _forward)}
+def widen_statistics(params: Json, operands: Tensors) -> Tensors:
+    """oneDNN reads these vectors as float32 whatever their dtype, so torch.utils.mkldnn keeps them so."""
+    vectors = {"running_mean", "running_var", "gamma", "beta"} & operands.keys()
+    return {**operands, **{name: operands[name].to_dense().float().to_mkldnn() for name in vectors}}
+
+
+def _call(params: Json) -> Call:
+    return norm_call(Name("input"), params)
+
+
+RECIPES = {"batch_norm": Recipe(_call, _forward, pack={"mkldnn": widen_statistics})}

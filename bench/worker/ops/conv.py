@@ -48,6 +48,7 @@ def convolved(params: Json, operands: Tensors, precision: Precision) -> Estimate
         if params["bias"]:
             estimate = with_bias(estimate, operands["bias"].view(groups, -1, 1), precision, filters.shape[-1])
         for result, part in zip(results, estimate, strict=True):
+            assert part is not None
             result.view(part.shape).copy_(part)
     return Estimate(value, slack)
 

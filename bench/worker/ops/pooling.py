@@ -64,7 +64,7 @@ def _adaptive_call(params: Json) -> Call:
 
 
 def _bins(size: int, count: int) -> torch.Tensor:
-    """A row for each bin, with ones where it covers the axis. Neighbours overlap where they do not divide it."""
+    """A row for each bin, with ones where it covers the axis. Bins overlap unless they divide it."""
     index, position = torch.arange(count)[:, None], torch.arange(size)
     return ((position >= index * size // count) & (position * count < (index + 1) * size)).double()
 

@@ -32,7 +32,9 @@ def padded(
 
 
 def interior(tensor: torch.Tensor, windows: Sequence[Window]) -> torch.Tensor:
-    return tensor[(..., *(slice(w.before, w.before + w.size) for w in windows))]
+    for axis, window in enumerate(windows, tensor.dim() - len(windows)):
+        tensor = tensor.narrow(axis, window.before, window.size)
+    return tensor
 
 
 def taps(tensor: torch.Tensor, windows: Sequence[Window]) -> torch.Tensor:

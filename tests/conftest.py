@@ -1,0 +1,89 @@
+"""Real workers for the tests. One is shared, since each takes seconds to import torch."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from contextlib import closing
+from functools import partial
+
+import pytest
+
+from bench.jobs.staging import stage_data
+from bench.records import Settings
+from bench.runner.schedule import visit_all
+from bench.runner.visit import visit
+from bench.runner.worker import Launch, Worker
+from bench.runner.workspace import open_workspace
+from bench.stats.estimate import summarise
+from bench.suite.loader import load_cases
+
+QUICK = Settings(rounds=1, visit_ms=1)
+
+
+@pytest.fixture(scope="session")
+def workspace():
+    with open_workspace() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def worker(workspace):
+    with closing(Worker(Launch(), workspace)) as started:
+        yield started
+
+
+@pytest.fixture
+def write_suite(tmp_path):
+    """Writes a suite of these benchmarks, beside a kernels.py that has torch imported."""
+
+    def write(benchmarks, kernels=""):
+        preamble = "import os, sys, time\nimport torch\nimport torch.nn.functional as F\n"
+        (tmp_path / "kernels.py").write_text(preamble + textwrap.dedent(kernels))
+        path = tmp_path / "suite.yaml"
+        if isinstance(benchmarks, str):
+            path.write_text("benchmarks:\n" + textwrap.dedent(benchmarks))
+        else:
+            path.write_text(json.dumps({"benchmarks": benchmarks}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def measure(write_suite, worker, workspace):
+    """Gates and times a suite in a real worker, and gives its results in order."""
+
+    def run(benchmarks, kernels="", settings=QUICK, on=worker):
+        cases = load_cases([write_suite(benchmarks, kernels)])
+        stage_data(cases, workspace)
+        visits = {}
+        list(visit_all(cases, visits, settings.rounds, partial(visit, on, settings), None))
+        return [summarise(case, visits[case.id]) for case in cases]
+
+    return run
+
+
+@pytest.fixture
+def custom(measure):
+    """The result of `kernel(x)` from this source, judged by `reference` if the source has one."""
+
+    def run(kernels, settings=QUICK, **keys):
+        benchmark = {"name": "b", "op": "custom", "call": "kernels.py:kernel", "args": [{"shape": [32, 48]}]}
+        if "def reference(" in kernels or "reference =" in kernels:
+            benchmark["reference"] = "kernels.py:reference"
+        (result,) = measure([benchmark | keys], kernels, settings)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """Runs the command in a folder of its own."""
+
+    def run(*args, **options):
+        command = [sys.executable, "-m", "bench", *map(str, args)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, **options)
+
+    return run

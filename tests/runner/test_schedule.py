@@ -1,0 +1,30 @@
+from bench.records import Case, Visit
+from bench.runner.schedule import visit_all
+
+CASES = [Case(name, "suite", name, "custom") for name in "abc"]
+
+
+def visitor(case, round_, first):
+    assert (first is None) == (round_ == 0)
+    return (
+        Visit(case.id, round_, "wrong") if case.id == "b" else Visit(case.id, round_, "ok", samples_ns=(1,))
+    )
+
+
+def order(visits):
+    return " ".join(f"{visit.case_id}{visit.round}" for visit in visits)
+
+
+def test_rounds_are_spread_through_the_run_and_a_failed_case_drops_out():
+    seen = []
+    assert order(visit_all(CASES, {}, 3, visitor, seen.append)) == "a0 b0 c0 a1 c1 a2 c2"
+    assert [(p.done, p.total) for p in seen] == [(0, 9), (1, 9), (2, 7), (3, 7), (4, 7), (5, 7), (6, 7)]
+
+
+def test_a_run_cut_off_anywhere_goes_on_with_exactly_what_is_left():
+    whole = list(visit_all(CASES, {}, 3, visitor, None))
+    for cut in range(len(whole) + 1):
+        made = {}
+        for visit in whole[:cut]:
+            made.setdefault(visit.case_id, []).append(visit)
+        assert list(visit_all(CASES, made, 3, visitor, None)) == whole[cut:]
