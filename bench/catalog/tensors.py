@@ -101,17 +101,21 @@ class TensorSpec:
 
 
 def _density(value: Any) -> float:
-    percent = isinstance(value, str) and value.rstrip().endswith("%")
-    # Printed and read again, so that 0.7% is the same float as 0.007.
-    density = float(f"{values.number(value.rstrip('% ')) / 100:.15g}") if percent else values.number(value)
+    density = values.fraction(value)
     if not 0 < density <= 1:
         raise Invalid(f"density is a fraction above 0 and at most 1, such as 0.05 or 5%, not {value!r}")
     return density
 
 
+def _file_name(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise Invalid(f"expected the name of a file, not {value!r}")
+    return value
+
+
 SPEC_KEYS: dict[str, Callable[[Any], Any]] = {
     "shape": values.shape,
-    "file": str,
+    "file": _file_name,
     "fill": values.word("fill", FILLS),
     "scale": values.number,
     "offset": values.number,
@@ -133,7 +137,7 @@ def parse_spec(value: Any, describe: Describe) -> TensorSpec:
     """From a shape or a mapping, as typed."""
     if not isinstance(value, Mapping):
         return TensorSpec(tuple(values.shape(value)))
-    given = values.keys(value, SPEC_KEYS, "tensor key")
+    given = {k: v for k, v in values.keys(value, SPEC_KEYS, "tensor key").items() if v is not None}
     for name in given:
         with within(name):
             given[name] = SPEC_KEYS[name](given[name])
@@ -161,6 +165,8 @@ def _from_file(given: Json, describe: Describe) -> Json:
 
 def _check(spec: TensorSpec) -> None:
     rank, shape = len(spec.shape), wording.shape(spec.shape)
+    if spec.high != TensorSpec.high and spec.fill != "integers":
+        raise Invalid("`high` needs `fill: integers`; for other fills, use `scale` and `offset`", "high")
     if spec.pattern != "uniform" and (spec.density is None or rank != 2):
         raise Invalid("`pattern` needs a `density` and a shape of two dimensions", "pattern")
     if spec.density is not None and not (rank and spec.size):

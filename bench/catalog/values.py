@@ -13,6 +13,7 @@ Path = tuple[str | int, ...]
 
 MOST_DIMENSIONS = 16  # torch allows 64; no real operator takes a quarter of that
 LARGEST_INTEGER = 2**63 - 1  # torch's own
+_COMMA_HINT = "; inside { } a comma starts a new key, so write a shape as [1, 3] or 1x3, and 1,024 as 1024"
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -43,7 +44,9 @@ def keys(mapping: Mapping[Any, Any], allowed: Mapping[str, Any], what: str) -> d
     canonical: dict[str, Any] = {}
     for typed, value in mapping.items():
         if (name := key(typed)) not in allowed:
-            raise Invalid(f"unknown {what} {typed!r}{wording.suggestion(name, allowed)}", typed)
+            split = name[:1].isdigit() and value is None
+            hint = _COMMA_HINT if split else wording.suggestion(name, allowed)
+            raise Invalid(f"unknown {what} {typed!r}{hint}", typed)
         if name in canonical:
             raise Invalid(f"{name!r} is given twice", typed)
         canonical[name] = value
@@ -74,6 +77,14 @@ def number(value: Any) -> float:
     if not math.isfinite(parsed):
         raise Invalid(f"expected a number, not {value!r}")
     return parsed
+
+
+def fraction(value: Any) -> float:
+    """A number, or a percentage such as `5%`."""
+    if isinstance(value, str) and value.rstrip().endswith("%"):
+        # Printed and read again, so that 0.7% is the same float as 0.007.
+        return float(f"{number(value.rstrip('% ')) / 100:.15g}")
+    return number(value)
 
 
 def whole(least: int) -> Callable[[Any], int]:

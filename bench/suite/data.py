@@ -6,7 +6,9 @@ import io
 import re
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import scipy.io
@@ -22,6 +24,7 @@ MOST_BYTES = 2**31  # as text, some 70 million entries: more than a float64 refe
 # SciPy stops reading a number at the first odd character and skips extra ones: `1,5` would become 1.
 _NUMBER = rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _INTEGER = rb"[-+]?\d++"
+_BLANK_LINE = re.compile(rb"\n[^\S\n]*+(?=\n)")
 _HEADER = re.compile(rb"(?:\s*+%[^\n]*+\n)++\s*+[^\n]*+\n")
 
 
@@ -30,9 +33,17 @@ class Data:
     """A tensor's content. `indices` has a row a dimension, sorted and distinct; it is None if dense."""
 
     shape: list[int]
-    digest: str
     values: NDArray[np.float64]
     indices: NDArray[np.int64] | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the numbers alone: comments, line ends, compression and the order of entries change no id."""
+        content = hashlib.sha256(repr(self.shape).encode())
+        content.update(self.values.astype("<f8", copy=False).tobytes())
+        if self.indices is not None:
+            content.update(self.indices.astype("<i8", copy=False).tobytes())
+        return content.hexdigest()[:16]
 
     def describe(self) -> DataFile:
         return DataFile(self.shape, self.digest, None if self.indices is None else len(self.values))
@@ -61,57 +72,65 @@ def read_data(path: Path) -> Data:
     return data
 
 
-def _digest(raw: bytes) -> str:
-    return hashlib.sha256(raw).hexdigest()[:16]
-
-
 def _array(raw: bytes) -> Data:
-    array = np.load(io.BytesIO(raw), allow_pickle=False)
-    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiub":
+    try:
+        array = np.lib.format.read_array(io.BytesIO(raw), allow_pickle=False)
+    except (TokenError, SyntaxError, TypeError, MemoryError) as error:
+        raise ValueError("its header is damaged, or describes more than memory holds") from error
+    if array.dtype.kind not in "fiub":
         raise ValueError("it must hold one array of real numbers")
-    return Data(list(array.shape), _digest(raw), array.astype(np.float64).ravel())
+    return Data(list(array.shape), array.astype(np.float64).ravel())
 
 
 def _matrix_market(raw: bytes) -> Data:
-    # Line ends are not content: a checkout on Windows must give the same ids.
     lines = io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig", errors="replace")
     text = lines.read().rstrip().encode() + b"\n"
     rows, columns, listed, form, field, symmetry = scipy.io.mminfo(io.BytesIO(text))
     if field == "complex":
         raise ValueError("it is a complex matrix, and bench measures real dtypes only")
+    if symmetry != "general" and rows != columns:
+        raise ValueError(f"it says that it is {symmetry}, but {rows:,}x{columns:,} is not square")
+    if form == "array" and symmetry != "general":
+        listed = rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
     if listed > len(text) or rows * columns > LARGEST_INTEGER:
         raise ValueError(
             f"its size line, for {listed:,} entries of {rows:,}x{columns:,}, does not fit the file"
         )
-    _check_entries(text, form, field)
+    if not rows * columns:
+        raise ValueError(f"its matrix, of {rows:,}x{columns:,}, is empty")
+    if (found := _count_entries(text, form, field)) != listed:
+        raise ValueError(f"its size line calls for {listed:,} entries, and it lists {found:,}")
     matrix = scipy.io.mmread(io.BytesIO(text))
     if isinstance(matrix, np.ndarray):
-        return Data([rows, columns], _digest(text), matrix.astype(np.float64).ravel())
+        return Data([rows, columns], matrix.astype(np.float64).ravel())
     entries = scipy.sparse.coo_array(matrix, dtype=np.float64)
     mirrored = entries.nnz
     entries.sum_duplicates()
     if symmetry != "general" and entries.nnz < mirrored:
         raise ValueError(f"it says that it is {symmetry}, but lists an entry twice, or in both triangles")
     indices = np.stack([entries.row, entries.col]).astype(np.int64)
-    return Data([rows, columns], _digest(text), entries.data, indices)
+    return Data([rows, columns], entries.data, indices)
 
 
-def _check_entries(text: bytes, form: str, field: str) -> None:
+def _count_entries(text: bytes, form: str, field: str) -> int:
+    """Raises ValueError at the first line that is not an entry."""
     value = {"pattern": [], "integer": [_INTEGER]}.get(field, [_NUMBER])
     parts = [_INTEGER, _INTEGER, *value] if form == "coordinate" else value
     entries = re.compile(rb"(?:\s*+" + rb"[ \t]++".join(parts) + rb"[ \t]*+\n)*+")
     header = _HEADER.match(text)
-    good = entries.match(text, header.end() if header else 0)
-    if good and (rest := text[good.end() : good.end() + 4096]).strip():
+    first = header.end() if header else 0
+    good = entries.match(text, first)
+    if good and (rest := text[good.end() :]).strip():
         start = good.end() + len(rest) - len(rest.lstrip())
         line, found = (
             text.count(b"\n", 0, start) + 1,
-            rest.strip().splitlines()[0][:60].decode(errors="replace"),
+            rest.lstrip()[:60].splitlines()[0].rstrip().decode(errors="replace"),
         )
         raise ValueError(
             f"line {line} is {found!r}; an entry of this {field} matrix is "
             f"{wording.count(len(parts), 'plain number')}, with spaces between and a point for decimals"
         )
+    return text.count(b"\n", first) - len(_BLANK_LINE.findall(text, first - 1))
 
 
 _READERS = {"mtx": _matrix_market, "mm": _matrix_market, "npy": _array}

@@ -1,5 +1,6 @@
 """A YAML file as plain values that remember their lines."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError, ReusedAnchorWarning, YAMLError
+from ruamel.yaml.error import MarkedYAMLError, ReusedAnchorWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.reader import ReaderError
 
 from bench import wording
 from bench.catalog.values import key
@@ -17,8 +19,12 @@ from bench.errors import BenchError
 MOST_BYTES = 2**20  # some 5,000 benchmarks written out in full; parsing them takes seconds
 MOST_DEPTH = 32  # a tensor in a list in a matrix lies 8 deep
 MOST_VALUES = 500_000  # with aliases expanded: more than a file of MOST_BYTES can spell out
+CHARACTERS_PER_VALUE = 64  # long text counts as several values, since each alias of it is hashed anew
+LONGEST_INTEGER = 100  # characters: past any integer of torch's, and within what Python will print
 
 _TAG = "tag:yaml.org,2002:"
+# The parser gives no line for these: a version that it lacks, and an escape past the end of Unicode.
+_UNMARKED_FAULT = re.compile(rb"%YAML +(?!1\.[12]\s)\d|\\U(?!000|0010)")
 
 
 class Mapping(dict[str, Any]):
@@ -41,6 +47,11 @@ class Document:
         self.root = self._build(node)[0]
 
     def error(self, path: Iterable[str | int], message: str) -> BenchError:
+        """A message that only says what was expected is given its key, as a line may hold several."""
+        path = tuple(path)
+        if message.startswith("expected "):
+            name = next((step for step in reversed(path) if isinstance(step, str)), "the suite")
+            message = f"{name}: {message}"
         return self._at(self.line(path), message)
 
     def line(self, path: Iterable[str | int]) -> int:
@@ -82,9 +93,15 @@ class Document:
                 cause += f" (what was being read starts on line {error.context_mark.line + 1})"
             hint = "; indent with spaces, not tabs" if "'\\t'" in cause else ""
             raise self._at(error.problem_mark.line + 1, f"not valid YAML: {cause}{hint}") from error
-        except YAMLError as error:
-            line = text.count(b"\n", 0, getattr(error, "position", 0)) + 1
+        except ReaderError as error:
+            # The position counts bytes if they could not be decoded, and characters if they could.
+            read = text.decode("utf-8" if error.encoding == "unicode" else "latin-1", errors="replace")
+            line = read.count("\n", 0, error.position) + 1
             raise self._at(line, f"{str(error).splitlines()[0]}; save the file as UTF-8 text") from error
+        except (AssertionError, ValueError, OverflowError) as error:
+            found = _UNMARKED_FAULT.search(text)
+            line = text.count(b"\n", 0, found.start() if found else 0) + 1
+            raise self._at(line, "not valid YAML: an unknown version or character code") from error
         return node
 
     def _too_deep(self, line: int) -> BenchError:
@@ -97,11 +114,13 @@ class Document:
                 raise self._at(_line(node), "this value contains itself, through an alias")
             return built
         if isinstance(node, ScalarNode):
-            return self._scalar(node), 1, 0
+            return self._scalar(node), 1 + len(node.value) // CHARACTERS_PER_VALUE, 0
         self._built[id(node)] = None
         is_mapping = isinstance(node, MappingNode)
         children = [self._build(item[1] if is_mapping else item) for item in node.value]
         size = 1 + sum(child[1] for child in children)
+        if is_mapping:
+            size += sum(len(name.value) // CHARACTERS_PER_VALUE for name, _ in node.value)
         depth = 1 + max((child[2] for child in children), default=0)
         if size > MOST_VALUES:
             raise self._at(_line(node), f"aliases expand to more than the limit of {MOST_VALUES:,} values")
@@ -131,7 +150,7 @@ class Document:
                     _line(name), f"the key {name.value!r} is repeated; it is first on line {first}"
                 )
             else:
-                mapping[name.value], mapping.lines[name.value] = value, _line(name)
+                mapping[self._string(name)], mapping.lines[name.value] = value, _line(name)
         for name, other in merged:
             if not isinstance(other, Mapping):
                 raise self._at(_line(name), "`<<` merges mappings only")
@@ -141,14 +160,25 @@ class Document:
 
     def _scalar(self, node: ScalarNode) -> Any:
         kind = str(node.tag).removeprefix(_TAG)
-        if kind in ("str", "timestamp", "value"):
-            return node.value
+        if kind in ("str", "timestamp", "value", "merge"):
+            return self._string(node)
+        if kind == "int" and len(node.value) > LONGEST_INTEGER:
+            raise self._at(_line(node), f"an integer has at most {LONGEST_INTEGER} digits")
+        if kind == "int" and re.fullmatch(r"0x\d+", node.value):
+            shape, number = f"[0, {node.value[2:]}]", int(node.value, 16)
+            raise self._at(_line(node), f"{node.value} is a shape or hexadecimal; write {shape} or {number}")
         try:
             if kind in ("int", "float", "bool", "null"):
                 return getattr(self._yaml.constructor, f"construct_yaml_{kind}")(node)
-        except (ValueError, KeyError) as error:
+        except (ValueError, LookupError) as error:
             raise self._at(_line(node), f"cannot read {node.value[:40]!r} as {kind}") from error
         raise self._at(_line(node), f"the tag {kind} has no meaning in a suite")
+
+    def _string(self, node: ScalarNode) -> str:
+        """Escapes can spell what no path, and no UTF-8 output, can hold."""
+        if found := re.search("[\0\ud800-\udfff]", node.value):
+            raise self._at(_line(node), f"the character {found[0]!a} cannot be used in a suite")
+        return str(node.value)
 
 
 def _line(node: Node) -> int:

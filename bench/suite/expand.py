@@ -13,6 +13,7 @@ from bench.catalog.ops import OPS
 from bench.catalog.values import Invalid, Path, within
 from bench.records import Case, Code, Json, KnownFault, Tolerance
 from bench.suite import identity, points
+from bench.suite.conditions import Condition
 from bench.suite.files import SuiteFiles, parse_function
 from bench.suite.model import Benchmark, Suite
 
@@ -30,20 +31,29 @@ class Expansion:
             name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *_FUNCTIONS)
         }
         self._matrix = dict(benchmark.matrix)
+        self._axis_keys: dict[str, str] = {}  # the axis that each matrix key gave its values to
         self._axes = {name: self._axis(name) for name in AXES} | overrides
         self._unnamed = self._unnamed_keys()
         self._check_keys()
         self._exclude = [self._condition(c, "exclude", i) for i, c in enumerate(benchmark.exclude)]
         self._expect = [
-            (self._condition(fault.when, "expect", i, "when"), KnownFault(fault.status, fault.reason))  # type: ignore[arg-type]
+            (self._condition(fault.when, "expect", i, "when"), KnownFault(fault.status, fault.reason))
             for i, fault in enumerate(benchmark.expect)
         ]
         self.size = math.prod(len(choices) for choices in (*self._matrix.values(), *self._axes.values()))
 
+    def bound_values(self) -> int:
+        """How many values the parameters of all points hold, once each `$name` is replaced."""
+        count = math.prod(map(len, self._matrix.values()))
+        totals = {name: points.size(row) * count // len(row) for name, row in self._matrix.items()}
+        named = [points.resolve(name, totals) or name for name, _ in points.variables(self._template)]
+        return count * points.size(self._template) + sum(totals[name] for name in (*named, *self._unnamed))
+
     def cases(self) -> Iterator[Case]:
         # The backend varies fastest, so that cases that share a reference are neighbours.
         order = list(reversed(self._axes))
-        grid = [dict(zip(order, row, strict=True)) for row in itertools.product(*map(self._axes.get, order))]  # type: ignore[arg-type]
+        rows = itertools.product(*(self._axes[name] for name in order))
+        grid = [dict(zip(order, row, strict=True)) for row in rows]
         for row in itertools.product(*self._matrix.values()):
             point = dict(zip(self._matrix, row, strict=True))
             exclude = [condition for condition in self._exclude if condition.at_point(point)]
@@ -56,7 +66,7 @@ class Expansion:
                 message = f"{error} (at {where})" if where else str(error)
                 raise Invalid(message, *self._source(error.path, point)) from None
 
-    def _cases_at(self, point: Json, grid: list[Json], exclude: list[points.Condition]) -> Iterator[Case]:
+    def _cases_at(self, point: Json, grid: list[Json], exclude: list[Condition]) -> Iterator[Case]:
         benchmark, defaults, op = self._benchmark, self._suite.defaults, self._op
         bound = points.bind(self._template, point)
         code = self._code(bound)
@@ -106,7 +116,7 @@ class Expansion:
     def _code(self, bound: Json) -> Code:
         functions, files = {}, {}
         for role in _FUNCTIONS:
-            if bound[role] is not None:
+            if self._template[role] is not None:
                 with within(role):
                     functions[role], file = parse_function(bound[role])
                     if file:
@@ -121,10 +131,13 @@ class Expansion:
         if in_matrix := points.resolve(through or name, self._matrix):
             if own is not None and through is None:
                 raise Invalid(f"{name} is given both here and in the matrix", name)
+            self._axis_keys[in_matrix] = name
             with within("matrix", in_matrix):
                 return parse_axis(name, self._matrix.pop(in_matrix))
         if through:
             raise self._unbound(through, (name,))
+        for found, path in points.variables(own):
+            raise Invalid(f"write `{name}: ${found}`, without a list around it", name, *path)
         inherited = getattr(self._suite.defaults, field)
         with within(name):
             return parse_axis(name, next(v for v in (own, inherited, AXES[name].default) if v is not None))
@@ -139,6 +152,8 @@ class Expansion:
         """The matrix keys that no `$key` names: they are parameters."""
         for name, path in points.variables(self._matrix, ("matrix",)):
             raise Invalid(f"a value in the matrix cannot itself be a name such as ${name}", *path)
+        for text, path in points.embedded_variables(self._template, self._matrix):
+            raise Invalid(f"in {text!r}: a $name is replaced only as a whole value, as in [$n, $n]", *path)
         named = set()
         for name, path in points.variables(self._template):
             if (known := points.resolve(name, self._matrix)) is None:
@@ -168,17 +183,17 @@ class Expansion:
                     raise Invalid(f"the parameter {name!r} is given twice", section, name)
                 seen.add(canonical)
 
-    def _condition(self, given: Json, *path: str | int) -> points.Condition:
+    def _condition(self, given: Json, *path: str | int) -> Condition:
         with within(*path):
             if not given and path[0] == "exclude":
                 raise Invalid("an empty point would exclude every case")
-            return points.Condition(given, self._op, self._matrix)
+            return Condition(given, self._op, self._matrix, self._axis_keys, self._files.describe)
 
     def _source(self, path: Path, point: Json) -> Path:
         """Where the value at `path` was typed: in the matrix, if it came from there."""
 
         def in_matrix(name: str, rest: Path) -> Path:
-            return ("matrix", name, self._matrix[name].index(point[name]), *rest)
+            return ("matrix", name, [item is point[name] for item in self._matrix[name]].index(True), *rest)
 
         value: Any = self._template
         for depth, step in enumerate(path):

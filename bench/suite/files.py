@@ -35,13 +35,15 @@ class SuiteFiles:
         return self._code[name]
 
     def find(self, name: str) -> Path:
-        path = self.root / Path(name).expanduser()
         try:
+            path = self.root / Path(name.replace("\\", "/")).expanduser()
             if path.is_file():
                 return path
         except OSError as error:
             raise Invalid(f"cannot read {name}: {error.strerror}") from error
-        beside = [other.name for other in path.parent.glob(f"*{path.suffix}")]
+        except RuntimeError as error:
+            raise Invalid(f"cannot read {name}: there is no such home directory") from error
+        beside = sorted(other.name for other in path.parent.glob("*") if other.suffix == path.suffix)
         raise Invalid(f"no file {name} (looked for {path}){wording.suggestion(path.name, beside)}")
 
 

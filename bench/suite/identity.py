@@ -13,7 +13,12 @@ def subject_digest(suite: str, name: str, op: Op, params: Json, code: Code) -> s
     """The part of an id that a benchmark's point shares across the axes."""
     functions = {"call": code.call, "setup": code.setup}
     named = {role: _placeless(function) for role, function in functions.items() if function}
-    return digest([suite, name, op.name, _by_content(op.chosen(params)), named])
+    chosen = {
+        # `kwargs` is no tensor spec, whatever its keys are called.
+        key: {k: _by_content(v) for k, v in value.items()} if key == "kwargs" else _by_content(value)
+        for key, value in op.chosen(params).items()
+    }
+    return digest([suite, name, op.name, chosen, named])
 
 
 def case_id(subject: str, axes: Json) -> str:
@@ -30,5 +35,7 @@ def _by_content(value: Any) -> Any:
 
 
 def _placeless(function: str) -> str:
+    if not function.rpartition(":")[0].lower().endswith(".py"):
+        return function.replace(":", ".")  # package.module:function and package.module.function are one
     path = PureWindowsPath(function)  # which knows the roots of both kinds of system
     return path.name if path.root or function.startswith("~") else function

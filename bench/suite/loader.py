@@ -18,6 +18,7 @@ from bench.suite.model import validate
 from bench.suite.selection import parse_selection
 
 MOST_CASES = 100_000  # a run of some seven hours
+MOST_BOUND_VALUES = 10_000_000  # in the parameters of all points: 100 for each of MOST_CASES
 SUFFIXES = (".yaml", ".yml")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -32,12 +33,15 @@ def load_cases(
     selected = parse_selection(select or "")
     overrides = _overrides(axes or {})
     expansions = []
-    total = 0
+    total = bound = 0
     for path in _distinct_files(suites):
         document = Document(path)
         for index, expansion in enumerate(_expansions(document, overrides)):
             if (total := total + expansion.size) > MOST_CASES:
-                message = f"this benchmark makes {total:,} cases in all, past the limit of {MOST_CASES:,}"
+                message = f"with this benchmark there are more than the limit of {MOST_CASES:,} cases"
+                raise document.error(("benchmarks", index), message)
+            if (bound := bound + expansion.bound_values()) > MOST_BOUND_VALUES:
+                message = f"parameters expand to more than the limit of {MOST_BOUND_VALUES:,} values"
                 raise document.error(("benchmarks", index), message)
             expansions.append((document, index, expansion))
 
@@ -66,7 +70,10 @@ def _overrides(axes: Mapping[str, Any]) -> Json:
 
 
 def _distinct_files(suites: Iterable[str | PathLike[str]]) -> list[Path]:
-    files = {path.resolve(): path for suite in suites for path in _files(Path(suite))}
+    try:
+        files = {path.resolve(): path for suite in suites for path in _files(Path(suite))}
+    except OSError as error:
+        raise BenchError(f"cannot read {error.filename}: {error.strerror}") from error
     if not files:
         raise BenchError(f"name a suite: a file, a folder, or one of {', '.join(built_in_names())}")
     return list(files.values())
@@ -74,7 +81,7 @@ def _distinct_files(suites: Iterable[str | PathLike[str]]) -> list[Path]:
 
 def _files(given: Path) -> list[Path]:
     if given.is_dir():
-        inside = (path for path in given.rglob("*") if path.suffix.lower() in SUFFIXES)
+        inside = (path for path in given.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
         visible = [p for p in inside if not any(part.startswith(".") for part in p.relative_to(given).parts)]
         if visible:
             return sorted(visible)
@@ -84,7 +91,7 @@ def _files(given: Path) -> list[Path]:
         return [BUILT_IN / f"{name}.yaml"]
     if given.is_dir():
         raise BenchError(f"the folder {given} holds no .yaml file")
-    beside = [str(path) for path in given.parent.glob("*") if path.suffix.lower() in SUFFIXES]
+    beside = sorted(str(path) for path in given.parent.glob("*") if path.suffix.lower() in SUFFIXES)
     raise BenchError(f"no suite {given}{wording.suggestion(given, [*built_in_names(), *beside])}")
 
 

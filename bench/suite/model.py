@@ -1,6 +1,7 @@
 """The keys of a suite file, as pydantic models. Parameters are checked later, once `$names` are bound."""
 
 import re
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -17,7 +18,7 @@ from pydantic import (
 from bench.catalog import values
 from bench.catalog.ops import parse_op
 from bench.catalog.values import Invalid
-from bench.records import FAILURES
+from bench.records import FAILURES, Status
 from bench.suite.document import Document
 
 LONGEST_TIMEOUT_S = 7 * 24 * 3600  # a week: past any real call, and within what a lock can wait
@@ -29,8 +30,9 @@ def _listed(value: Any) -> Any:
 
 def _pattern(text: str) -> str:
     try:
-        re.compile(text)
-    except re.error as error:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
         raise Invalid(f"{text!r} is not a regular expression: {error}") from error
     return text
 
@@ -60,33 +62,33 @@ class Section(BaseModel):
 class Tolerance(Section):
     """Replaces the derived bound with atol + rtol * |expected|."""
 
-    rtol: Number = Field(0.0, ge=0)
-    atol: Number = Field(0.0, ge=0)
+    rtol: Number = Field(default=0.0, ge=0)
+    atol: Number = Field(default=0.0, ge=0)
 
 
 class Expect(Section):
     """A known fault. Matching cases keep their status, fail no run, and are announced once they pass."""
 
     status: Annotated[
-        str,
+        Status,
         _parsed_by(values.word("status", dict.fromkeys(FAILURES, ()))),
         Field(json_schema_extra={"enum": list(FAILURES)}),
     ]
-    when: Point = Field({}, description="Axes or parameters, each with a value or a list of them.")
+    when: Point = Field(default={}, description="Axes or parameters, each with a value or a list of them.")
     reason: Text = "a known fault"
 
 
 class Defaults(Section):
     """What a benchmark may leave to its suite."""
 
-    backend: Any = Field(None, description="The layout and device to run on.")
-    mode: Any = Field(None, description="How the op is prepared before it is called.")
-    dtype: Any = Field(None, description="The type of floating tensors.")
-    pass_: Any = Field(None, alias="pass", description="The call that is timed.")
-    threads: Any = Field(None, description="The size of torch's thread pool.")
-    tags: Texts = Field([], description="Words that -k can select by.")
+    backend: Any = Field(default=None, description="The layout and device to run on.")
+    mode: Any = Field(default=None, description="How the op is prepared before it is called.")
+    dtype: Any = Field(default=None, description="The type of floating tensors.")
+    pass_: Any = Field(default=None, alias="pass", description="The call that is timed.")
+    threads: Any = Field(default=None, description="The size of torch's thread pool.")
+    tags: Texts = Field(default=[], description="Words that -k can select by.")
     timeout: Number | None = Field(
-        None, gt=0, le=LONGEST_TIMEOUT_S, description="Seconds that any one step of a case may take."
+        default=None, gt=0, le=LONGEST_TIMEOUT_S, description="Seconds for any one step of a case."
     )
     tolerance: Tolerance | None = None
 
@@ -94,26 +96,36 @@ class Defaults(Section):
 class Benchmark(Defaults):
     name: Text
     op: Annotated[str, _parsed_by(parse_op)]
-    params: dict[str, Any] = Field({}, description="The op's parameters, under torch's names.")
+    params: dict[str, Any] = Field(default={}, description="The op's parameters, under torch's names.")
     matrix: dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]] = Field(
-        {}, description="Each key replaces $key, or else is a parameter. Every combination is a case."
+        default={}, description="Each key replaces $key, or is a parameter. Each combination is a case."
     )
-    exclude: Annotated[list[Point], BeforeValidator(_listed)] = Field([], description="Points to leave out.")
-    call: Text | None = Field(None, description="file.py:function, module:function, or a torch function.")
-    reference: Text | None = Field(None, description="Gives the right answer from float64 copies.")
-    setup: Text | None = Field(None, description="Turns the arguments into the call's, outside the clock.")
-    args: Annotated[list[Any], BeforeValidator(_listed)] = Field([], description="Tensor specs and values.")
-    kwargs: dict[str, Any] = Field({}, description="Tensor specs and values, by name.")
+    exclude: Annotated[list[Point], BeforeValidator(_listed)] = Field(
+        default=[], description="Points to leave out."
+    )
+    call: Text | None = Field(
+        default=None, description="file.py:function, module:function, or a torch function."
+    )
+    reference: Text | None = Field(default=None, description="Gives the right answer from float64 copies.")
+    setup: Text | None = Field(
+        default=None, description="Turns the arguments into the call's, outside the clock."
+    )
+    args: Annotated[list[Any], BeforeValidator(_listed)] = Field(
+        default=[], description="Tensor specs and values."
+    )
+    kwargs: dict[str, Any] = Field(default={}, description="Tensor specs and values, by name.")
     raises: Annotated[Text, AfterValidator(_pattern)] | None = Field(
-        None, description="The case is ok, and untimed, only if it raises an error that matches."
+        default=None, description="The case is ok, and untimed, only if it raises an error that matches."
     )
     expect: Annotated[list[Expect], BeforeValidator(_listed)] = []
 
 
 class Suite(Section):
-    suite: Text | None = Field(None, description="Part of each case's id. The file's name if left out.")
+    suite: Text | None = Field(
+        default=None, description="Part of each case's id. The file's name if left out."
+    )
     description: str = ""
-    imports: Texts = Field([], description="Modules that the worker imports first.")
+    imports: Texts = Field(default=[], description="Modules that the worker imports first.")
     defaults: Defaults = Defaults()
     benchmarks: list[Benchmark] = Field(min_length=1)
 

@@ -1,6 +1,5 @@
 """`-k`: an expression over a case's words, with `and`, `or`, `not` and parentheses."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -61,6 +60,8 @@ def parse_selection(expression: str) -> Test:
 
 def _term(word: str) -> Test:
     name, equals, value = word.partition("=")
+    if equals and not (name and value):
+        raise BenchError(f"-k {word}: expected a key and a value around the =, as in groups=32")
     if equals and name in AXES:
         try:
             wanted = AXES[name].parse(value)
@@ -105,7 +106,10 @@ def _same(value: Any, typed: str) -> bool:
         return len(given) == len(value) and all(map(_same, value, given))
     if isinstance(value, str):
         return value.lower() == typed
+    if value is None:
+        return typed in ("none", "null")
+    parse = values.flag if isinstance(value, bool) else values.fraction
     try:
-        return bool(value == values.number(typed))
+        return bool(value == parse(typed))
     except Invalid:
-        return json.dumps(value) == typed
+        return False

@@ -1,0 +1,39 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+from ruamel.yaml import YAML
+
+from bench.suite.schema import suite_schema
+
+ROOT = Path(__file__).parents[2]
+VALIDATOR = Draft202012Validator(suite_schema())
+
+
+def test_the_published_schema_is_current():
+    published = json.loads((ROOT / "docs/suite.schema.json").read_text())
+    assert published == suite_schema(), "run: bench schema > docs/suite.schema.json"
+    Draft202012Validator.check_schema(published)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "suites").glob("*.yaml")), ids=lambda path: path.name)
+def test_each_built_in_suite_fits_the_schema(path):
+    VALIDATOR.validate(YAML(typ="safe").load(path))
+
+
+@pytest.mark.parametrize("wrong", [{"bakend": "dense"}, {"backend": "mkldn"}, {"params": {"strid": 1}}])
+def test_the_schema_marks_an_unknown_word(wrong):
+    assert not VALIDATOR.is_valid({"benchmarks": [{"name": "a", "op": "conv2d", **wrong}]})
+
+
+def test_the_examples_in_the_reference_load_and_fit_the_schema(load, tmp_path):
+    (tmp_path / "kernels.py").touch()
+    (tmp_path / "stiffness.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n1\n")
+    page = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+    examples = [text for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "benchmarks:" in text]
+    assert examples
+    for text in examples:
+        assert load(text)
+        VALIDATOR.validate(YAML(typ="safe").load(text))
