@@ -12,6 +12,8 @@ Status = Literal["ok", "wrong", "crashed", "timeout", "error", "unsupported", "u
 FAILURES: tuple[Status, ...] = ("wrong", "crashed", "timeout", "error")
 STATUSES: tuple[Status, ...] = ("ok", *FAILURES, "unsupported", "unchecked")
 
+Outcome = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "skipped"]
+
 Json = dict[str, Any]
 Record = TypeVar("Record")
 
@@ -58,7 +60,13 @@ class Code:
     reference: str | None = None
     setup: str | None = None
     imports: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    cflags: tuple[str, ...] = ()
+    ldflags: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    library: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that these name
+    judged_by: str | None = None  # another copy's root, whose references are to be used in place of its own
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,7 @@ class Case:
     tags: tuple[str, ...] = ()
     timeout: float | None = None
     tolerance: Tolerance | None = None
+    cold: bool = False  # whether calls rotate through more copies of their inputs than the caches hold
     raises: str | None = None
     expect: KnownFault | None = None
     flops: float | None = None
@@ -124,17 +133,50 @@ class Case:
             "label": self.label,
             "call": self.code.call,
             "tags": list(self.tags),
+            "cache": "cold" if self.cold else "warm",
             "tolerance": to_json(self.tolerance) if self.tolerance else None,
         }
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the gate learnt about a case, besides its status."""
+    """What was learnt about a case outside the clock, besides its status."""
 
     reference: str | None = None  # "builtin", "suite", or "self" where the call was its own reference
     bound_used: float | None = None  # the largest error over its bound; above 1 is wrong
     notes: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()  # that one call ran, as the profiler names them
+    peak_bytes: int | None = None  # that one call allocated through torch
+    prepare_ns: float | None = None  # converting, scripting or compiling, which is no part of the call's time
+    device: str | None = None  # its model's name, where it is not the CPU
+    extensions: tuple[str, ...] = ()  # each module that the suite imports, with its version
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a case compares between two sides. The result that carries it is the head's."""
+
+    verdict: Outcome
+    ratio: float | None = None  # head's time over base's
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    explanation: str | None = None  # why it is broken, fixed or skipped, or what would settle it
+    replica_ratios: tuple[float, ...] = ()
+    base_id: str | None = None  # the case on the base's side, which differs from the head's between rivals
+    base_status: Status | None = None
+    base_time_ns: float | None = None
+    base_bound_used: float | None = None
+    base_kernels: tuple[str, ...] = ()
+    base_peak_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An imported measurement that is not a time."""
+
+    value: float
+    unit: str = ""
+    higher_is_better: bool = False
 
 
 @dataclass(frozen=True)
@@ -149,6 +191,7 @@ class Visit:
     output: str | None = None  # a checksum of the output that passed, for later rounds to compare with
     calls: int = 0  # in each block
     samples_ns: tuple[float, ...] = ()  # the time of a call, from each block
+    verdict: Verdict | None = None  # in a comparison: as it stands after this visit
 
 
 @dataclass(frozen=True)
@@ -163,6 +206,8 @@ class Result:
     spread: float | None = None  # how far the median block lies above the fastest, as a fraction
     calls: tuple[int, ...] = ()  # in each block, by round
     samples_ns: tuple[tuple[float, ...], ...] = ()  # by round, then by block
+    verdict: Verdict | None = None  # in a comparison
+    figure: Figure | None = None
 
     @property
     def known_fault(self) -> bool:
@@ -187,7 +232,12 @@ class Result:
             "spread": self.spread,
             "rounds": len(self.samples_ns),
             "expect": to_json(self.case.expect) if self.case.expect else None,
-            **{k: list(v) if isinstance(v, tuple) else v for k, v in vars(self.evidence).items()},
+            **{
+                name: list(value) if isinstance(value, tuple) else value
+                for part in (self.evidence, self.verdict, self.figure)
+                if part
+                for name, value in vars(part).items()
+            },
         }
 
 
@@ -202,10 +252,15 @@ class Machine:
     os: str
     os_version: str = ""
     memory_bytes: int = 0
+    power: str | None = None  # on a machine that has a battery: what it ran on
 
     @property
     def key(self) -> str:
         return digest([self.cpu, self.arch, self.isa, self.cores, self.os], 8)
+
+    def key_with(self, device: str | None) -> str:
+        """The key of a case that ran on this device."""
+        return digest([self.key, device], 8) if device else self.key
 
 
 @dataclass(frozen=True)
@@ -248,6 +303,9 @@ class Manifest:
     commit: str | None = None
     commit_date: str | None = None
     bench: str = ""  # the version that wrote it
+    kind: Literal["run", "compare", "import"] = "run"
+    base: Build | None = None  # in a comparison, where `build` is the head's
+    details: Json = field(default_factory=dict)  # what only one kind has, such as a comparison's threshold
 
 
 @dataclass(frozen=True)

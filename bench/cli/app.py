@@ -1,6 +1,8 @@
 """The `bench` command."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -21,6 +23,11 @@ app.command()(run.run)
 app.command()(show.show)
 app.command()(report.report)
 app.command()(schema.schema)
+for _name in ("compare", "diff", "snapshot", "bisect", "doctor", "regressions", "accept", "prune", "importing", "export", "repro", "capture", "init"):  # fmt: skip
+    if find_spec(f"bench.cli.{_name}"):
+        app.command("import" if _name == "importing" else _name)(
+            getattr(import_module(f"bench.cli.{_name}"), _name)
+        )
 
 
 def _print_version(asked: bool) -> None:

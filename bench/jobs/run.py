@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
-from pathlib import Path
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from bench import __version__

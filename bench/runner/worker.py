@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -122,10 +122,15 @@ class Holder:
         self.pid = int(self._await("began"))
         return self.pid
 
-    def open(self, allow_unchecked: bool = False, passed: str | None = None) -> bool:
-        """Prepares and gates the case, and says whether there is a call to time."""
+    def open(
+        self, allow_unchecked: bool = False, passed: str | None = None, padding: Sequence[int] = ()
+    ) -> bool:
+        """Prepares and gates the case, and says whether there is a call to time.
+
+        Blocks of the sizes in `padding` are allocated first, which moves the case's buffers in memory.
+        """
         options = {"memory_bytes": self._memory_bytes, "allow_unchecked": allow_unchecked, "passed": passed}
-        return bool(self.ask("open", case=to_json(self._case), **options)["timeable"])
+        return bool(self.ask("open", case=to_json(self._case), padding=list(padding), **options)["timeable"])
 
     def confirm(self, renew: bool) -> Json:
         reply: Json = self.ask("confirm", renew=renew)

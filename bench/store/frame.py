@@ -32,6 +32,7 @@ def describe_runs(runs: Sequence[StoredRun]) -> pd.DataFrame:
             "run": pd.Series([m.id for m in manifests], dtype="str"),
             "run_time": pd.to_datetime([m.time for m in manifests], utc=True, format="ISO8601"),
             "run_label": [m.label for m in manifests],
+            "kind": [m.kind for m in manifests],
             "series": [m.series for m in manifests],
             "commit": [m.commit for m in manifests],
             "commit_date": pd.to_datetime(

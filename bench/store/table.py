@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
-from bench.records import Case, Evidence, Json, Manifest, Result, from_json, to_json
+from bench.records import Case, Json, Manifest, Result, from_json, to_json
 
 SCHEMA = pa.schema(
     {
@@ -22,6 +23,7 @@ SCHEMA = pa.schema(
         "dtype": pa.string(),
         "pass": pa.string(),
         "threads": pa.int32(),
+        "cold": pa.bool_(),
         "params": pa.string(),
         "matrix": pa.string(),
         "tags": pa.list_(pa.string()),
@@ -40,6 +42,28 @@ SCHEMA = pa.schema(
         "reference": pa.string(),
         "bound_used": pa.float64(),
         "notes": pa.list_(pa.string()),
+        "kernels": pa.list_(pa.string()),
+        "peak_bytes": pa.int64(),
+        "prepare_ns": pa.float64(),
+        "device": pa.string(),
+        "extensions": pa.list_(pa.string()),
+        # Of a comparison, whose other columns are the head's.
+        "verdict": pa.string(),
+        "ratio": pa.float64(),
+        "ratio_low": pa.float64(),
+        "ratio_high": pa.float64(),
+        "explanation": pa.string(),
+        "replica_ratios": pa.list_(pa.float64()),
+        "base_id": pa.string(),
+        "base_status": pa.string(),
+        "base_time_ns": pa.float64(),
+        "base_bound_used": pa.float64(),
+        "base_kernels": pa.list_(pa.string()),
+        "base_peak_bytes": pa.int64(),
+        # Of an imported figure that is not a time.
+        "value": pa.float64(),
+        "unit": pa.string(),
+        "higher_is_better": pa.bool_(),
     }
 )
 BATCH_ROWS = 2000  # converted at a time, so that memory does not hold a large run twice over
@@ -57,8 +81,12 @@ def to_table(manifest: Manifest, results: Iterable[Result]) -> pa.Table:
 def from_table(table: pa.Table, cases: Mapping[str, Case]) -> Iterator[Result]:
     for batch in table.to_batches(BATCH_ROWS):
         for row in batch.to_pylist():
-            outcome = from_json(Result, {**row, "case": None})
-            yield Result(**{**vars(outcome), "case": cases[row["id"]], "evidence": from_json(Evidence, row)})
+            parts = {
+                "evidence": row,
+                "verdict": row if row["verdict"] else None,
+                "figure": row if row["value"] is not None else None,
+            }
+            yield replace(from_json(Result, {**row, **parts, "case": None}), case=cases[row["id"]])
 
 
 def _row(manifest: Manifest, result: Result) -> Json:
@@ -68,8 +96,10 @@ def _row(manifest: Manifest, result: Result) -> Json:
         **case.axes,
         **vars(result),
         **to_json(result.evidence),
+        **(to_json(result.verdict) if result.verdict else {}),
+        **(to_json(result.figure) if result.figure else {}),
         "run": manifest.id,
-        "machine": manifest.machine.key,
+        "machine": manifest.machine.key_with(result.evidence.device),
         "call": case.code.call,
         "params": json.dumps(case.params, sort_keys=True),
         "matrix": json.dumps(case.matrix, sort_keys=True),

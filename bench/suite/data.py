@@ -6,7 +6,6 @@ import io
 import re
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 
@@ -33,17 +32,9 @@ class Data:
     """A tensor's content. `indices` has a row a dimension, sorted and distinct; it is None if dense."""
 
     shape: list[int]
+    digest: str
     values: NDArray[np.float64]
     indices: NDArray[np.int64] | None = None
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the numbers alone: comments, line ends, compression and the order of entries change no id."""
-        content = hashlib.sha256(repr(self.shape).encode())
-        content.update(self.values.astype("<f8", copy=False).tobytes())
-        if self.indices is not None:
-            content.update(self.indices.astype("<i8", copy=False).tobytes())
-        return content.hexdigest()[:16]
 
     def describe(self) -> DataFile:
         return DataFile(self.shape, self.digest, None if self.indices is None else len(self.values))
@@ -72,6 +63,11 @@ def read_data(path: Path) -> Data:
     return data
 
 
+def _digest(content: bytes) -> str:
+    """Of the file, not of its numbers: a collection may hold one matrix twice, and must still be a suite."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def _array(raw: bytes) -> Data:
     try:
         array = np.lib.format.read_array(io.BytesIO(raw), allow_pickle=False)
@@ -79,10 +75,11 @@ def _array(raw: bytes) -> Data:
         raise ValueError("its header is damaged, or describes more than memory holds") from error
     if array.dtype.kind not in "fiub":
         raise ValueError("it must hold one array of real numbers")
-    return Data(list(array.shape), array.astype(np.float64).ravel())
+    return Data(list(array.shape), _digest(raw), array.astype(np.float64).ravel())
 
 
 def _matrix_market(raw: bytes) -> Data:
+    # Line ends are not content: a checkout on Windows must give the same ids.
     lines = io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig", errors="replace")
     text = lines.read().rstrip().encode() + b"\n"
     rows, columns, listed, form, field, symmetry = scipy.io.mminfo(io.BytesIO(text))
@@ -102,14 +99,14 @@ def _matrix_market(raw: bytes) -> Data:
         raise ValueError(f"its size line calls for {listed:,} entries, and it lists {found:,}")
     matrix = scipy.io.mmread(io.BytesIO(text))
     if isinstance(matrix, np.ndarray):
-        return Data([rows, columns], matrix.astype(np.float64).ravel())
+        return Data([rows, columns], _digest(text), matrix.astype(np.float64).ravel())
     entries = scipy.sparse.coo_array(matrix, dtype=np.float64)
     mirrored = entries.nnz
     entries.sum_duplicates()
     if symmetry != "general" and entries.nnz < mirrored:
         raise ValueError(f"it says that it is {symmetry}, but lists an entry twice, or in both triangles")
     indices = np.stack([entries.row, entries.col]).astype(np.int64)
-    return Data([rows, columns], entries.data, indices)
+    return Data([rows, columns], _digest(text), entries.data, indices)
 
 
 def _count_entries(text: bytes, form: str, field: str) -> int:

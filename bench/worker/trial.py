@@ -21,7 +21,7 @@ from bench.worker import clock
 from bench.worker.backends import devices
 from bench.worker.backends.buffers import is_sparse, stored_values
 from bench.worker.build import features
-from bench.worker.cache import Cache
+from bench.worker.cache import Cache, Entry
 from bench.worker.channel import Channel
 from bench.worker.code import importable
 from bench.worker.faults import describe
@@ -53,7 +53,7 @@ class Trial:
     def evidence(self) -> Json:
         return to_json(self._judge.evidence if self._judge else Evidence())
 
-    def open(self, memory_bytes: int, allow_unchecked: bool, passed: str | None) -> Json:
+    def open(self, memory_bytes: int, allow_unchecked: bool, passed: str | None, padding: list[int]) -> Json:
         """Prepares the case and gates it, unless an earlier visit's output, `passed`, is to be matched."""
         case = self._case
         self._channel.step("loading its code")
@@ -77,6 +77,7 @@ class Trial:
         if case.raises:
             self._must_raise(case.raises, draw)
             return {"timeable": False}
+        self._padding = [torch.empty(size, dtype=torch.uint8) for size in padding]
         self._channel.step("preparing it", patient=not case.code.setup)
         self._subject = Subject(case, self._plan, self._program, draw)
         self._passed = passed
@@ -169,10 +170,16 @@ class Trial:
     def _reference(self, draw: Draw) -> Reference:
         case = self._case
         code = case.code
-        by = [code.root, code.reference or [code.call, code.setup]] if case.op == "custom" else None
+        own = code.reference or [code.call, code.setup]
+        by = [code.judged_by or code.root, own] if case.op == "custom" else None
         key = [case.op, case.params, case.dtype, draw.key, by]
-        entry = self._cache.fetch(key, lambda: self._program.reference(draw.values).to_entry())
-        return Reference.from_entry(entry)
+
+        def make() -> Entry:
+            if by and code.judged_by:
+                raise CaseFailure("unchecked", f"the reference from {code.judged_by} is not at hand")
+            return self._program.reference(draw.values).to_entry()
+
+        return Reference.from_entry(self._cache.fetch(key, make))
 
     def _must_raise(self, pattern: str, draw: Draw) -> None:
         self._channel.step("its first call")

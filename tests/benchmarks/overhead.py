@@ -79,8 +79,8 @@ def added_to_a_call():
     """The loop around a call that does almost nothing, in turns with its peers. All include that call."""
     names = {"kernel": id, "x": None}
     loop = clock.compile_loop("kernel(x)", names, int)
-    plain = timeit.Timer("kernel(x)", globals=names)
-    torchs = torch.utils.benchmark.Timer("kernel(x)", globals=names)
+    plain = timeit.Timer("kernel(x)", globals=dict(names))
+    torchs = torch.utils.benchmark.Timer("kernel(x)", globals=dict(names))
     calls = 50_000
     turns = [
         (loop(calls, **names)[0] / calls, plain.timeit(calls) / calls * 1e9, torchs.timeit(calls).mean * 1e9)

@@ -118,7 +118,8 @@ def test_a_case_runs_on_its_own_cores_with_its_own_threads(custom, tmp_path):
     custom(
         f"""
         def kernel(x):
-            open({str(tmp_path / "seen")!r}, "w").write(f"{{len(os.sched_getaffinity(0))}} {{torch.get_num_threads()}}")
+            with open({str(tmp_path / "seen")!r}, "w") as log:
+                print(len(os.sched_getaffinity(0)), torch.get_num_threads(), end="", file=log)
             return x * 2
         def reference(x): return x * 2
         """,

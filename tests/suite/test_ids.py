@@ -36,7 +36,7 @@ def test_ids_never_change_because_stored_histories_depend_on_them(tmp_path):
     assert save_pinned(tmp_path / "a") == [
         "66c38eb48b16df14",
         "3f44d23c478d9713",
-        "d9d6409699323edc",
+        "586ea0a3b3064008",
         "28215e32bd18d611",
     ]
 

@@ -31,7 +31,8 @@ def test_values_follow_the_spec_and_position_but_not_the_layout(inputs):
 
 def test_values_are_the_same_bits_on_every_instruction_set():
     script = (
-        "import torch, zlib; from bench.worker.inputs import fills; from bench.worker.cache import memory_of\n"
+        "import torch, zlib\nfrom bench.worker.inputs import fills\n"
+        "from bench.worker.cache import memory_of\n"
         "for t in (fills.normal(100_003, d, fills.generator(1)) for d in (torch.float32, torch.float64)):\n"
         "    print(zlib.crc32(memory_of(t)))"
     )

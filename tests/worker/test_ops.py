@@ -40,11 +40,19 @@ FAULTS = [
     ("conv2d", CONV, "def kernel(x, w, *a): return F.conv2d(x.half().float(), w, *a)"),
     ("max_pool2d", POOL, "def kernel(x, k, s, p, *a): return F.max_pool2d(F.pad(x - 9, p * 2), k, s) + 9"),
     ("avg_pool2d", POOL, "def kernel(x, k, s, p, *a): return F.avg_pool2d(x, k, s, p, False, False)"),
-    ("adaptive_avg_pool2d", {"input": IMAGES, "output_size": 2}, "kernel = lambda x, s: F.avg_pool2d(x, (5, 4))"),
+    (
+        "adaptive_avg_pool2d",
+        {"input": IMAGES, "output_size": 2},
+        "kernel = lambda x, s: F.avg_pool2d(x, (5, 4))",
+    ),
     ("batch_norm", {"input": IMAGES}, "def kernel(*a): return F.batch_norm(*a[:-1], 1e-3)"),
-    ("linear", {"input": [4, 64], "out_features": 8}, "kernel = lambda x, w, b: F.linear(x[:, 1:], w[:, 1:], b)"),
+    (
+        "linear",
+        {"input": [4, 64], "out_features": 8},
+        "kernel = lambda x, w, b: F.linear(x[:, 1:], w[:, 1:], b)",
+    ),
     ("sparse_matmul", HONEST[-1][1], "def kernel(s, d): return s.abs() @ d"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("op", "params", "kernel"), FAULTS)
@@ -130,7 +138,8 @@ def test_sums_of_one_sign_and_of_equal_terms_pass(measure):
 def test_the_mkldnn_ceil_mode_verdict_agrees_with_a_direct_check(measure):
     pooled = torch.nn.functional.avg_pool2d(torch.ones(2, 8, 7, 7).to_mkldnn(), 2, 2, ceil_mode=True)
     dense, mkldnn = measure("""
-    - {name: b, op: avg_pool2d, params: {input: 2x8x7x7, kernel_size: 2, ceil_mode: true}, backend: [dense, mkldnn]}
+    - {name: b, op: avg_pool2d, params: {input: 2x8x7x7, kernel_size: 2, ceil_mode: true},
+       backend: [dense, mkldnn]}
     """)
     assert dense.time_ns
     assert mkldnn.status == ("ok" if (pooled.to_dense() == 1).all() else "wrong")

@@ -1,0 +1,1 @@
+"""One module a foreign format, and the pytest plugin."""
