@@ -121,14 +121,18 @@ class Case:
             "threads": self.threads,
         }
 
+    @property
+    def stated(self) -> Json:
+        """The op and the axes. An imported case has none: they are empty here, and null on the way out."""
+        return {name: value or None for name, value in {"op": self.op, **self.axes}.items()}
+
     def public(self) -> Json:
         """The case as `--json` gives it."""
         return {
             "id": self.id,
             "suite": self.suite,
             "name": self.name,
-            "op": self.op,
-            **self.axes,
+            **self.stated,
             "params": {**self.matrix, **self.params},
             "label": self.label,
             "call": self.code.call,

@@ -93,7 +93,7 @@ def _row(manifest: Manifest, result: Result) -> Json:
     case = result.case
     return {
         **vars(case),
-        **case.axes,
+        **case.stated,
         **vars(result),
         **to_json(result.evidence),
         **(to_json(result.verdict) if result.verdict else {}),

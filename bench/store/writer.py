@@ -4,7 +4,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ import filelock
 import pyarrow.parquet as pq
 
 from bench.errors import BenchError
-from bench.records import Case, Manifest, Result, Visit, to_json
+from bench.records import Case, Manifest, Result, Run, Visit, to_json
 from bench.store import layout
 from bench.store.reader import StoredRun
 from bench.store.table import to_table
@@ -40,6 +41,32 @@ def create(results: Path, manifest: Manifest, cases: Iterable[Case]) -> StoredRu
             shutil.rmtree(folder, ignore_errors=True)
             raise
     return StoredRun(folder, manifest)
+
+
+@contextmanager
+def importing_into(results: Path) -> Iterator[None]:
+    """Imports take turns, since each adds only what the store lacks."""
+    with layout.writing(results):
+        results.mkdir(parents=True, exist_ok=True)
+        held = filelock.FileLock(results / layout.LOCK).acquire()
+    with held:
+        yield
+
+
+def add_finished(results: Path, runs: Sequence[Run]) -> None:
+    """All of these runs or none: they are written aside, where no reader looks, and then moved in."""
+    with layout.writing(results), tempfile.TemporaryDirectory(prefix=".adding-", dir=results) as aside:
+        for run in runs:
+            stored = create(Path(aside), run.manifest, (result.case for result in run.results))
+            Journal(stored).seal(run.results)
+        moved = []
+        try:
+            for run in runs:
+                moved.append(Path(aside, run.id).rename(results / run.id))
+        except BaseException:
+            for folder in moved:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
 class Journal:

@@ -1,0 +1,65 @@
+"""`bench import`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bench import wording
+from bench.cli import options
+
+_UNSAID = "What the file does not say"
+
+
+def importing(
+    files: Annotated[
+        list[Path], typer.Argument(help="Files, or folders of them.", metavar="FILE...", show_default=False)
+    ],
+    results: options.Results = Path("results"),
+    unit: Annotated[
+        str | None,
+        typer.Option(help="Of values that name none: ns, us, ms, s or any other.", rich_help_panel=_UNSAID),
+    ] = None,
+    higher_is_better: Annotated[
+        bool,
+        typer.Option("--higher-is-better", help="For figures that are not times.", rich_help_panel=_UNSAID),
+    ] = False,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        typer.Option(help="How to read a date such as 01/02/2026.", rich_help_panel=_UNSAID),
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        typer.Option(help="How to read a number such as 1,234.", rich_help_panel=_UNSAID),
+    ] = None,
+    label: options.Label = None,
+    series: options.Series = "default",
+    commit: options.Commit = None,
+    commit_date: options.CommitDate = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Add other tools' results, or a history in a CSV file, to the store."""
+    from bench.cli import output
+    from bench.jobs.importing import import_results
+
+    done = import_results(
+        *files,
+        results=results,
+        unit=unit,
+        higher_is_better=higher_is_better,
+        date_order=date_order,
+        decimal=decimal,
+        label=label,
+        series=series,
+        commit=commit,
+        commit_date=commit_date,
+    )
+    added = [result for run in done.runs for result in run.results]
+    if unitless := sum(result.figure is not None and not result.figure.unit for result in added):
+        output.say(f"With no unit, {wording.count(unitless, 'value')} came in as figures, not as times.")
+    if as_json:
+        output.print_json({"runs": [run.id for run in done.runs], "added": len(added), "known": done.known})
+        return
+    runs = f"run {done.runs[0].id}" if len(done.runs) == 1 else wording.count(len(done.runs), "run")
+    known = f"; the store had {done.known:,} already" if done.known else ""
+    print(f"Imported {wording.count(len(added), 'result')}{f' as {runs}' if added else ''}{known}.")

@@ -1,0 +1,128 @@
+"""What every reader of another tool's file gives: readings, in batches that were measured together."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from bench.records import Case, Evidence, Figure, Json, Machine, Result, Status, digest
+
+UNKNOWN_MACHINE = Machine(cpu="unknown", arch="", isa=(), cores=0, os="")
+
+_NS_IN = {
+    spelling: ns
+    for ns, spellings in {
+        1e-3: "ps picosecond",
+        1.0: "ns nsec nanosecond nanos",
+        1e3: "us μs usec μsec microsecond micros",
+        1e6: "ms msec millisecond millis",
+        1e9: "s sec second",
+        60e9: "min minute",
+        3600e9: "h hr hour",
+    }.items()
+    for spelling in spellings.split()
+}
+_ONE_CALL = ("", "iter", "iteration", "it", "op", "call")  # as in ns/iter
+
+
+class BadEntry(Exception):
+    """One row or record cannot be read. Its reader adds the file and the place."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file, where the file does not say it."""
+
+    unit: str | None = None
+    higher_is_better: bool = False
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One benchmark's outcome: a time, a figure, or a failure with neither."""
+
+    suite: str
+    name: str
+    label: str = ""  # what tells it from others of its name
+    params: Json = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    status: Status = "unchecked"
+    reason: str | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+    time_ns: float | None = None
+    spread: float | None = None
+    samples_ns: tuple[tuple[float, ...], ...] = ()
+    calls: tuple[int, ...] = ()
+    figure: Figure | None = None
+
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        """Times in any unit are one history; a figure's unit starts one of its own."""
+        return self.suite, self.name, self.label, self.figure.unit.casefold() if self.figure else None
+
+    def result(self, tool: str) -> Result:
+        case = Case(
+            digest(["import", *self.key]),
+            self.suite,
+            self.name,
+            op="",
+            backend="",
+            mode="",
+            dtype="",
+            pass_="",
+            threads=0,
+            params=self.params,
+            label=self.label,
+            tags=self.tags,
+        )
+        reason = self.reason or (f"imported from {tool}" if self.status == "unchecked" else None)
+        measured = self.time_ns, self.spread, self.calls, self.samples_ns
+        return Result(case, self.status, reason, self.evidence, *measured, figure=self.figure)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The readings of one run of a tool. No two have the same key."""
+
+    tool: str
+    readings: tuple[Reading, ...]
+    time: datetime | None = None
+    commit: str | None = None
+    commit_date: datetime | None = None
+    machine: Machine = UNKNOWN_MACHINE
+    python: str = ""
+    torch: str = ""
+
+
+def nanoseconds_in(unit: str) -> float | None:
+    """None for whatever is not a time, such as `MB` or `ops/s`."""
+    word, _, per = unit.casefold().replace(" per ", "/").partition("/")
+    word = word.strip(" .")
+    if per.strip() not in _ONE_CALL:
+        return None
+    return _NS_IN.get(word) or (_NS_IN.get(word.removesuffix("s")) if len(word) > len("ms") else None)
+
+
+def measured(suite: str, name: str, value: float, unit: str, higher_is_better: bool = False) -> Reading:
+    """A time if the unit is one, and otherwise a figure."""
+    if not math.isfinite(value):
+        raise BadEntry(f"the value of {name!r} is {value}, which is no measurement")
+    if (ns := nanoseconds_in(unit)) is None:
+        return Reading(suite, name, figure=Figure(float(value), unit.strip(), higher_is_better))
+    if not 0 < value * ns < math.inf:
+        raise BadEntry(f"{name!r} took {value:g} {unit}; a time must be above zero, and finite")
+    return Reading(suite, name, time_ns=value * ns)
+
+
+def split_repeats(readings: list[Reading]) -> list[tuple[Reading, ...]]:
+    """A name that comes again was measured again: its second reading goes to a second run, and so on."""
+    runs: list[list[Reading]] = []
+    seen: dict[tuple[str | None, ...], int] = {}
+    for reading in readings:
+        turn = seen[reading.key] = seen.get(reading.key, -1) + 1
+        if turn == len(runs):
+            runs.append([])
+        runs[turn].append(reading)
+    return [tuple(run) for run in runs]

@@ -1,0 +1,49 @@
+"""A history kept in a spreadsheet: commit, date, name and value, a row a measurement."""
+
+from datetime import datetime
+from itertools import pairwise
+
+from bench.interop import notation
+from bench.interop.foreign import BadEntry, Batch, Hints, Reading, measured, nanoseconds_in
+from bench.interop.sheet import Sheet, at_line
+
+TOOL = "a history CSV"
+SUITE = "history"  # not the file's name, so that one history can span files
+COLUMNS = "commit", "date", "name", "value"
+
+
+def read(sheet: Sheet, hints: Hints) -> list[Batch]:
+    """A batch for each commit and date, oldest first; and another where a name comes again in one."""
+    quantities = []
+    for row in sheet.rows:
+        with at_line(row.line):
+            for column in COLUMNS:
+                row.required(column)
+            quantities.append(notation.split_quantity(row["value"]))
+    dates = notation.dates([(row.line, row["date"]) for row in sheet.rows], hints.date_order)
+    cells = [(row.line, number) for row, (number, _) in zip(sheet.rows, quantities, strict=True)]
+    values = notation.numbers(cells, hints.decimal, sheet.delimiter)
+
+    points = []
+    for row, date, value, (_, suffix) in zip(sheet.rows, dates, values, quantities, strict=True):
+        with at_line(row.line):
+            unit = _unit(suffix, row["unit"] or row["units"], sheet.units["value"]) or hints.unit or ""
+            points.append(
+                (date, row["commit"], measured(SUITE, row["name"], value, unit, hints.higher_is_better))
+            )
+    if dates and dates[0] > dates[-1] and all(later >= earlier for later, earlier in pairwise(dates)):
+        points.reverse()  # the newest comes first, as in a log; so too among equal dates
+
+    runs: dict[tuple[datetime, str, int], list[Reading]] = {}
+    turns: dict[object, int] = {}
+    for date, commit, reading in sorted(points, key=lambda point: point[0]):
+        turn = turns[date, commit, reading.key] = turns.get((date, commit, reading.key), -1) + 1
+        runs.setdefault((date, commit, turn), []).append(reading)
+    return [Batch(TOOL, tuple(readings), date, commit, date) for (date, commit, _), readings in runs.items()]
+
+
+def _unit(in_value: str, in_column: str, in_heading: str) -> str:
+    meanings = {nanoseconds_in(unit) or unit.casefold() for unit in (in_value, in_column) if unit}
+    if len(meanings) > 1:
+        raise BadEntry(f"the value is in {in_value}, and the unit column says {in_column}")
+    return in_value or in_column or in_heading

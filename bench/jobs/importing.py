@@ -1,0 +1,69 @@
+"""Other tools' results, into the store."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from bench.errors import BenchError
+from bench.interop.admission import Admission, Placing
+from bench.interop.foreign import Batch, Hints, nanoseconds_in
+from bench.interop.notation import moment
+from bench.interop.readers import read_file
+from bench.jobs import provenance
+from bench.jobs.staging import Location
+from bench.records import Run
+from bench.store import writer
+from bench.store.reader import open_store
+
+
+@dataclass(frozen=True)
+class Imported:
+    runs: tuple[Run, ...]  # that were added
+    known: int  # results that the store had already
+
+
+def import_results(
+    *files: Location,
+    results: Location = "results",
+    unit: str | None = None,
+    higher_is_better: bool = False,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    label: str | None = None,
+    series: str = "default",
+    commit: str | None = None,
+    commit_date: str | None = None,
+) -> Imported:
+    """Adds what these files or folders hold and the store lacks: all of it, or on any error none."""
+    if not files:
+        raise BenchError("name a file to import")
+    if higher_is_better and unit and nanoseconds_in(unit):
+        raise BenchError(f"--higher-is-better is for figures, and {unit} is a unit of time")
+    hints = Hints(unit, higher_is_better, date_order, decimal)
+    date = provenance.commit_date(commit, commit_date)
+
+    def placed(batch: Batch) -> Batch:
+        if batch.commit:
+            return batch
+        return replace(batch, commit=commit, commit_date=moment(date) if date else None)
+
+    read = [read_file(path, hints) for given in files for path in _files_in(Path(given))]
+    with writer.importing_into(Path(results)):
+        admission = Admission(open_store(Path(results)), Placing(label, series))
+        for batches in read:
+            admission.add(map(placed, batches))
+        writer.add_finished(Path(results), admission.runs)
+    return Imported(tuple(admission.runs), admission.known)
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv") and not file.name.startswith(".")
+    ]
+    if not found:
+        raise BenchError(f"{path} holds no JSON or CSV file")
+    return found
