@@ -1,0 +1,235 @@
+"""oneDNN's benchdnn descriptor lists, such as `mb1ic3oc64_ih224oh112kh7sh2ph3_n"conv1"`, as bench's ops."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+
+from bench import wording
+from bench.catalog.values import Invalid
+from bench.catalog.windows import Window
+from bench.records import Json
+
+DEFAULT_BATCH = 2  # benchdnn's own
+MOST_NESTING = 16  # of lists that include lists; oneDNN's go three deep
+MOST_PROBLEMS = 100_000  # as many as a suite may have cases
+
+_PAIR = re.compile(r"(g|mb|ic|oc|[iokspd][dhw])(\d{1,12})_?")
+_POOLINGS = {
+    "max": ("max", "pooling_max"),
+    "avg_np": ("avg_np", "pooling_avg_exclude_padding"),
+    "avg_p": ("avg_p", "pooling_avg_include_padding"),
+}
+
+Keys = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Has an op and its parameters, as a suite would type them; or else the reason that it has none."""
+
+    name: str  # the descriptor itself, where it gives none
+    repeats: int  # of the layer in its network
+    op: str | None = None
+    params: Json = field(default_factory=dict)
+    reason: str | None = None
+
+
+class _Inexpressible(Exception):
+    """A sound descriptor that no op of torch's can run."""
+
+
+@dataclass
+class _Options:
+    """Those that change a problem's shape or op. The rest, such as --dt, are a suite's axes here."""
+
+    batches: tuple[int, ...] = (0,)  # 0 leaves the descriptor's own
+    algorithms: tuple[str, ...] = ("max",)
+
+
+def read_problems(text: str, include: Callable[[str], str] | None = None) -> list[Problem]:
+    """The problems of a list, in order. `include` gives the text of a list that `--batch=FILE` names.
+
+    A descriptor with a kernel and `oc` is a convolution; with a kernel alone, a pooling; with no kernel,
+    an inner product. Raises Invalid, with the line, for one that benchdnn would refuse.
+    """
+    problems: list[Problem] = []
+    options = _Options()
+
+    def read(text: str, depth: int) -> None:
+        nonlocal options
+        for line, word in _words(text):
+            name, _, value = word.partition("=")
+            try:
+                if name == "--batch":
+                    if include is None or depth >= MOST_NESTING:
+                        raise Invalid(f"cannot include {value} here" if depth == 0 else "it includes itself")
+                    read(include(value), depth + 1)
+                elif name == "--reset":
+                    options = _Options()
+                elif name == "--alg":
+                    options.algorithms = tuple((value or "max").lower().split(","))
+                elif name == "--mb":
+                    if not re.fullmatch(r"(\d{1,12}(,\d{1,12})*)?", value):
+                        raise Invalid("expected whole numbers")
+                    options.batches = tuple(map(int, (value or "0").split(",")))
+                elif not word.startswith("--"):
+                    for problem in _problems(word, options):
+                        if len(problems) == MOST_PROBLEMS:
+                            raise Invalid(f"there are more than the limit of {MOST_PROBLEMS:,} problems")
+                        problems.append(problem)
+            except Invalid as error:
+                raise Invalid(f"line {line}: {word}: {error}") from None
+
+    read(text, 0)
+    return problems
+
+
+def _words(text: str) -> Iterator[tuple[int, str]]:
+    begun = ""
+    for line, content in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+        for word in content.split():
+            if word.startswith("#"):
+                break
+            if word.endswith("\\"):
+                begun += word[:-1]
+            else:
+                yield line, begun + word
+                begun = ""
+    if begun:
+        yield line, begun
+
+
+def _problems(descriptor: str, options: _Options) -> Iterator[Problem]:
+    keys: Keys = {}
+    at = 0
+    while pair := _PAIR.match(descriptor, at):
+        keys[pair[1]], at = int(pair[2]), pair.end()
+    if (rest := descriptor[at:]) and not rest.startswith("n"):
+        raise Invalid(f"expected a key and a number that is not negative, as in ic64, and found {rest!r}")
+    name, repeats = rest[1:].strip('"') or descriptor, 1
+    if counted := re.fullmatch(r"(.+)\*(\d{1,12})", name):
+        name, repeats = counted[1], int(counted[2])
+
+    windowed = any(key[0] in "kspd" or key in ("od", "oh", "ow") for key in keys)
+    pools = windowed and "oc" not in keys and "g" not in keys
+    _require(keys, "ic", *([] if pools else ["oc"]))
+    for batch, algorithm in product(options.batches, options.algorithms if pools else [""]):
+        sized = {**keys, "mb": batch or keys.get("mb", DEFAULT_BATCH)}
+        try:
+            op, params = _pooling(sized, algorithm) if pools else _conv(sized) if windowed else _linear(sized)
+            if 0 in params["input"] or keys.get("oc") == 0:
+                raise _Inexpressible("it has a size of zero, so there is nothing to check or time")
+        except _Inexpressible as why:
+            yield Problem(name, repeats, reason=str(why))
+        else:
+            yield Problem(name, repeats, op, params)
+
+
+def _require(keys: Keys, *names: str) -> None:
+    if missing := [name for name in names if name not in keys]:
+        raise Invalid(f"it lacks {' and '.join(missing)}")
+
+
+def _axes(keys: Keys) -> str:
+    """The axis whose keys give each spatial dimension: `h` alone is a square, and `d` alone a cube."""
+    given = "".join(axis for axis in "dhw" if any(key[1:] == axis for key in keys))
+    if given in ("dh", "dw"):
+        raise Invalid("with a depth, it needs both a height and a width, or neither")
+    return {"h": "hh", "d": "ddd"}.get(given, given)
+
+
+def _window(keys: Keys, axis: str) -> tuple[Window, int]:
+    """The window with the front's padding on both sides, and the output's size."""
+    _require(keys, f"i{axis}", f"k{axis}")
+    size, kernel, stride = keys[f"i{axis}"], keys[f"k{axis}"], keys.get(f"s{axis}", 1)
+    if not (kernel and stride):
+        raise Invalid("a kernel or a stride cannot be 0")
+    window = Window(size, kernel, stride, keys.get(f"d{axis}", 0) + 1, 0, 0, ceil_mode=False)
+    padding, output = keys.get(f"p{axis}"), keys.get(f"o{axis}")
+    # benchdnn's divisions round toward zero.
+    if not output:
+        output = math.trunc((size - window.span + 2 * (padding or 0)) / stride) + 1
+        if output < 1:
+            raise Invalid(f"the kernel spans {window.span}, which leaves no output")
+    elif padding is None:
+        padding = math.trunc(((output - 1) * stride - size + window.span) / 2)
+    return window._replace(before=padding or 0, after=padding or 0), output
+
+
+def _back_padding(window: Window, output: int) -> int:
+    return (output - 1) * window.stride - window.size + window.span - window.before
+
+
+def _fits(geometry: list[tuple[Window, int]], ceil_mode: bool = False) -> bool:
+    return all(w.before >= 0 and w._replace(ceil_mode=ceil_mode).steps == output for w, output in geometry)
+
+
+def _uneven(geometry: list[tuple[Window, int]]) -> _Inexpressible:
+    before = [window.before for window, _ in geometry]
+    after = [_back_padding(*axis) for axis in geometry]
+    return _Inexpressible(
+        f"its output of {wording.shape([output for _, output in geometry])} needs padding of {before} "
+        f"before and {after} after; torch pads both sides alike, and never by less than 0"
+    )
+
+
+def _conv(keys: Keys) -> tuple[str, Json]:
+    if not (geometry := [_window(keys, axis) for axis in _axes(keys)]):
+        raise Invalid("it lacks a spatial size")
+    windows, groups = [window for window, _ in geometry], keys.get("g", 1)
+    if not groups or keys["ic"] % groups or keys["oc"] % groups:
+        raise Invalid(f"its channels do not divide by {groups} groups")
+    padding: list[int] | str = [window.before for window in windows]
+    if not _fits(geometry):
+        if not all((w.stride, w.size, w.before) == (1, output, (w.span - 1) // 2) for w, output in geometry):
+            raise _uneven(geometry)
+        padding = "same"
+    return f"conv{len(windows)}d", {
+        "input": [keys["mb"], keys["ic"], *(window.size for window in windows)],
+        "out_channels": keys["oc"],
+        "kernel_size": [window.kernel for window in windows],
+        "stride": [window.stride for window in windows],
+        "padding": padding,
+        "dilation": [window.dilation for window in windows],
+        "groups": groups,
+    }
+
+
+def _pooling(keys: Keys, algorithm: str) -> tuple[str, Json]:
+    kind = next((kind for kind, spellings in _POOLINGS.items() if algorithm in spellings), None)
+    if kind is None:
+        raise Invalid(f"unknown pooling --alg {algorithm!r}{wording.suggestion(algorithm, _POOLINGS)}")
+    geometry = [_window(keys, axis) for axis in _axes(keys)]
+    if len(geometry) == 3:
+        raise _Inexpressible("bench has no pooling in three dimensions")
+    if len(geometry) == 1:  # as torch itself runs it
+        geometry.insert(0, (Window(1, 1, 1, 1, 0, 0, ceil_mode=False), 1))
+    windows, ceil_mode = [window for window, _ in geometry], not _fits(geometry)
+    if not _fits(geometry, ceil_mode):
+        raise _uneven(geometry)
+    if any(window.before > window.kernel // 2 for window in windows):
+        raise _Inexpressible("torch allows padding of at most half the kernel")
+    kernel, dilation = [window.kernel for window in windows], [window.dilation for window in windows]
+    params: Json = {
+        "input": [keys["mb"], keys["ic"], *(window.size for window in windows)],
+        "kernel_size": kernel,
+        "stride": [window.stride for window in windows],
+        "padding": [window.before for window in windows],
+        "ceil_mode": ceil_mode,
+    }
+    if kind == "max":
+        return "max_pool2d", {**params, "dilation": dilation}
+    if max(dilation) > 1:
+        raise _Inexpressible("torch's average pooling has no dilation")
+    # oneDNN counts as padding all that a last window overhangs, and torch counts none of it.
+    divisor = {"divisor_override": math.prod(kernel)} if kind == "avg_p" and ceil_mode else {}
+    return "avg_pool2d", {**params, "count_include_pad": kind == "avg_p", **divisor}
+
+
+def _linear(keys: Keys) -> tuple[str, Json]:
+    if "g" in keys:
+        raise Invalid("it has groups and no kernel")
+    features = keys["ic"] * math.prod(keys[f"i{axis}"] for axis in _axes(keys))
+    return "linear", {"input": [keys["mb"], features], "out_features": keys["oc"]}

@@ -1,0 +1,98 @@
+import random
+
+import pytest
+import torch.nn.functional as F
+from torch import empty
+
+from bench.catalog.values import Invalid
+from bench.suite.benchdnn import Problem, read_problems
+
+
+def only(text):
+    (problem,) = read_problems(text)
+    return problem
+
+
+def test_a_convolution_has_torchs_parameters():
+    assert only('mb5_g2ic8oc6_ih9oh3kh3sh2dh1_iw7kw1_n"net:layer*3"') == Problem(
+        "net:layer",
+        3,
+        "conv2d",
+        {
+            "input": [5, 8, 9, 7],
+            "out_channels": 6,
+            "kernel_size": [3, 1],
+            "stride": [2, 1],
+            "padding": [0, 0],
+            "dilation": [2, 1],
+            "groups": 2,
+        },
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "op", "some"),
+    [
+        ("ic3oc4iw5kw3", "conv1d", {"input": [2, 3, 5]}),
+        ("ic3oc4id5od5kd3", "conv3d", {"input": [2, 3, 5, 5, 5], "padding": [1, 1, 1]}),
+        ("ic3oc4ih56oh28kh1sh2", "conv2d", {"padding": [0, 0]}),  # -1/2 rounds toward zero
+        ("ic3oc4ih8oh8kh4", "conv2d", {"padding": "same"}),
+        ("ic64ih112oh56kh3sh2", "max_pool2d", {"padding": [0, 0], "ceil_mode": True}),
+        ("ic4iw8kw2", "max_pool2d", {"input": [2, 4, 1, 8], "stride": [1, 1], "ceil_mode": False}),
+        ("--alg=avg_np ic4ih8kh3ph1", "avg_pool2d", {"count_include_pad": False}),
+        ("--alg=avg_p ic4ih8oh4kh3sh2", "avg_pool2d", {"divisor_override": 9, "ceil_mode": True}),
+        ("ic512ih7oc10", "linear", {"input": [2, 25088], "out_features": 10}),
+    ],
+)
+def test_a_descriptor_tells_its_op(text, op, some):
+    problem = only(text)
+    assert (problem.op, {name: problem.params[name] for name in some}) == (op, some)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("ic3oc4ih8oh4kh3sh2ph0", "[0, 0] before and [1, 1] after"),
+        ("ic3oc4ih9oh2kh3", "[-2, -2] before"),
+        ("ic4id8kd2", "three dimensions"),
+        ("ic4ih8kh3ph2", "half the kernel"),
+        ("--alg=avg_p ic4ih8kh3dh1", "no dilation"),
+        ("mb0ic4oc4", "size of zero"),
+    ],
+)
+def test_what_torch_cannot_express_keeps_its_name_and_says_why(text, reason):
+    problem = only(f"{text}nodd")
+    assert (problem.name, problem.op) == ("odd", None)
+    assert reason in problem.reason
+
+
+def test_a_list_is_split_on_white_space_and_follows_its_options():
+    text = "# ic1oc1\r\nic1oc2 --dt=bf16 ic3\\\r\n oc4 # more\n--mb=1,7 --batch=other --reset ic9oc9"
+    problems = read_problems(text, {"other": "mb3ic5oc6"}.__getitem__)
+    assert [problem.params["input"] for problem in problems] == [[2, 1], [2, 3], [1, 5], [7, 5], [2, 9]]
+    with pytest.raises(Invalid, match="includes itself"):
+        read_problems("--batch=self", lambda _: "--batch=self")
+
+
+@pytest.mark.parametrize(
+    "text", ["ic3oc4xx1", "ic3oc-4", "oc4ih3kh3", "ic3oc4ih3kh3iw3", "ic3oc4id3kd3ih3kh3", "g2ic3oc4ih3kh3"]
+)
+def test_a_bad_descriptor_gives_its_line(text):
+    with pytest.raises(Invalid, match=f"line 2: {text}: "):
+        read_problems(f"ic1oc1\n{text}")
+
+
+def test_torch_gives_the_descriptors_output_size():
+    draw, ran = random.Random(0), 0
+    for _ in range(600):
+        sizes = {"i": (5, 12), "o": (1, 12), "k": (1, 4), "s": (1, 3), "d": (0, 1), "p": (0, 2)}
+        keys = {key: draw.randint(*span) for key, span in sizes.items() if key != "p" or draw.random() < 0.5}
+        problem = only(draw.choice(["ic1oc1", "ic1"]) + "".join(f"{k}h{v}" for k, v in keys.items()))
+        if problem.op:
+            params = dict(problem.params)
+            if params.pop("out_channels", None):
+                params["weight"] = empty(1, 1, *params.pop("kernel_size"))
+            output = getattr(F, problem.op)(empty(params.pop("input")), **params)
+            assert output.shape[2:] == (keys["o"], keys["o"])
+            ran += 1
+    assert ran > 100
