@@ -37,8 +37,16 @@ class Policy:
         for backend in missing:
             say(f"--require {backend}: no case ran on it")
         unchecked = "unchecked" in self.fail_on and any(result.status == "unchecked" for result in results)
-        if missing or unchecked or any(result.failed for result in results):
+        if missing or unchecked or any(result.failed or self._alarming(result) for result in results):
             return FINDING
+        # A comparison of which every case was skipped has compared nothing.
+        if results and all(result.verdict and result.verdict.verdict == "skipped" for result in results):
+            ran = {r.case.backend for r in results if r.verdict and r.status == r.verdict.base_status == "ok"}
         if not ran:
             say("nothing was checked or measured")
         return ALL_WELL if ran else NOTHING_MEASURED
+
+    def _alarming(self, result: Result) -> bool:
+        if result.verdict is None or result.known_fault:
+            return False
+        return result.verdict.verdict in {"slower", "broken", *(self.fail_on & {"inconclusive"})}

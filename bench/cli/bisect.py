@@ -1,0 +1,101 @@
+"""`bench bisect`."""
+
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bench.cli import options, sides
+from bench.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.jobs.bisect import Bisection
+
+EXIT_OF = {"good": 0, "bad": 1, "skip": 125}  # as `git bisect run` reads them
+ABORT = 128  # git takes any lower status, such as bad input's 2, to mean that the commit is bad
+
+
+def bisect(
+    suites: options.Suites = None,
+    good: Annotated[
+        str | None,
+        typer.Option(help="The good end: an interpreter, its environment or a snapshot.", metavar="BUILD"),
+    ] = None,
+    good_root: Annotated[
+        Path | None, typer.Option(help="The good end's own copy of the suite's folder.", metavar="DIR")
+    ] = None,
+    build: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--build",
+            help="A later build. Repeat it, oldest first. With one or none, it is for `git bisect run`.",
+            metavar="BUILD",
+        ),
+    ] = None,
+    find: Annotated[
+        Literal["slower", "faster", "broken"], typer.Option(help="What makes a build bad.")
+    ] = "slower",
+    threshold: sides.Threshold = 5.0,
+    budget: sides.Budget = None,
+    select: options.Select = None,
+    backend: options.Backend = None,
+    mode: options.Mode = None,
+    dtype: options.Dtype = None,
+    pass_: options.Pass = None,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find the first build that is slower than a good one, or judge one commit for `git bisect run`."""
+    from bench.cli import output, progress
+    from bench.jobs.bisect import bisect as job
+
+    try:
+        if not (good or good_root or build):
+            raise BenchError("name the good end, with --good or --good-root")
+        with progress.watching() as watch:
+            found = job(
+                *suites or [],
+                good=good,
+                good_root=good_root,
+                builds=build or [None],
+                find=find,
+                threshold=threshold,
+                budget=budget,
+                select=select,
+                axes=options.axes(backend, mode, dtype, pass_, threads),
+                _watch=watch,
+                _tell=lambda step: output.say(f"{step.build}: {step.answer}. {step.why}"),
+            )
+    except BenchError as error:
+        if not _git_is_bisecting():
+            raise
+        output.say(f"error: {error}")
+        raise typer.Exit(ABORT) from None
+    _print(found, as_json)
+    raise typer.Exit(EXIT_OF["skip" if len(found.suspects) > 1 else found.steps[0].answer])
+
+
+def _print(found: "Bisection", as_json: bool) -> None:
+    from bench.cli import output
+
+    first_bad = found.suspects[0] if len(found.suspects) == 1 else None
+    if as_json:
+        steps = [
+            {**vars(step), "results": [result.public() for result in step.results]} for step in found.steps
+        ]
+        output.print_json({"first_bad": first_bad, "suspects": list(found.suspects), "steps": steps})
+    elif len(found.suspects) > 1:
+        print(output.printable(f"The first bad build is one of: {', '.join(found.suspects)}"))
+    elif len(found.steps) > 1:
+        print(output.printable(f"The first bad build is {first_bad}"))
+    else:
+        print(found.steps[0].answer)
+
+
+def _git_is_bisecting() -> bool:
+    command = ["git", "bisect", "log"]
+    try:
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    except OSError:
+        return False

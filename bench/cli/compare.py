@@ -1,0 +1,88 @@
+"""`bench compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options, sides
+from bench.errors import NothingToMeasure
+from bench.records import Manifest
+
+
+def compare(
+    suites: options.Suites = None,
+    base: sides.Base = None,
+    head: sides.Head = None,
+    base_env: sides.BaseEnv = None,
+    head_env: sides.HeadEnv = None,
+    base_root: sides.BaseRoot = None,
+    head_root: sides.HeadRoot = None,
+    across: sides.Across = None,
+    threshold: sides.Threshold = 5.0,
+    budget: sides.Budget = None,
+    select: options.Select = None,
+    backend: options.Backend = None,
+    mode: options.Mode = None,
+    dtype: options.Dtype = None,
+    pass_: options.Pass = None,
+    threads: options.Threads = None,
+    isolation: options.Isolation = None,
+    results: options.Results = Path("results"),
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Compare cases that have no reference too.")
+    ] = False,
+    label: options.Label = None,
+    series: options.Series = "default",
+    commit: options.Commit = None,
+    commit_date: options.CommitDate = None,
+    fail_on: options.FailOn = None,
+    require: options.Require = None,
+    markdown: sides.Markdown = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare two builds, two copies of a kernel, or rivals, in lockstep, and store the verdicts."""
+    from bench.cli import findings, output, progress, verdicts
+    from bench.cli.show import print_stored
+    from bench.jobs.compare import compare as job
+
+    def announce(manifest: Manifest) -> None:
+        if manifest.details["identical"]:
+            output.say("Both sides are the same binaries and settings; --base and --head name others.")
+
+    policy = findings.Policy.parse(fail_on, require)
+    try:
+        with progress.watching() as watch:
+            done = job(
+                *suites or [],
+                base=base,
+                head=head,
+                base_env=sides.variables(base_env, "--base-env"),
+                head_env=sides.variables(head_env, "--head-env"),
+                base_root=base_root,
+                head_root=head_root,
+                across=across,
+                threshold=threshold,
+                budget=budget,
+                results=results,
+                select=select,
+                axes=options.axes(backend, mode, dtype, pass_, threads),
+                isolation=isolation,
+                allow_unchecked=allow_unchecked,
+                label=label,
+                series=series,
+                commit=commit,
+                commit_date=commit_date,
+                _watch=watch,
+                _announce=announce,
+            )
+    except KeyboardInterrupt:
+        output.say("Interrupted. `bench show` opens what was done.")
+        raise typer.Exit(findings.INTERRUPTED) from None
+    except NothingToMeasure:
+        if as_json:
+            output.print_json({"run": None, "results": []})
+        raise typer.Exit(policy.exit_status([])) from None
+    print_stored(done, as_json)
+    verdicts.write_markdown(done, markdown)
+    raise typer.Exit(policy.exit_status(done.results))

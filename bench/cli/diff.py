@@ -1,0 +1,42 @@
+"""`bench diff`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import options, sides
+
+
+def diff(
+    base: Annotated[str, typer.Argument(help="The earlier run's id or label.", show_default=False)],
+    head: Annotated[str, typer.Argument(help="The later run's.", show_default=False)],
+    threshold: sides.Threshold = 5.0,
+    any_machine: Annotated[
+        bool, typer.Option("--any-machine", help="Compare runs from different kinds of machine.")
+    ] = False,
+    select: options.Select = None,
+    results: options.Results = Path("results"),
+    fail_on: options.FailOn = None,
+    require: options.Require = None,
+    markdown: sides.Markdown = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare two stored runs. They were not paired, so only large changes show."""
+    from bench.cli import findings, output, verdicts
+    from bench.jobs.diff import diff as job
+    from bench.report.verdict_text import case_text
+
+    policy = findings.Policy.parse(fail_on, require)
+    found = job(base, head, results, threshold, select, any_machine)
+    unshared = {"added": found.added, "removed": found.removed}
+    if as_json:
+        listed = {kind: [case.public() for case in cases] for kind, cases in unshared.items()}
+        output.print_json({**verdicts.comparison_json(found.run), "base_run": found.base, **listed})
+    else:
+        verdicts.print_comparison(found.run)
+        for kind, cases in unshared.items():
+            for case in cases:
+                print(output.printable(f"{kind}: {case.suite}/{case.name} {case_text(case)} [{case.id}]"))
+    verdicts.write_markdown(found.run, markdown)
+    raise typer.Exit(policy.exit_status(found.run.results))

@@ -1,0 +1,66 @@
+"""`bench doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from bench import wording
+from bench.cli import options
+from bench.errors import NothingToMeasure
+from bench.records import to_json
+
+
+def doctor(
+    suites: options.Suites = None,
+    python: options.Python = None,
+    budget: Annotated[float, typer.Option(help="The time to spend.", metavar="SECONDS")] = 20.0,
+    select: options.Select = None,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare a build with itself, to see what change this machine can resolve, and what would quieten it."""
+    from bench.cli import findings, grid, output, progress
+    from bench.jobs.doctor import SECONDS_A_CASE
+    from bench.jobs.doctor import doctor as job
+    from bench.report import verdict_text as text
+
+    try:
+        with progress.watching() as watch:
+            axes = {"threads": threads or None}
+            found = job(*suites or [], python=python, budget=budget, select=select, axes=axes, _watch=watch)
+    except NothingToMeasure as error:
+        output.say(str(error))
+        raise typer.Exit(findings.NOTHING_MEASURED) from None
+    if as_json:
+        noise = [
+            {**each.case.public(), **{k: v for k, v in vars(each).items() if k != "case"}}
+            for each in found.noise
+        ]
+        output.print_json({"machine": to_json(found.machine), "noise": noise, "advice": list(found.advice)})
+        return
+
+    out = output.console()
+    header = ["benchmark", "case", "time", "unpaired noise", "paired noise", "against itself"]
+    rows = [
+        [
+            each.case.name,
+            text.case_text(each.case),
+            wording.duration(each.time_ns),
+            f"{each.unpaired:.1%}",
+            f"{each.paired:.1%}",
+            text.interval(each.ratio_low, each.ratio_high),
+            *(f"{change:.1%}" if change else "none" for change in each.resolves.values()),
+        ]
+        for each in found.noise
+    ]
+    out.print(
+        output.printable(f"{found.machine.cpu}, {wording.count(found.machine.cores, 'core')}"), style="bold"
+    )
+    grid.print_grid(
+        out, [*header, *(f"in {seconds} s" for seconds in SECONDS_A_CASE)], rows, right=range(2, 9)
+    )
+    out.print(
+        "\nThe last columns are the --threshold that so much time for a case can resolve.", soft_wrap=True
+    )
+    for line in found.advice or ["Nothing was found that would make this machine quieter."]:
+        out.print(f"- {line}", soft_wrap=True)

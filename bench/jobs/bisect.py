@@ -1,0 +1,114 @@
+"""The first build that differs from a good one. Every build is paired against that good end."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bench.errors import BenchError, NothingToMeasure
+from bench.jobs.compare import Side, check_limits, compare_pairs, launch_of, open_sides
+from bench.jobs.pairing import pair_builds
+from bench.jobs.staging import Location
+from bench.records import Case, Result
+from bench.runner.lockstep import BASE, HEAD
+from bench.runner.schedule import Watcher
+from bench.runner.sides import SideError
+from bench.suite.loader import load_cases
+
+Sought = Literal["slower", "faster", "broken"]
+Answer = Literal["good", "bad", "skip"]
+
+
+@dataclass(frozen=True)
+class Step:
+    build: str
+    answer: Answer
+    why: str
+    results: tuple[Result, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bisection:
+    steps: tuple[Step, ...]
+    suspects: tuple[
+        str, ...
+    ]  # the first bad build; several if some were skipped; none if the last is not bad
+
+
+def bisect(
+    *suites: Location,
+    good: str | None,
+    builds: Sequence[str | None],
+    good_root: Location | None = None,
+    find: Sought = "slower",
+    threshold: float = 5.0,
+    budget: float | None = None,
+    select: str | None = None,
+    axes: Mapping[str, Any] | None = None,
+    _watch: Watcher | None = None,
+    _tell: Callable[[Step], None] | None = None,
+) -> Bisection:
+    """`builds` are in order, and come after `good`. None is this interpreter. Nothing is stored."""
+    check_limits(threshold, budget)
+    if not (cases := load_cases(suites, select, axes)):
+        raise NothingToMeasure("no case is selected")
+    if len(builds) > 1:  # a mistyped name must not pass for a broken build, half an hour in
+        for side, build in ((BASE, good), *((HEAD, build) for build in builds)):
+            launch_of(side, Side(build), None)
+    names = [build or "this build" for build in builds]
+    steps: list[Step] = []
+
+    def test(index: int) -> Answer:
+        try:
+            with open_sides([Side(good), Side(builds[index])], cases, None) as sides:
+                found = compare_pairs(sides, pair_builds(cases, good_root, None), threshold, budget, _watch)
+            step = Step(names[index], *judge(found, find), found)
+        except SideError as error:
+            if error.side == BASE:
+                raise BenchError(f"the good build cannot be used: {error}") from error
+            step = Step(names[index], "skip", str(error))
+        if not steps:  # later steps need only the cases that show the change
+            cases[:] = _showing(step.results, find)
+        steps.append(step)
+        if _tell:
+            _tell(step)
+        return step.answer
+
+    suspects = search(len(builds), test)
+    return Bisection(tuple(steps), tuple(names[index] for index in suspects))
+
+
+def search(count: int, test: Callable[[int], Answer]) -> range:
+    """The places where the first bad one may be. The last is tested first, and must be bad."""
+    if test(count - 1) != "bad":
+        return range(0)
+    good, bad, skipped = -1, count - 1, set()
+    while untested := [index for index in range(good + 1, bad) if index not in skipped]:
+        middle = untested[len(untested) // 2]
+        match test(middle):
+            case "good":
+                good = middle
+            case "bad":
+                bad = middle
+            case "skip":
+                skipped.add(middle)
+    return range(good + 1, bad + 1)
+
+
+def judge(results: Sequence[Result], find: Sought) -> tuple[Answer, str]:
+    """A build is good only if every case that could have shown the change is known not to."""
+    verdicts = [(result.case, result.verdict) for result in results if result.verdict]
+    for case, verdict in verdicts:
+        if verdict.verdict == find:
+            how = f"{verdict.ratio:.2f}x" if verdict.ratio else verdict.explanation
+            return "bad", f"{case.name} {case.label} is {find}: {how}"
+    telling = [(case, verdict) for case, verdict in verdicts if verdict.base_status == "ok"]
+    if find != "broken":
+        for case, verdict in telling:
+            if verdict.verdict in ("broken", "inconclusive"):
+                return "skip", f"{case.name} {case.label} is {verdict.verdict}: {verdict.explanation}"
+        telling = [(case, verdict) for case, verdict in telling if verdict.ratio]
+    return ("good", f"no case is {find}") if telling else ("skip", "no case could be compared")
+
+
+def _showing(results: Sequence[Result], find: Sought) -> list[Case]:
+    return [result.case for result in results if result.verdict and result.verdict.verdict == find]

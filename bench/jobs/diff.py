@@ -1,0 +1,110 @@
+"""Two stored runs, which were not paired."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.jobs import differences
+from bench.jobs.compare import check_limits
+from bench.jobs.staging import Location
+from bench.records import Case, Result, Run, Verdict
+from bench.stats import unpaired
+from bench.stats.groups import groups_of
+from bench.stats.statuses import by_status
+from bench.stats.verdicts import beside_threshold
+from bench.store.reader import open_store
+from bench.suite.selection import parse_selection
+
+
+@dataclass(frozen=True)
+class Diff:
+    run: Run  # the second run as a comparison, of the cases that both have. It is not stored.
+    base: str  # the first run's id
+    added: tuple[Case, ...]
+    removed: tuple[Case, ...]
+
+
+def diff(
+    base: str,
+    head: str,
+    results: Location = "results",
+    threshold: float = 5.0,
+    select: str | None = None,
+    any_machine: bool = False,
+) -> Diff:
+    """Compares two runs, each named by its id or label. `threshold` is in percent."""
+    check_limits(threshold)
+    selected, store = parse_selection(select or ""), open_store(Path(results))
+    runs = [store.find(name).read() for name in (base, head)]
+    first, second = (run.manifest for run in runs)
+    sentences = [
+        *differences.between_builds(first.build, second.build),
+        *differences.between_variables(first.build.env, second.build.env),
+    ]
+    if first.machine.key != second.machine.key:
+        machines = [
+            f"{m.cpu} ({m.cores} cores, {m.os}, key {m.key})" for m in (first.machine, second.machine)
+        ]
+        sentences.insert(0, f"Base ran on {machines[0]}, and head on {machines[1]}.")
+        if not any_machine:
+            raise BenchError(f"the runs are from different machines. {sentences[0]} --any-machine allows it.")
+
+    before, after = ({r.case.id: r for r in run.results if selected(r.case)} for run in runs)
+    shared = [(before[name], result) for name, result in after.items() if name in before]
+    if edited := {
+        n for b, h in shared for n, now in h.case.code.files.items() if b.case.code.files.get(n) != now
+    }:
+        sentences.append(f"The kernels differ in {', '.join(sorted(edited))}.")
+    sentences += differences.between_extensions(
+        *({name for pair in shared for name in pair[side].evidence.extensions} for side in (0, 1))
+    )
+    noise = [unpaired.machine_reach(run.results) for run in runs]
+    found = tuple(replace(h, verdict=_verdict(b, h, noise, threshold, any_machine)) for b, h in shared)
+    details = {
+        "threshold": threshold,
+        "across": None,
+        "identical": not sentences and "import" not in (first.kind, second.kind),
+        "differences": sentences,
+        "groups": groups_of(found, paired=False),
+        "unpaired": first.id,
+    }
+    manifest = replace(second, kind="compare", base=first.build, details=details)
+    return Diff(
+        Run(manifest, found, all(run.finished for run in runs), sum(run.pending for run in runs)),
+        first.id,
+        added=tuple(result.case for name, result in after.items() if name not in before),
+        removed=tuple(result.case for name, result in before.items() if name not in after),
+    )
+
+
+def _verdict(
+    base: Result, head: Result, noise: list[float | None], threshold: float, any_machine: bool
+) -> Verdict:
+    verdict = Verdict(
+        "skipped",
+        base_id=base.case.id,
+        base_status=base.status,
+        base_time_ns=base.time_ns,
+        base_bound_used=base.evidence.bound_used,
+        base_kernels=base.evidence.kernels,
+        base_peak_bytes=base.evidence.peak_bytes,
+    )
+    if not (base.time_ns and head.time_ns):
+        outcome, why = by_status(base, head)
+        return replace(verdict, verdict=outcome, explanation=why)
+    if base.evidence.device != head.evidence.device and not any_machine:
+        devices = f"{base.evidence.device} in base, and on {head.evidence.device} in head"
+        return replace(verdict, explanation=f"it ran on {devices}; --any-machine compares them")
+    ratio = head.time_ns / base.time_ns
+    reach = max(map(unpaired.reach_of, (base, head), noise))
+    outcome = beside_threshold(math.log(ratio), reach, math.log1p(threshold / 100))
+    remedy = "the runs met too much noise; `bench compare` pairs the builds, and would settle it"
+    return replace(
+        verdict,
+        verdict=outcome,
+        ratio=ratio,
+        ratio_low=ratio / math.exp(reach),
+        ratio_high=ratio * math.exp(reach),
+        explanation=remedy if outcome == "inconclusive" else None,
+    )

@@ -1,0 +1,78 @@
+"""Which case is set against which: each against itself on another side, or rivals against the first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bench import wording
+from bench.catalog.axes import AXES
+from bench.errors import BenchError
+from bench.jobs.staging import Location
+from bench.records import Case, digest
+from bench.runner.sides import Pair
+from bench.suite.files import code_digest
+
+
+def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Location | None) -> list[Pair]:
+    """A root stands in for the suite's folder, as the place of that side's kernels."""
+    base, head = _Copy(base_root, "base"), _Copy(head_root, "head")
+    pairs = []
+    for case in cases:
+        before, after = base.of(case), head.of(case)
+        if before.code.root != after.code.root:
+            after = replace(after, code=replace(after.code, judged_by=before.code.root))
+        pairs.append(Pair(before, after))
+    return pairs
+
+
+def pair_rivals(cases: Sequence[Case], across: str) -> list[Pair]:
+    """Cases that differ in this axis or matrix key alone, each against the first of them."""
+    keys = [*AXES, *dict.fromkeys(key for case in cases for key in case.matrix)]
+    if across not in keys:
+        raise BenchError(f"--across: {across!r} is no axis or matrix key{wording.suggestion(across, keys)}")
+    pairs = []
+    fields: dict[str, dict[str, Case]] = {}
+    for case in cases:
+        point = {**case.matrix, **case.axes}
+        if across not in point:
+            continue
+        value = digest(point.pop(across))
+        # A matrix key may itself be a parameter, so parameters cannot tell its rivals apart.
+        same = digest(
+            [case.suite, case.name, case.op, point, across in AXES and (case.params, case.code.call)]
+        )
+        if same not in fields or value in fields[same]:  # a value comes again in a benchmark of the same name
+            fields[same] = {}
+        else:
+            pairs.append(Pair(next(iter(fields[same].values())), case))
+        fields[same][value] = case
+    if not pairs:
+        raise BenchError(f"--across {across}: no selected benchmark has two values of it")
+    return pairs
+
+
+class _Copy:
+    def __init__(self, root: Location | None, side: str) -> None:
+        self._root = None if root is None else Path(root).expanduser().resolve()
+        if self._root and not self._root.is_dir():
+            raise BenchError(f"--{side}-root: there is no folder {root}")
+        self._side = side
+        self._digests: dict[str, str] = {}
+
+    def of(self, case: Case) -> Case:
+        if self._root is None:
+            return case
+        files = {name: self._digest(self._root, name) for name in case.code.files}
+        return replace(case, code=replace(case.code, root=str(self._root), files=files))
+
+    def _digest(self, root: Path, name: str) -> str:
+        if name not in self._digests:
+            path = root / Path(name).expanduser()
+            try:
+                self._digests[name] = code_digest(path)
+            except OSError as error:
+                raise BenchError(
+                    f"--{self._side}-root: cannot read {path}: {error.strerror}. "
+                    "A root holds the files that the suite names, as the suite's own folder does."
+                ) from error
+        return self._digests[name]

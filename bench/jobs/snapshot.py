@@ -1,0 +1,107 @@
+"""Keeps the importable torch under a name."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+from bench import wording
+from bench.errors import BenchError
+from bench.jobs.staging import Location
+from bench.runner import deaths, snapshots, whereabouts
+from bench.runner.process import find_python
+from bench.runner.snapshots import Snapshot
+from bench.runner.worker import Launch, Worker
+from bench.runner.workspace import open_workspace
+
+_SYSTEM = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")  # whose libraries no rebuild of torch touches
+_PYTHON_MODULE = re.compile(r"\.(cpython-|abi3)")
+
+
+def snapshot(name: str, python: Location | None = None, force: bool = False) -> Snapshot:
+    """Copies torch with its libraries, and keeps the copy only if the interpreter then loads it alone."""
+    folder = _folder(name)
+    if shutil.which(name):
+        raise BenchError(
+            f"{name} is also a program, so `--base {name}` would be ambiguous; choose another name"
+        )
+    if folder.exists() and not force:
+        raise BenchError(f"there is a snapshot {name} already; --force replaces it")
+    interpreter = find_python(python)
+    with open_workspace() as workspace, closing(Worker(Launch(interpreter), workspace)) as worker:
+        root, libraries = _locate(interpreter, {})
+        build = worker.build
+    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as aside:
+            draft = Snapshot(Path(aside, name).resolve(), interpreter, build.torch, build.fingerprint, now)
+            snapshots.copy_torch(
+                root, [path for path in libraries if not _in_package(path, root)], draft.folder
+            )
+            _check_stands_alone(draft)
+            snapshots.describe(draft)
+            if folder.exists():
+                folder.rename(Path(aside, ".replaced"))
+            draft.folder.rename(folder)
+    except OSError as error:
+        raise BenchError(f"cannot write snapshot {name} to {folder.parent}: {str(error)[:300]}") from error
+    return replace(draft, folder=folder)
+
+
+def delete(name: str) -> None:
+    if not (folder := _folder(name)).is_dir():
+        names = [each.name for each in snapshots.every()]
+        raise BenchError(f"no snapshot {name}{wording.suggestion(name, names)}")
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        raise BenchError(f"cannot delete {error.filename}: {error.strerror}") from error
+
+
+def _folder(name: str) -> Path:
+    if not snapshots.NAME.fullmatch(name):
+        raise BenchError(f"a snapshot's name is letters, digits and _ . + -, such as before; not {name!r}")
+    return snapshots.home() / name
+
+
+def _in_package(library: Path, root: Path) -> bool:
+    """Whether copying the package copies it, if only through a link."""
+    inside = (root.resolve(), root.resolve().with_name("torch.libs"))
+    return any(map(library.is_relative_to, inside)) or (root / "lib" / library.name).resolve() == library
+
+
+def _locate(python: str, env: Mapping[str, str]) -> tuple[Path, list[Path]]:
+    """Torch's folder, and the libraries that importing it loads, but for the system's and other packages'."""
+    try:
+        done = subprocess.run(
+            [python, whereabouts.__file__], env={**os.environ, **env}, capture_output=True, check=False
+        )
+    except OSError as error:
+        raise BenchError(f"cannot start {python}: {error.strerror}") from error
+    if done.returncode:
+        cause = deaths.explain_death(done.returncode, done.stderr.decode(errors="replace"))
+        raise BenchError(f"{python} cannot import torch{' from the copy' * bool(env)}: {cause}")
+    found = json.loads(next(line for line in done.stdout.splitlines() if line.startswith(b'{"root"')))
+    libraries = [Path(path) for path in found["libraries"] if not path.startswith(_SYSTEM)]
+    others = [
+        path for path in libraries if _PYTHON_MODULE.search(path.name) or path.parent.name == "numpy.libs"
+    ]
+    return Path(found["root"]), [path for path in libraries if path not in others]
+
+
+def _check_stands_alone(draft: Snapshot) -> None:
+    root, libraries = _locate(draft.python, draft.environment({}))
+    own = [path for path in libraries if path.name.startswith(("libtorch", "libc10"))]
+    if stray := [path for path in (root, *own) if not path.is_relative_to(draft.folder)]:
+        raise BenchError(
+            f"the copy would still load {stray[0]}, which a rebuild changes. An import hook or an absolute "
+            "RPATH does that; install this build into an environment of its own, and compare with that."
+        )

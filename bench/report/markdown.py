@@ -1,0 +1,89 @@
+"""A comparison as GitHub-flavoured Markdown, cut to fit a pull-request comment."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from bench import wording
+from bench.records import Result, Run, Verdict
+from bench.report import verdict_text as text
+
+COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 characters; the rest is for a marker
+LONGEST_TEXT = 400  # characters of any one name, reason or sentence
+MOST_GROUPS = 10
+
+Judged = tuple[Result, Verdict]
+_QUIET = ("same", "skipped")
+
+
+def comparison_markdown(run: Run, limit: int = COMMENT_BYTES) -> str:
+    """At most `limit` bytes of UTF-8. What does not fit is left out from the best end, and counted."""
+    judged = text.worst_first(run.results)
+
+    def size(count: int) -> int:
+        return len(_document(run, judged, count).encode())
+
+    most = min(len(judged), limit // len("| | | | | | |"))
+    fitting = most if size(most) <= limit else max(0, bisect_right(range(most), limit, key=size) - 1)
+    return _document(run, judged, fitting).encode()[:limit].decode(errors="ignore")
+
+
+def _document(run: Run, judged: Sequence[Judged], count: int) -> str:
+    manifest, across = run.manifest, run.manifest.details["across"]
+    notable = [(r, v) for r, v in judged[:count] if v.verdict not in _QUIET or r.failed]
+    quiet = [(r, v) for r, v in judged[:count] if v.verdict in _QUIET and not r.failed]
+    groups = text.groups_shown(run)[:MOST_GROUPS]
+    parts = [
+        f"### {text.tally(run)}",
+        "\n".join(f"- {_plain(sentence)}" for sentence in text.preamble(run)),
+        _table(notable, across),
+        "\n".join(f"- Geometric mean, {_plain(group['label'])}: {text.mean_text(group)}" for group in groups),
+        _folded("Why", "\n".join(line for each in notable for line in _why(*each, across))),
+        _folded(f"{len(quiet):,} same or skipped", _table(quiet, across)),
+        f"{wording.count(len(judged) - count, 'more case')} did not fit." if count < len(judged) else "",
+        f"<sub>Run {_plain(manifest.id)} on {_plain(manifest.machine.cpu)}. Intervals are 95%.</sub>",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(judged: Sequence[Judged], across: str | None) -> str:
+    if not judged:
+        return ""
+    rows = [["Verdict", "Case", "Base", "Head", "Change", "Interval"], ["---", "---", *["--:"] * 4]]
+    for result, verdict in judged:
+        outcome = f"**{verdict.verdict}**" if verdict.verdict in ("broken", "slower") else verdict.verdict
+        sides = (verdict.base_time_ns, verdict.base_status), (result.time_ns, result.status)
+        rows.append(
+            [
+                f"{outcome} ({caveats})" if (caveats := text.caveats(result)) else outcome,
+                _name(result, across),
+                *(wording.duration(time) if time else str(status) for time, status in sides),
+                text.change(verdict.ratio),
+                text.interval(verdict.ratio_low, verdict.ratio_high),
+            ]
+        )
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _why(result: Result, verdict: Verdict, across: str | None) -> Iterator[str]:
+    lines = [verdict.explanation] if verdict.explanation else list(text.causes(result, verdict))
+    if lines:
+        yield f"- {_name(result, across)}"
+        yield from (f"  - {_plain(line)}" for line in lines)
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _name(result: Result, across: str | None) -> str:
+    return _plain(f"{result.case.name} {text.case_text(result.case, across)}")
+
+
+def _plain(given: str) -> str:
+    """Text that stays text: no markup, table cell, link, mention or issue reference can come of it."""
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", given).split())
+    line = line if len(line) <= LONGEST_TEXT else f"{line[:LONGEST_TEXT]}…"
+    line = re.sub(r"[\\`*_\[\]<>|&~$!#]", lambda found: f"\\{found[0]}", line)
+    # GitHub finds mentions and links after it has read the escapes, so only a joiner within them stops it.
+    return re.sub(r"(@|#|:(?=//)|\bwww(?=\.))", "\\1&#8288;", line)

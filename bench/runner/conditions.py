@@ -1,0 +1,62 @@
+"""What makes this machine noisier than it need be, with the remedy for each."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+BUSY_PERCENT = 10  # of all cores: more than an idle system's daemons take
+STOLEN_PERCENT = 2  # of the time, taken by the hypervisor for other guests
+LOOK_S = 0.5  # long enough for the kernel's 10 ms ticks to give a percentage
+
+
+def load_advice() -> Iterator[str]:
+    """Watches the machine for a moment, so it must be asked while nothing of ours runs."""
+    times = psutil.cpu_times_percent(LOOK_S)
+    if (busy := times.user + times.system + getattr(times, "nice", 0)) > BUSY_PERCENT:
+        yield f"Other processes keep {busy:.0f}% of the CPU busy. Verdicts hold, but take longer; stop them."
+    if (stolen := getattr(times, "steal", 0)) > STOLEN_PERCENT:
+        yield f"The hypervisor takes {stolen:.0f}% of the time for other guests. A dedicated host is quieter."
+
+
+def settings_advice(cores: int, root: Path = Path("/")) -> Iterator[str]:
+    """From Linux's own files under `root`; nothing on other systems."""
+
+    def read(pattern: str) -> list[str]:
+        texts = []
+        for path in sorted(root.glob(pattern)):
+            try:
+                texts.append(path.read_text().strip())
+            except OSError:  # as the governor of a core that is offline
+                continue
+        return texts
+
+    cpu = "sys/devices/system/cpu"
+    if governors := set(read(f"{cpu}/cpu[0-9]*/cpufreq/scaling_governor")) - {"performance"}:
+        yield (
+            f"The CPU governor is {', '.join(sorted(governors))}, so the clock follows the load. "
+            "`cpupower frequency-set -g performance` holds it."
+        )
+    if read(f"{cpu}/intel_pstate/no_turbo") == ["0"] or read(f"{cpu}/cpufreq/boost") == ["1"]:
+        yield "Turbo is on, so the clock follows the heat. That matters to `run` more than to `compare`."
+    if read(f"{cpu}/smt/active") == ["1"]:
+        yield (
+            "SMT is on, so work on a sibling thread slows a case. Keep the siblings idle, "
+            f"or write `off` to /{cpu}/smt/control."
+        )
+    limits = read("sys/fs/cgroup/cpu.max") or [
+        " ".join(read("sys/fs/cgroup/cpu/cpu.cfs_quota_us") + read("sys/fs/cgroup/cpu/cpu.cfs_period_us"))
+    ]
+    if (quota := re.fullmatch(r"(\d+) (\d+)", limits[0])) and (
+        share := int(quota[1]) / int(quota[2])
+    ) < cores:
+        yield (
+            f"A cgroup quota allows {share:g} of the {cores} cores, and stalls whatever takes more. "
+            "Give the container whole cores (--cpuset-cpus) in place of a quota (--cpus)."
+        )
+    if any(re.search(r"\bhypervisor\b", text) for text in read("proc/cpuinfo")):
+        yield (
+            "This is a virtual machine, whose neighbours change its speed for seconds at a time. "
+            "Trust `compare`, which pairs the sides, over `diff` of two runs."
+        )

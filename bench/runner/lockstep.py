@@ -1,0 +1,114 @@
+"""One replica: two processes hold a case on the same cores, and take turns."""
+
+import contextlib
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from bench.records import CaseFailure
+from bench.runner.worker import Holder
+from bench.stats.paired import Block
+
+BASE, HEAD = 0, 1
+
+BLOCK_NS = 500_000  # a shared machine's speed changes within milliseconds, so turns are short
+THREADED_BLOCK_NS = 2_000_000  # long beside the waking of a pool of threads
+FEWEST_TURNS = 3  # of each side, so that one disturbed block can be left out
+TURNS_A_LEAD = 8  # before the lead is drawn again, so that nothing periodic can keep step with one side
+ALIKE = 2  # sides whose speeds are within this factor make the same number of calls in a block
+SETTLING_CALLS = 8  # glibc may give each of the first calls fresh pages, at up to four times the cost...
+SETTLING_NS = 250_000_000  # ...which is waited out for no longer than this
+QUIET_FAULTS = 8  # in a block: the interpreter's own
+
+
+class SideFailure(CaseFailure):
+    def __init__(self, side: int, failure: CaseFailure) -> None:
+        super().__init__(failure.status, failure.reason)
+        self.side = side
+
+
+@contextlib.contextmanager
+def blaming(side: int) -> Iterator[None]:
+    try:
+        yield
+    except CaseFailure as failure:
+        raise SideFailure(side, failure) from failure
+
+
+def warm_up(holders: Sequence[Holder], threaded: bool, chance: random.Random) -> list[int]:
+    """The calls in a block of each side."""
+    calls = [0, 0]
+    for side in chance.sample((BASE, HEAD), 2):
+        with blaming(side):
+            calls[side] = holders[side].ask("calibrate", block_ns=THREADED_BLOCK_NS if threaded else BLOCK_NS)
+    # The first call of a block finds the caches cold, which must weigh the same on both sides.
+    return [min(calls)] * 2 if max(calls) <= ALIKE * min(calls) else calls
+
+
+def take_turns(
+    holders: Sequence[Holder], calls: Sequence[int], span_ns: float, chance: random.Random
+) -> list[Block]:
+    """Blocks of the two sides in turn, for about this long.
+
+    Within a lead they alternate strictly: a side that ran twice in a row would find its caches warm.
+    """
+    runners = [_Runner(side, holders[side], calls[side]) for side in (BASE, HEAD)]
+    blocks: list[Block] = []
+    spent = 0.0
+    try:
+        for runner in runners:
+            runner.pause()
+        while True:
+            order = chance.sample(runners, 2)
+            for _ in range(TURNS_A_LEAD):
+                turn = [runner.block() for runner in order]
+                if all(runner.settled for runner in runners):
+                    blocks += turn
+                    spent += sum(block.time_ns * calls[block.head] for block in turn)
+                if spent >= span_ns and len(blocks) >= 2 * FEWEST_TURNS:
+                    return blocks
+    finally:
+        for runner in runners:
+            runner.resume()
+
+
+class _Runner:
+    def __init__(self, side: int, holder: Holder, calls: int) -> None:
+        self._side, self._holder, self._calls = side, holder, calls
+        self._made = self._spent_ns = 0
+        self.settled = False  # whether the last block was past the allocator's start
+        # An idle pool of threads spins, at the other side's cost, unless its process is stopped.
+        self._spinner = None
+        with contextlib.suppress(psutil.Error):
+            if (process := psutil.Process(holder.pid)).num_threads() > 1:
+                self._spinner = process
+
+    def block(self) -> Block:
+        young = self._made < SETTLING_CALLS and self._spent_ns < SETTLING_NS
+        faults = self._faults() if young else 0
+        self.resume()
+        with blaming(self._side):
+            elapsed = max(1, self._holder.ask("block", calls=self._calls))
+        self.pause()
+        self.settled = not young or self._faults() - faults <= QUIET_FAULTS
+        self._made, self._spent_ns = self._made + self._calls, self._spent_ns + elapsed
+        return Block(self._side == HEAD, elapsed / self._calls)
+
+    def pause(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            if self._spinner:
+                self._spinner.suspend()
+
+    def resume(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            if self._spinner:
+                self._spinner.resume()
+
+    def _faults(self) -> int:
+        """Minor page faults so far; always 0 but on Linux."""
+        try:
+            return int(Path(f"/proc/{self._holder.pid}/stat").read_bytes().rpartition(b")")[2].split()[7])
+        except OSError:
+            return 0

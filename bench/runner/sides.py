@@ -1,0 +1,162 @@
+"""The two sides of a comparison: their interpreters, their gates, and their replicas."""
+
+import random
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from time import monotonic
+
+from bench.errors import BenchError
+from bench.records import Build, Case, Settings, Visit
+from bench.runner import lockstep, machine
+from bench.runner.lockstep import BASE, HEAD, SideFailure, blaming
+from bench.runner.visit import visit
+from bench.runner.worker import Holder, Launch, Worker
+from bench.runner.workspace import Workspace
+from bench.stats.paired import Block
+
+NAMES = "base", "head"
+SHORTEST_SPAN_S, LONGEST_SPAN_S = 0.04, 0.5  # of a replica's turns, which otherwise last as its set-up did
+# Enough blocks, up to 2**18 bytes each, to fill the holes in an interpreter's heap. Where a case's buffers
+# fall among those holes is worth up to 35%, and would favour one side in all of that interpreter's children.
+PADDING_BLOCKS, PADDING_BITS = range(300, 400), range(4, 19)
+
+
+class SideError(BenchError):
+    """One side's interpreter cannot be used."""
+
+    def __init__(self, side: int, cause: object) -> None:
+        super().__init__(f"{NAMES[side]}: {cause}")
+        self.side = side
+
+
+@dataclass(frozen=True)
+class Pair:
+    """What is compared. Results go by the head's case."""
+
+    base: Case
+    head: Case
+
+
+@dataclass(frozen=True)
+class Turns:
+    calls: int  # in a block of the head's
+    blocks: Sequence[Block]
+
+
+class Sides:
+    """Starts both interpreters at once. Close it when done."""
+
+    def __init__(
+        self, launches: Sequence[Launch], workspace: Workspace, allow_unchecked: bool = False
+    ) -> None:
+        self._launches, self._workspace = launches, workspace
+        self._settings = Settings(rounds=1, visit_ms=0, allow_unchecked=allow_unchecked)
+        self.allow_unchecked = allow_unchecked
+        self._chance = random.Random()
+        self._workers: list[Worker] = []
+        self._helper = ThreadPoolExecutor(1)
+        self.generation = 0
+        self.start_s = 0.0  # that the last pair of interpreters took
+        self.extensions: tuple[set[str], set[str]] = set(), set()
+        self.builds = self._start()
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().close()
+
+    def renew(self) -> None:
+        """New interpreters, and with them a new layout of code and memory."""
+        self.close()
+        for side, build in enumerate(self._start()):
+            if build != self.builds[side]:
+                raise SideError(side, "its torch changed during the comparison; compare with a snapshot")
+        self.generation += 1
+
+    def gate(self, pair: Pair) -> tuple[Visit, Visit]:
+        """Base goes first, and leaves the inputs and references that head then gets."""
+        base, case = self._check(BASE, pair.base), pair.head
+        if case.code.judged_by and base.status != "ok" and not self._leave_references(pair.base):
+            case = replace(case, code=replace(case.code, judged_by=None))
+        head = self._check(HEAD, case)
+        for seen, made in zip(self.extensions, (base, head), strict=True):
+            seen.update(made.evidence.extensions)
+        return base, head
+
+    def replica(self, pair: Pair, gates: Sequence[Visit], number: int) -> Turns | None:
+        """Turns in a new pair of processes, whose last outputs are then checked. It may raise SideFailure.
+
+        None if the case has no call to time.
+        """
+        try:
+            return self._replica(pair, gates, number)
+        except SideFailure as failure:
+            if failure.status != "unchecked" or not pair.head.code.judged_by:
+                raise
+        # The cache has dropped base's reference since the gate, and only base can make it again.
+        self._check(BASE, pair.base)
+        return self._replica(pair, gates, number)
+
+    def _check(self, side: int, case: Case) -> Visit:
+        return visit(self._workers[side], self._settings, case, 0, None)
+
+    def _leave_references(self, case: Case) -> bool:
+        """For a base that failed before it had made them all: its reference stands in as the kernel."""
+        code = replace(case.code, call=case.code.reference, setup=None)
+        return bool(code.call) and self._check(BASE, replace(case, code=code)).status == "ok"
+
+    def _replica(self, pair: Pair, gates: Sequence[Visit], number: int) -> Turns | None:
+        began, chance, cases = monotonic(), self._chance, (pair.base, pair.head)
+        padding = [
+            chance.randrange(1, 2 ** chance.choice(PADDING_BITS))
+            for _ in range(chance.choice(PADDING_BLOCKS))
+        ]
+        # A side whose output cannot be matched by checksum is gated in full, which base must do first.
+        order = chance.sample((BASE, HEAD), 2) if all(gate.output for gate in gates) else (BASE, HEAD)
+        with ExitStack() as held:
+            # Forks and exits overlap, as they run no kernel and are much of a replica's cost.
+            forking = self._helper.submit(self._hold, held, order[1], cases[order[1]])
+            try:
+                by_side = {order[0]: self._hold(held, order[0], cases[order[0]])}
+            finally:
+                second = forking.result()
+            holders = [by_side.get(side, second) for side in (BASE, HEAD)]
+            for side in order:
+                with blaming(side):
+                    if not holders[side].open(self.allow_unchecked, gates[side].output, padding):
+                        return None
+            for holder, case in zip(holders, cases, strict=True):
+                assert holder.pid
+                machine.pin(holder.pid, machine.cores_for(case.threads, number))
+            calls = lockstep.warm_up(holders, max(case.threads for case in cases) > 1, chance)
+            span_s = min(max(monotonic() - began, SHORTEST_SPAN_S), LONGEST_SPAN_S)
+            blocks = lockstep.take_turns(holders, calls, span_s * 1e9, chance)
+            for side in (BASE, HEAD):
+                with blaming(side):
+                    holders[side].confirm(renew=False)
+            ending = self._helper.submit(holders[BASE].end)
+            holders[HEAD].end()
+            ending.result()
+        return Turns(calls[HEAD], blocks)
+
+    def _hold(self, held: ExitStack, side: int, case: Case) -> Holder:
+        with blaming(side):
+            return held.enter_context(self._workers[side].hold(case, []))
+
+    def _start(self) -> list[Build]:
+        # Python's hashes decide where much of its memory lies: alike on both sides, and new each time.
+        began, seed = monotonic(), {"PYTHONHASHSEED": str(self._chance.randrange(1, 2**32))}
+        builds = []
+        side = BASE
+        try:
+            for side in (BASE, HEAD):
+                launch = self._launches[side]
+                self._workers.append(Worker(replace(launch, env={**seed, **launch.env}), self._workspace))
+            for side in (BASE, HEAD):
+                builds.append(self._workers[side].build)
+        except BenchError as error:
+            self.close()
+            raise SideError(side, error) from error
+        self.start_s = monotonic() - began
+        return builds

@@ -1,0 +1,16 @@
+"""What a number of replicas can be expected to settle."""
+
+import math
+
+from bench.stats.paired import FEWEST_REPLICAS, INTERPRETER_BIAS, MOST_REPLICAS, Estimate
+
+REPLICAS_A_GENERATION = 4  # as in a suite of some twenty cases
+
+
+def resolvable(spread: float, replicas: int) -> float | None:
+    """The threshold, as a fraction, at which about two in three unchanged cases are by then `same`."""
+    if replicas < FEWEST_REPLICAS:
+        return None
+    replicas = min(replicas, MOST_REPLICAS)
+    error = math.sqrt(spread**2 / replicas + INTERPRETER_BIAS**2 / max(2, replicas / REPLICAS_A_GENERATION))
+    return math.expm1(Estimate(0.0, error, replicas - 1).reach + error)
