@@ -1,0 +1,43 @@
+"""`bench accept`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import history_options, options
+from bench.errors import BenchError
+
+
+def accept(
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the change is accepted.")],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[WHERE]...", help="Commits, run ids or case ids, as `bench regressions` gives."
+        ),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every open regression.")] = False,
+    select: options.Select = None,
+    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    series: history_options.Series = None,
+    accepted: history_options.Accepted = None,
+    results: options.Results = Path("results"),
+) -> None:
+    """Add open regressions to the list of accepted changes, so that they fail no nightly job."""
+    from bench import wording
+    from bench.cli import events, output
+    from bench.jobs.regressions import accept as job
+
+    if (names and everything) or not (names or everything or select):
+        raise BenchError("say what to accept: a commit, a run or a case id, or else -k or --all")
+    changes, path = job(
+        names, reason, results, select=select, series=series, threshold=threshold, accepted=accepted
+    )
+    if not changes:
+        output.say("no open regression to accept")
+        return
+    events.print_changes(output.console(), changes)
+    print(
+        output.printable(f"Accepted {wording.count(len(changes), 'change')} in {path}. Check that file in.")
+    )

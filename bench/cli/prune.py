@@ -1,0 +1,44 @@
+"""`bench prune`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import history_options, options
+
+KEEP_DAYS = 90  # a release cycle, within which any night may still be asked about
+MOST_DAYS = 36_500  # a century: dates end somewhere
+
+
+def prune(
+    keep_days: Annotated[
+        int, typer.Option(min=0, max=MOST_DAYS, metavar="N", help="Keep every run of the last N days.")
+    ] = KEEP_DAYS,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete the runs that are listed.")] = False,
+    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    accepted: history_options.Accepted = None,
+    results: options.Results = Path("results"),
+) -> None:
+    """Thin old runs to one a week, keeping those around each change. Without --yes it only lists them."""
+    from bench import wording
+    from bench.cli import grid, output
+    from bench.jobs import prune as job
+
+    plan = job.plan_pruning(results, keep_days, threshold, accepted)
+    for message in plan.skipped:
+        output.say(f"left alone: {message}")
+    if not plan.spare:
+        print(f"Nothing to delete: {wording.count(plan.kept, 'run')} kept.")
+        return
+    manifests = [run.manifest for run in plan.spare]
+    rows = [[m.id, m.kind, m.series, m.commit or "", m.label or ""] for m in manifests]
+    grid.print_grid(output.console(), ["run", "kind", "series", "commit", "label"], rows)
+    amount = f"{wording.count(len(plan.spare), 'run')} ({wording.memory(plan.bytes)})"
+    if not yes:
+        print(f"Would delete {amount}, and keep {plan.kept:,}. Add --yes to do it.")
+        return
+    sys.stdout.flush()
+    job.prune(plan)
+    print(f"Deleted {amount}, and kept {plan.kept:,}.")

@@ -1,0 +1,39 @@
+"""`bench regressions`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli import history_options, options
+
+
+def regressions(
+    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    series: history_options.Series = None,
+    accepted: history_options.Accepted = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every case, and closed and accepted events too.")
+    ] = False,
+    results: options.Results = Path("results"),
+    fail_on: options.FailOn = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find lasting changes in the stored history. Exit with 1 if a regression is open and not accepted."""
+    from bench.cli import events, findings, output
+    from bench.jobs.regressions import regressions as job
+
+    policy = findings.Policy.parse(fail_on, None)
+    found = job(results, series=series, threshold=threshold, accepted=accepted)
+    for message in found.timeline.skipped:
+        output.say(f"skipped: {message}")
+    if as_json:
+        output.print_json(found.public())
+    else:
+        events.print_review(found, everything)
+    doubted = any(change.worse and change.state == "unconfirmed" for change in found.changes)
+    if found.findings or (doubted and "unconfirmed" in policy.fail_on):
+        raise typer.Exit(findings.FINDING)
+    if not found.courses:
+        output.say("no finished run has a result")
+        raise typer.Exit(findings.NOTHING_MEASURED)

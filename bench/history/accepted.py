@@ -1,0 +1,153 @@
+"""The checked-in list of changes that are no longer news."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from bench import wording
+from bench.errors import BenchError
+from bench.history.changes import METRICS, Change, Metric
+from bench.history.timeline import Night
+from bench.store.layout import whole_file, writing
+
+DEFAULT_FILE = Path("bench-accepted.yaml")
+KEYS = ("commit", "run", "reason", "metric", "up_to", "cases")
+SHORTEST_PREFIX = 7  # of a commit, as git abbreviates
+PLACE_SLACK = 2  # runs by which a step's place may move as later nights come in
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    reason: str
+    commit: str | None = None
+    run: str | None = None
+    metric: Metric | None = None  # None for all
+    up_to: float | None = None  # the largest factor that is accepted
+    cases: tuple[str, ...] | None = None  # None for all that change at exactly this commit
+
+    def names(self, night: Night) -> bool:
+        return night.manifest.id == self.run or same_commit(self.commit, night.manifest.commit)
+
+
+def same_commit(one: str | None, other: str | None) -> bool:
+    if not one or not other:
+        return False
+    short, long = sorted((one.lower(), other.lower()), key=len)
+    is_hash = len(short) >= SHORTEST_PREFIX and not long.strip("0123456789abcdef")
+    return short == long or (is_hash and long.startswith(short))
+
+
+def mark_accepted(changes: Iterable[Change], entries: Sequence[Acceptance], nights: Sequence[Night]) -> None:
+    by_case: dict[str | None, list[tuple[Acceptance, list[int]]]] = defaultdict(list)
+    for entry in entries:
+        named = [number for number, night in enumerate(nights) if entry.names(night)]
+        for case in (None,) if entry.cases is None else entry.cases:
+            by_case[case].append((entry, named))
+    for change in changes:
+        if change.is_finding:
+            for entry, named in (*by_case[change.series.id], *by_case[None]):
+                if _covers(entry, named, change):
+                    change.state, change.reason = "accepted", entry.reason
+
+
+def _covers(entry: Acceptance, named: Sequence[int], change: Change) -> bool:
+    if entry.metric not in (None, change.metric) or change.factor > (entry.up_to or np.inf):
+        return False
+    first, last = change.at, change.at
+    if change.creep or entry.cases is not None:
+        slack = 0 if change.metric == "status" else PLACE_SLACK
+        first, last = min(change.earliest, first - slack), max(change.latest, last + slack)
+    return any(first <= at <= last for at in np.searchsorted(change.nights, named).tolist())
+
+
+def read_accepted(path: Path | None) -> list[Acceptance]:
+    """The default file may be absent; one that was named may not."""
+    if path is None and not DEFAULT_FILE.exists():
+        return []
+    path = path or DEFAULT_FILE
+    # As text throughout, since a commit such as 1234e56 or 0012345 is no number.
+    document = _load(path, "base")
+    if not document:
+        return []
+    if not isinstance(document, dict) or set(document) != {"accepted"}:
+        raise BenchError(f"{path}: expected the one key `accepted`, with a list under it")
+    entries = document["accepted"] or []
+    if not isinstance(entries, list):
+        raise BenchError(f"{path}: `accepted` must be a list, each entry starting with a dash")
+    return [_entry(entry, path, number) for number, entry in enumerate(entries)]
+
+
+def add_accepted(path: Path, entries: Sequence[Acceptance], titles: dict[str, str]) -> None:
+    """Keeps the file's comments and order. `titles` go beside the ids, for whoever reviews it."""
+    document = (_load(path, "rt") if path.exists() else None) or CommentedMap()
+    if not document.get("accepted"):
+        document["accepted"] = CommentedSeq()
+    for entry in entries:
+        given = {key: value for key in KEYS if (value := getattr(entry, key)) is not None}
+        given["reason"] = DoubleQuotedScalarString(entry.reason)
+        cases = given["cases"] = CommentedSeq(entry.cases or ())
+        for index, case in enumerate(cases):
+            cases.yaml_add_eol_comment("# " + "".join(filter(str.isprintable, titles[case])), index, column=0)
+        document["accepted"].append(CommentedMap(given))
+    yaml, text = YAML(), StringIO()
+    yaml.indent(sequence=4, offset=2)
+    yaml.width = 1000  # a reason stays on its line
+    yaml.dump(document, text)
+    # A file of comments alone has no document to carry them.
+    earlier = path.read_text("utf-8-sig") if path.exists() and not _load(path, "base") else ""
+    kept = "".join(f"{line}\n" for line in earlier.splitlines() if line.lstrip().startswith("#"))
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path.resolve()) as file:
+            file.write((kept + text.getvalue()).encode())
+
+
+def _load(path: Path, kind: str) -> Any:
+    yaml = YAML(typ=kind, pure=True)
+    yaml.preserve_quotes = True
+    try:
+        return yaml.load(path.read_bytes())
+    except OSError as error:
+        raise BenchError(f"cannot read {path}: {error.strerror}") from error
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}:{mark.line + 1}" if mark else str(path)
+        raise BenchError(f"{where}: not valid YAML: {getattr(error, 'problem', None) or error}") from error
+
+
+def _entry(given: Any, path: Path, number: int) -> Acceptance:
+    def refuse(cause: str) -> NoReturn:
+        line = _load(path, "rt")["accepted"].lc.item(number)[0] + 1
+        raise BenchError(f"{path}:{line}: {cause}")
+
+    if not isinstance(given, dict):
+        refuse("an entry needs `commit` or `run`, and `reason`")
+    for key, value in given.items():
+        if key not in KEYS:
+            refuse(f"unknown key {key!r}{wording.suggestion(key, KEYS)}")
+        items = value if key == "cases" and isinstance(value, list) else [value]
+        if not all(isinstance(item, str) and item.strip() for item in items):
+            refuse(f"`{key}` must be {'a list of ids' if key == 'cases' else 'text, and not empty'}")
+    if ("commit" in given) == ("run" in given):
+        refuse("an entry needs either `commit` or `run`")
+    if "reason" not in given:
+        refuse("an entry needs a `reason`")
+    if (metric := given.get("metric")) not in (None, *METRICS):
+        refuse(f"unknown metric {metric!r}{wording.suggestion(metric, METRICS)}")
+    try:
+        up_to = float(given["up_to"]) if "up_to" in given else None
+    except ValueError:
+        up_to = 0.0
+    if up_to is not None and not up_to >= 1:
+        refuse(f"`up_to` is a factor of at least 1, such as 1.25, not {given['up_to']!r}")
+    cases = given.get("cases")
+    cases = None if cases is None else (cases,) if isinstance(cases, str) else tuple(cases)
+    return Acceptance(given["reason"], given.get("commit"), given.get("run"), metric, up_to, cases)

@@ -1,0 +1,94 @@
+"""Says what a set of cases share, in words that tell them from the cases that did not change."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from bench import wording
+from bench.history.timeline import Series
+
+Trait = tuple[str, str]  # its kind, and its words
+
+ADJECTIVES = ("dtype", "mode", "pass", "backend")  # as they stand before the op
+# Between traits that exclude as many cases, the earlier kind is the likelier cause.
+KINDS = ("op", "backend", "dtype", "mode", "pass", "threads", "with", "name", "suite", "kernel", "value")
+MOST_TRAITS = 4  # a longer description is a coincidence
+PLAIN_VALUES = (None, False, 0, 1)  # of a parameter that is not in use, as in groups=1
+
+
+class Traits:
+    def __init__(self, population: Sequence[Series]) -> None:
+        self._population = population
+
+    @cached_property
+    def _of(self) -> dict[str, frozenset[Trait]]:
+        return {series.id: frozenset(_traits(series)) for series in self._population}
+
+    @cached_property
+    def _having(self) -> dict[Trait, set[str]]:
+        having = defaultdict(set)
+        for case, traits in self._of.items():
+            for trait in traits:
+                having[trait].add(case)
+        return having
+
+    def describe(self, changed: Collection[Series]) -> str:
+        """Such as "all 12 mkldnn conv2d with groups", or "5 of 40 bfloat16 cases"."""
+        ids = {series.id for series in changed}
+        if len(ids) == 1:
+            return next(iter(changed)).title
+        shared = sorted(frozenset.intersection(*(self._of[case] for case in ids)), key=_preference)
+        alike, chosen = set(self._of), []
+        # A kernel or an exact value is named only where plainer words fall short.
+        for kinds in (KINDS[: KINDS.index("name")], KINDS):
+            usable = [trait for trait in shared if trait[0] in kinds]
+            while usable and len(chosen) < MOST_TRAITS and len(alike) > len(ids):
+                left = {trait: len(self._having[trait] & alike) for trait in usable}
+                best = min(usable, key=left.__getitem__)
+                if left[best] == len(alike):
+                    break
+                chosen.append(best)
+                alike &= self._having[best]
+        chosen += [trait for trait in shared if trait[0] in ("op", "backend") and trait not in chosen]
+        amount = f"all {len(ids):,}" if len(alike) == len(ids) else f"{len(ids):,} of {len(alike):,}"
+        return f"{amount} {_phrase(chosen)}"
+
+
+def _preference(trait: Trait) -> tuple[int, str]:
+    return KINDS.index(trait[0]), trait[1]
+
+
+def _traits(series: Series) -> Iterator[Trait]:
+    row = series.latest
+    yield from ((kind, row[kind]) for kind in (*ADJECTIVES, "name", "suite") if row[kind])
+    if op := row["call"] if row["op"] == "custom" else row["op"]:
+        yield "op", op
+    if row["threads"]:
+        yield "threads", wording.count(row["threads"], "thread")
+    yield from (("kernel", kernel) for kernel in row["kernels"] or ())
+    for key, value in {**json.loads(row["matrix"]), **json.loads(row["params"])}.items():
+        items = value if isinstance(value, list) else [value]
+        if not any(isinstance(item, dict | list) for item in items):
+            yield "value", f"{key}={'x'.join(map(str, items))}"
+            if any(
+                item is True or (item not in PLAIN_VALUES and not isinstance(item, str)) for item in items
+            ):
+                yield "with", key
+
+
+def _phrase(traits: Sequence[Trait]) -> str:
+    def words(*kinds: str) -> list[str]:
+        return [text for kind in kinds for its_kind, text in traits if its_kind == kind]
+
+    parts = [*words(*ADJECTIVES), *(words("op") or ["cases"])]
+    for lead, kinds in (
+        ("named", ["name"]),
+        ("with", ["with", "value"]),
+        ("at", ["threads"]),
+        ("in", ["suite"]),
+        ("that run", ["kernel"]),
+    ):
+        if found := words(*kinds):
+            parts.append(f"{lead} {' and '.join(found)}")
+    return " ".join(parts)

@@ -1,0 +1,45 @@
+"""Thins the old runs of a store."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+from bench.history.accepted import read_accepted
+from bench.history.review import check_threshold, review
+from bench.history.thinning import spare_nights
+from bench.history.timeline import read_timeline
+from bench.store import layout
+from bench.store.reader import StoredRun, open_store
+
+
+@dataclass(frozen=True)
+class Plan:
+    spare: list[StoredRun]
+    bytes: int
+    kept: int
+    skipped: list[str]  # damaged and unfinished runs, which stay
+
+
+def plan_pruning(results: Path, keep_days: int, threshold: float, accepted: Path | None) -> Plan:
+    check_threshold(threshold)
+    entries = read_accepted(accepted)
+    store = open_store(results)
+    store.find()
+    timeline = read_timeline(store)
+    reviews = (review(timeline, name, threshold, entries) for name in {s.history for s in timeline.series})
+    before = datetime.now(timezone.utc) - timedelta(days=keep_days)
+    spare = [night.stored for night in spare_nights(timeline, reviews, entries, before)]
+    size = sum(path.stat().st_size for run in spare for path in run.folder.iterdir() if path.is_file())
+    return Plan(spare, size, len(store.runs) - len(spare), timeline.skipped)
+
+
+def prune(plan: Plan) -> None:
+    for run in plan.spare:
+        with layout.writing(run.folder):
+            if run.folder.is_symlink():
+                run.folder.unlink()
+            else:
+                # Without its manifest a folder is no run, so an interruption leaves no damaged one.
+                (run.folder / layout.MANIFEST).unlink()
+                shutil.rmtree(run.folder)

@@ -1,0 +1,194 @@
+"""Splits a noisy series into the levels that it really held. Values are logarithms, in order.
+
+Spikes are taken out first. Many candidate breaks are proposed, and the weakest is dropped until each one
+left stands clear of the noise, which is measured again as the fit gets simpler.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import sqrt
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+
+LASTING = 4  # runs at a level: with spikes on 4% of nights, three in a row come once in 40 years a case
+SPIKE_SIGMAS = 3.0  # from the running median, beyond which a point is a spike
+TWO_MODE_SHARE = 0.22  # of neighbours that are far apart: 4% of spikes give 8%, and even modes 50%
+BREAK_SIGMAS = 4.6  # the best of a year's places reaches about 3.5 by chance
+CANDIDATE_SIGMAS = 3.0  # low, since a candidate costs only the time to drop it
+MOST_CORRELATION = 0.7  # between nights: an estimate above this comes from a trend, which is not noise
+LEAST_NOISE = 2e-4  # so that a series of equal values still has a scale
+PLACE_REACH = 20  # runs on each side of a break that are searched for its place
+PLACE_DOUBT = 0.02  # the chance left out at each end of the range of places
+MAD_TO_SIGMA = 1.4826  # for normal noise
+
+
+@dataclass(frozen=True)
+class Noise:
+    sigma: float  # of one run
+    correlation: float  # with the run before
+
+    @property
+    def lasting(self) -> float:
+        """The sigma to use for a mean of many runs, which correlation makes larger."""
+        return self.sigma * sqrt((1 + self.correlation) / (1 - self.correlation))
+
+    def of_difference(self, before: int, after: int) -> float:
+        """The standard error of the difference between the means of this many runs."""
+        return sqrt(self._variance_of_mean(before) + self._variance_of_mean(after))
+
+    def _variance_of_mean(self, runs: int) -> float:
+        rho = self.correlation
+        inflation = (1 + rho) / (1 - rho) - 2 * rho * (1 - rho**runs) / (runs * (1 - rho) ** 2)
+        return self.sigma**2 * inflation / runs
+
+
+@dataclass(frozen=True)
+class Place:
+    """The first point at a new level: the best guess, and the earliest and latest that the data allow."""
+
+    at: int
+    earliest: int
+    latest: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    clean: Values  # with each spike replaced by its neighbours' median
+    places: list[Place]
+    noise: Noise
+    two_modes: bool
+
+    @property
+    def edges(self) -> list[int]:
+        return [0, *(place.at for place in self.places), len(self.clean)]
+
+
+def fit_levels(values: Values) -> Fit:
+    """For at least 2 * LASTING values."""
+    clean, sigma, two_modes = _without_spikes(values)
+    sums = np.concatenate(([0.0], np.cumsum(clean)))
+    breaks, noise = _prune(clean, sums, _candidates(sums, sigma), Noise(sigma, 0.0))
+    while True:
+        places = _placed(values, clean, breaks, noise)
+        kept, noise = _prune(clean, sums, [place.at for place in places], noise)
+        if len(kept) == len(breaks):
+            return Fit(clean, places, noise, two_modes)
+        breaks = kept
+
+
+def staircase(values: Values, edges: list[int]) -> Values:
+    """Each value replaced by the mean between the edges around it."""
+    lengths = np.diff(edges)
+    return np.repeat(np.add.reduceat(values, edges[:-1]) / lengths, lengths)
+
+
+def _without_spikes(values: Values) -> tuple[Values, float, bool]:
+    gaps = np.sort(np.abs(values[1:] - values[:-1]))
+    # The lower quartile stays within one mode even where half of the gaps are between two.
+    within_mode = max(float(gaps[len(gaps) // 4]) / 0.3186, LEAST_NOISE)  # that quantile of |normal|
+    if np.count_nonzero(gaps > 6 * within_mode) > TWO_MODE_SHARE * len(gaps) + 2:
+        # No level is the usual one, so nothing is a spike: the flipping is the noise.
+        return values, sqrt(float(gaps @ gaps) / len(gaps) / 2), True
+    sigma = max(MAD_TO_SIGMA * float(gaps[len(gaps) // 2]) / sqrt(2), LEAST_NOISE)
+    reach = LASTING - 1
+    medians = np.sort(sliding_window_view(values, 2 * reach + 1))[:, reach]
+    medians = np.concatenate(([medians[0]] * reach, medians, [medians[-1]] * reach))
+    return np.where(np.abs(values - medians) > SPIKE_SIGMAS * sigma, medians, values), sigma, False
+
+
+def _candidates(sums: Values, sigma: float) -> list[int]:
+    """Binary segmentation, after a scan with a short window for the brief levels that it would miss."""
+    count = len(sums) - 1
+    jumps = np.abs(sums[2 * LASTING :] - 2 * sums[LASTING:-LASTING] + sums[: -2 * LASTING])
+    jumps /= sigma * sqrt(2 * LASTING)
+    sharp = np.flatnonzero(jumps > BREAK_SIGMAS)
+    breaks: set[int] = set()
+    for at in (sharp[np.argsort(-jumps[sharp])] + LASTING).tolist():
+        if breaks.isdisjoint(range(at - LASTING + 1, at + LASTING)):
+            breaks.add(at)
+    pending = list(pairwise([0, *sorted(breaks), count]))
+    while pending:
+        start, end = pending.pop()
+        if (length := end - start) < 2 * LASTING:
+            continue
+        left = np.arange(LASTING, length - LASTING + 1)
+        surplus = sums[start + LASTING : end - LASTING + 1] - sums[start]
+        surplus -= left * ((sums[end] - sums[start]) / length)
+        gains = surplus**2 / (left * (length - left))
+        best = int(gains.argmax())
+        if gains[best] * length > (CANDIDATE_SIGMAS * sigma) ** 2:
+            breaks.add(at := start + LASTING + best)
+            pending += [(start, at), (at, end)]
+    return sorted(breaks)
+
+
+def _prune(clean: Values, sums: Values, breaks: list[int], noise: Noise) -> tuple[list[int], Noise]:
+    edges = [0, *breaks, len(clean)]
+    totals = sums[edges].tolist()
+
+    def strength(index: int) -> float:
+        before, after = edges[index] - edges[index - 1], edges[index + 1] - edges[index]
+        size = (totals[index + 1] - totals[index]) / after - (totals[index] - totals[index - 1]) / before
+        return float(abs(size) / noise.of_difference(before, after))
+
+    while True:
+        count = len(edges)
+        noise = _noise(clean - staircase(clean, edges), count - 1)
+        bar = BREAK_SIGMAS * (1 + 4 / (len(clean) - count + 1))  # few runs give a poor measure of noise
+        strengths = [strength(index) for index in range(1, count - 1)]
+        while strengths and (weakest := min(strengths)) < bar:
+            index = strengths.index(weakest) + 1
+            del edges[index], totals[index], strengths[index - 1]
+            for neighbour in (index - 1, index):
+                if 0 < neighbour < len(edges) - 1:
+                    strengths[neighbour - 1] = strength(neighbour)
+        if len(edges) == count:
+            return edges[1:-1], noise
+
+
+def _noise(residuals: Values, levels: int) -> Noise:
+    squares = float(residuals @ residuals)
+    sigma = sqrt(squares / (len(residuals) - levels))
+    if sigma <= LEAST_NOISE:
+        return Noise(LEAST_NOISE, 0.0)
+    rho = float(residuals[1:] @ residuals[:-1]) / squares
+    rho += levels * (1 + 3 * max(rho, 0)) / len(residuals)  # each fitted mean hides some correlation
+    return Noise(sigma, min(max(rho, 0.0), MOST_CORRELATION))
+
+
+def _placed(values: Values, clean: Values, breaks: list[int], noise: Noise) -> list[Place]:
+    """Each break at its likeliest place, without those whose levels the raw values do not bear out."""
+    places: list[Place] = []
+    for at, end in pairwise([*breaks, len(values)]):
+        start = places[-1].at if places else 0
+        old, new = float(clean[start:at].mean()), float(clean[at:end].mean())
+        low, high = max(start, at - PLACE_REACH), min(end, at + PLACE_REACH)
+        place = _place(values[low:high], old, new, noise, low)
+        nearer_new = np.abs(values[start:end] - new) < np.abs(values[start:end] - old)
+        split = place.at - start
+        if min(split - np.count_nonzero(nearer_new[:split]), np.count_nonzero(nearer_new[split:])) >= LASTING:
+            places.append(place)
+    return places
+
+
+def _place(values: Values, old: float, new: float, noise: Noise, offset: int) -> Place:
+    """From the likelihood of each place under correlated noise. A spike counts for neither level."""
+    rho, most = noise.correlation, (SPIKE_SIGMAS + 0.5) ** 2
+    off_old, off_new = (values - old) / noise.sigma, (values - new) / noise.sigma
+    spike = np.minimum(off_old**2, off_new**2) > most
+
+    def costs(now: Values, before: Values) -> Values:
+        """Of each point but the first. What follows a spike or a misfit is not predicted from it."""
+        carried = np.where(before[:-1] ** 2 > most, 0, before[:-1])
+        surprise = np.minimum((now[1:] - rho * carried) ** 2 / (1 - rho**2), most)
+        return np.where(spike[1:], 0, np.where(now[1:] ** 2 > most, most, surprise))
+
+    as_old, as_new = costs(off_old, off_old), costs(off_new, off_new)
+    total = np.cumsum(as_old) - as_old + costs(off_new, off_old) - np.cumsum(as_new)
+    chance = np.cumsum(np.exp((total.min() - total) / 2))
+    shares = np.array([0.5, PLACE_DOUBT, 1 - PLACE_DOUBT]) * chance[-1]
+    return Place(*(np.searchsorted(chance, shares) + offset + 1).tolist())

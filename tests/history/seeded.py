@@ -1,0 +1,36 @@
+"""Made-up nightly series with known steps, for the tests and the benchmarks."""
+
+import numpy as np
+
+SPIKE_SHARE = 0.04
+
+
+def noise(rng, nights, sigma=None, correlation=0.5, spikes=SPIKE_SHARE):
+    """Log times: correlated noise of 0.5-3%, and slow nights of 10-60%."""
+    sigma = rng.uniform(0.005, 0.03) if sigma is None else sigma
+    values = rng.normal(0, sigma, nights)
+    for night in range(1, nights):
+        values[night] = correlation * values[night - 1] + values[night] * (1 - correlation**2) ** 0.5
+    return values + (rng.random(nights) < spikes) * np.log1p(rng.uniform(0.1, 0.6, nights))
+
+
+def histories(seed, count=400, nights=120, correlation=0.5):
+    """Pairs of log times and the night of their step. One series in four has a step, of 6-30% either way."""
+    rng = np.random.default_rng(seed)
+    for index in range(count):
+        values, night = noise(rng, nights, correlation=correlation), None
+        if index % 4 == 0:
+            night = int(rng.integers(10, nights - 10))
+            values[night:] += rng.choice([-1, 1]) * np.log1p(rng.uniform(0.06, 0.3))
+        yield values, night
+
+
+def score(detect, series):
+    """The steps found within two nights of their place, and every other alert."""
+    found = false = 0
+    for values, night in series:
+        alerts = detect(values)
+        hit = night is not None and any(abs(alert - night) <= 2 for alert in alerts)
+        found += hit
+        false += len(alerts) - hit
+    return found, false
