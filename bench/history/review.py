@@ -164,5 +164,6 @@ def _odd_nights(
         np.abs(total) >= threshold * timed
     )
     return [
-        OddNight(nights[night], float(np.exp(total[night] / timed[night]))) for night in np.flatnonzero(odd)
+        OddNight(nights[night], float(np.exp(total[night] / timed[night])))
+        for night in np.flatnonzero(odd).tolist()
     ]

@@ -23,6 +23,7 @@ DEFAULT_SERIES = "default"
 # A failure that the suite expects is a state of its own, so that a known fault is no news.
 STATES = (*STATUSES, *(f"{status}, known" for status in FAILURES))
 OK = STATES.index("ok")
+USUAL_AXES = Case("", "", "", "", backend="").axes
 
 POINT = np.dtype(
     [
@@ -80,10 +81,12 @@ class Series:
     @property
     def case(self) -> Case:
         row = self.latest
-        plain = {name: row[name] for name in ("id", "suite", "name", "op", "dtype", "threads", "cold")}
-        words = {name: row[name] or "" for name in ("backend", "mode", "label")}
+        names = "id", "suite", "name", "op", "backend", "mode", "dtype", "label"
+        words: Json = {name: row[name] or "" for name in names}
         return Case(
-            **plain | words | {"op": row["op"] or "", "dtype": row["dtype"] or ""},
+            **words,
+            threads=row["threads"],
+            cold=bool(row["cold"]),
             pass_=row["pass"] or "",
             params=json.loads(row["params"]),
             matrix=json.loads(row["matrix"]),
@@ -94,8 +97,8 @@ class Series:
     @property
     def title(self) -> str:
         """The case in a few words, without the axes that have their usual value."""
-        row, usual = self.latest, Case("", "", "", "").axes | {"backend": None}
-        axes = {name: row[name] for name in usual if row[name] and row[name] != usual[name]}
+        row = self.latest
+        axes = {name: row[name] for name, usual in USUAL_AXES.items() if row[name] and row[name] != usual}
         words = [
             wording.count(value, "thread") if name == "threads" else value for name, value in axes.items()
         ]
@@ -226,7 +229,7 @@ def _states(table: pa.Table, manifest: Manifest) -> NDArray[Any]:
     states = codes.to_numpy()
     expected = pc.equal(table["status"], table["expect_status"]).fill_null(False).to_numpy()
     known = np.array([STATES.index(f"{s}, known" if s in FAILURES else s) for s in STATUSES])
-    return np.where(expected, known[states], states)
+    return np.asarray(np.where(expected, known[states], states))
 
 
 def _floats(column: pa.ChunkedArray) -> NDArray[np.float64]:

@@ -39,7 +39,8 @@ class Traits:
         if len(ids) == 1:
             return next(iter(changed)).title
         shared = sorted(frozenset.intersection(*(self._of[case] for case in ids)), key=_preference)
-        alike, chosen = set(self._of), []
+        alike = set(self._of)
+        chosen: list[Trait] = []
         # A kernel or an exact value is named only where plainer words fall short.
         for kinds in (KINDS[: KINDS.index("name")], KINDS):
             usable = [trait for trait in shared if trait[0] in kinds]
