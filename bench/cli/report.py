@@ -5,20 +5,38 @@ from typing import Annotated
 
 import typer
 
+from bench.cli import history_options, options
+
 
 def report(
     run: Annotated[
         str | None,
-        typer.Argument(metavar="[RUN]", help="The id or label of the run to open on; the latest by default."),
+        typer.Argument(metavar="[RUN]", help="The id or label of a run to open on, in place of the overview."),
     ] = None,
-    results: Annotated[Path, typer.Option(metavar="DIR", help="The store of runs.")] = Path("results"),
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the site goes.")] = Path("reports"),
+    results: options.Results = Path("results"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the site goes. With --single-file it may be FILE.html.")
+    ] = Path("reports"),
+    single_file: Annotated[
+        bool, typer.Option("--single-file", help="Write RUN, or the latest run, as one HTML file.")
+    ] = False,
+    repo: Annotated[
+        str | None, typer.Option(metavar="URL", help="The repository that commits link to.")
+    ] = None,
+    series: history_options.Series = None,
+    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    accepted: history_options.Accepted = None,
 ) -> None:
-    """Write the stored runs as an offline HTML site, and print the path of its first page."""
-    # Imported here, so that `bench --help` does not wait for pandas.
+    """Write the stored runs as an offline HTML dashboard, and print the path of its first page."""
+    # Imported here, so that `bench --help` does not wait for NumPy.
+    from bench.cli.output import say
     from bench.jobs.report import report as write_report
 
-    written = write_report(results, out, run)
+    written = write_report(
+        results, out, run, single_file=single_file, series=series, threshold=threshold, accepted=accepted, repo=repo
+    )
     for message in written.damaged:
-        typer.echo(f"skipped: {message}", err=True)
+        say(f"skipped: {message}")
+    for unfinished in written.unfinished:
+        say(f"run {unfinished} is unfinished: it has a page, and is left out of the history")
     typer.echo(written.index)

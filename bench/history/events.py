@@ -37,7 +37,7 @@ class Group:
         return percent(geometric_mean(ratios))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Event:
     night: Night  # the first at the new level
     previous: Night  # the last at the old one

@@ -1,45 +1,56 @@
-"""Stored runs as a static site."""
+"""Stored runs as a static site, or one of them as a single page."""
 
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.report.entries import COLUMNS, RunResults
-from bench.report.site import Site
-from bench.store.reader import DamagedRun, StoredRun, open_store
+from bench.history.accepted import read_accepted
+from bench.history.review import DEFAULT_THRESHOLD, check_threshold, review
+from bench.history.timeline import choose_history, read_timeline
+from bench.report.links import Commits, page_name
+from bench.report.site import write_single, write_site
+from bench.store.reader import open_store
 
 
 @dataclass(frozen=True)
 class Report:
     index: Path
     damaged: tuple[str, ...]  # a message for each run that was left out
+    unfinished: tuple[str, ...] = ()  # the ids of runs that have a page, and no place in history
 
 
 def report(
-    results: str | PathLike[str] = "results", out: str | PathLike[str] = "reports", run: str | None = None
+    results: str | PathLike[str] = "results",
+    out: str | PathLike[str] = "reports",
+    run: str | None = None,
+    *,
+    single_file: bool = False,
+    series: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    accepted: str | PathLike[str] | None = None,
+    repo: str | None = None,
 ) -> Report:
-    """Writes a page for every run. The index shows `run`, or else the latest that can be read."""
-    store = open_store(Path(results))
+    """The index shows `run`, or a store's only run, and otherwise the overview of `series`."""
+    check_threshold(threshold)
+    store, commits, target = open_store(Path(results)), Commits(repo), Path(out)
     wanted = store.find(run)
-    front = _read(wanted) if run is not None else None
-    site = Site(Path(out), [stored.manifest.id for stored in store.runs])
-    damaged = list(store.damaged)
-    for stored in reversed(store.runs):
-        try:
-            read = front if front and stored is wanted else _read(stored)
-        except DamagedRun as error:
-            damaged.append(str(error))
-            continue
-        site.add(read)
-        front = front or read
-    if front is None:
-        raise BenchError("\n".join([f"no run in {store.folder} can be read", *damaged]))
-    return Report(site.finish(front, tuple(damaged)), tuple(damaged))
-
-
-def _read(stored: StoredRun) -> RunResults:
-    finished = stored.finished
-    frame = stored.table(COLUMNS).to_pandas()
-    pending = 0 if finished else len(stored.cases()) - len(frame)
-    return RunResults(stored.manifest, frame, finished, pending)
+    home = choose_history(store, wanted.manifest.series if run is not None and series is None else series)
+    if single_file:
+        if run is None and series is not None:
+            wanted = [each for each in store.runs if each.manifest.series == series][-1]
+        if target.suffix.lower() not in (".html", ".htm"):
+            target /= Path(page_name(wanted.manifest.id)).name
+        return Report(write_single(target, wanted, commits), store.damaged)
+    if run is not None:
+        wanted.table()  # so that a damaged one is refused before anything is written
+    entries = read_accepted(Path(accepted) if accepted else None)
+    timeline = read_timeline(store)
+    readable = [*(night.stored for night in timeline.nights), *timeline.unfinished]
+    if not readable:
+        raise BenchError("\n".join([f"no run in {store.folder} can be read", *timeline.damaged]))
+    names = dict.fromkeys([home, *(each.manifest.series for each in readable)])
+    reviews = [review(timeline, name, threshold, entries) for name in names]
+    front = wanted if run is not None else readable[0] if len(readable) == 1 else None
+    index, damaged = write_site(target, timeline, reviews, commits, front)
+    return Report(index, damaged, tuple(each.manifest.id for each in timeline.unfinished))

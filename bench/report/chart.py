@@ -1,4 +1,4 @@
-"""A curve as a plotly figure.
+"""Curves as plotly figures.
 
 Figures are plain JSON, since plotly's classes spend milliseconds validating each. A colour is the name of
 a CSS variable, which charts.js resolves, so that one figure serves the light and the dark theme.
@@ -13,21 +13,26 @@ from bench.records import Json
 from bench.report.crossover import Crossing, percent
 from bench.report.curves import Curve
 from bench.report.entries import BASELINE
+from bench.report.scaling import Scaling
 
 # One for each --series-N in report.css, so that no line is known by its colour alone.
 SYMBOLS = ("circle", "diamond", "triangle-up", "x", "triangle-down", "star")
 MOST_TICKS = 7  # on an axis: more labels than this collide in a narrow window
 MARGIN_DECADES = 0.1  # around the data, so that no marker is cut by the frame
 LABEL_STEP_PX = 17  # a line of text: each backend's crossover labels get their own
+FRAME: Json = {
+    "showlegend": True,
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "tracegroupgap": 0},
+    "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+    "font": {"color": "--muted", "size": 12, "family": "system-ui, sans-serif"},
+    "paper_bgcolor": "--card",
+    "plot_bgcolor": "--card",
+}
 
 
 def figure(curve: Curve, backends: Sequence[str]) -> Json:
     """`backends` are all of the page's charts', so that each looks the same in every one."""
-    rivals = [backend for backend in backends if backend != BASELINE]
-    looks = {
-        name: (f"--series-{i % len(SYMBOLS)}", SYMBOLS[i % len(SYMBOLS)]) for i, name in enumerate(rivals)
-    }
-    looks[BASELINE] = ("--text", "square")
+    looks = _looks(backends)
     traces = [_line(backend, line, *looks[backend]) for backend, line in curve.lines.items()]
     crossed = {name: found.crossings for name, found in curve.crossovers.items() if found and found.crossings}
     traces += [_rings(backend, crossings, looks[backend][0]) for backend, crossings in crossed.items()]
@@ -48,14 +53,32 @@ def figure(curve: Curve, backends: Sequence[str]) -> Json:
         "yaxis": y_axis,
         "shapes": [_drop_line(crossing, colour, 10 ** y_axis["range"][0]) for crossing, colour, _ in marks],
         "annotations": [_label(*mark) for mark in marks],
-        "showlegend": True,
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "tracegroupgap": 0},
-        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "font": {"color": "--muted", "size": 12, "family": "system-ui, sans-serif"},
-        "paper_bgcolor": "--card",
-        "plot_bgcolor": "--card",
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": FRAME | layout}
+
+
+def scaling_figure(scaling: Scaling, backends: Sequence[str]) -> Json:
+    looks, threads = _looks(backends), list(scaling.threads)
+    perfect = [count / threads[0] for count in threads]
+    ideal = {"mode": "lines", "name": "perfect", "x": threads, "y": perfect, "hoverinfo": "skip"}
+    traces = [ideal | {"line": {"color": "--bar", "dash": "dot", "width": 1.5}}]
+    for backend, means in scaling.means.items():
+        words = [f"{_literal(backend)} at {n}: {mean:.2f}×" for n, mean in zip(threads, means, strict=True)]
+        traces.append(_line(backend, dict(zip(threads, means, strict=True)), *looks[backend]) | {"hovertext": words})
+    axis = {"gridcolor": "--line", "automargin": True, "fixedrange": True, "zeroline": False}
+    layout = {
+        "xaxis": axis | {"title": {"text": "threads", "standoff": 8}, "tickvals": threads},
+        "yaxis": axis | {"title": {"text": "speed-up", "standoff": 8}, "ticksuffix": "×"},
+    }
+    return {"data": traces, "layout": FRAME | layout}
+
+
+def _looks(backends: Sequence[str]) -> dict[str, tuple[str, str]]:
+    rivals = [backend for backend in backends if backend != BASELINE]
+    looks = {
+        name: (f"--series-{i % len(SYMBOLS)}", SYMBOLS[i % len(SYMBOLS)]) for i, name in enumerate(rivals)
+    }
+    return looks | {BASELINE: ("--text", "square")}
 
 
 def _line(backend: str, times: dict[float, float], colour: str, symbol: str) -> Json:

@@ -26,7 +26,7 @@ class Curve:
     @property
     def notes(self) -> list[str]:
         return list(
-            dict.fromkeys(f"{entry.backend}: {note}" for entry in self.entries for note in entry.notes)
+            dict.fromkeys(f"{entry.backend}: {note}" for entry in self.entries for note in entry.notes or ())
         )
 
     @property

@@ -1,10 +1,12 @@
-"""A run as the pages see it: its DataFrame's rows, typed, with None for what is missing."""
+"""A run as the pages see it: its table's rows, typed, with None for what is missing."""
 
 from dataclasses import dataclass, fields
+from typing import TypeVar
 
-import pandas as pd
+import pyarrow as pa
 
-from bench.records import FAILURES, Manifest, Status
+from bench import wording
+from bench.records import FAILURES, Status
 
 BASELINE = "dense"  # what torch picks unasked, so what a speed-up is measured against
 
@@ -13,6 +15,8 @@ BASELINE = "dense"  # what torch picks unasked, so what a speed-up is measured a
 class Entry:
     """One case's result. The fields are columns of the store's table; `params` and `matrix` are JSON."""
 
+    id: str
+    machine: str
     suite: str
     name: str
     label: str
@@ -24,7 +28,8 @@ class Entry:
     mode: str
     dtype: str
     pass_: str
-    threads: int
+    threads: int | None
+    cold: bool
     flops: float | None
     bytes: float | None
     density: float | None
@@ -36,7 +41,10 @@ class Entry:
     time_ns: float | None
     spread: float | None
     reference: str | None
-    notes: tuple[str, ...]
+    notes: list[str] | None
+    prepare_ns: float | None
+    value: float | None
+    unit: str | None
 
     @property
     def known_fault(self) -> bool:
@@ -58,27 +66,22 @@ class Entry:
     @property
     def axes(self) -> tuple[str, ...]:
         """Every axis but the backend, in words."""
-        return self.dtype, self.mode, self.pass_, f"{self.threads} thread{'' if self.threads == 1 else 's'}"
+        threads = wording.count(self.threads, "thread") if self.threads else ""
+        return self.dtype, self.mode, self.pass_, threads, "cold cache" if self.cold else ""
 
     @property
     def benchmark(self) -> tuple[object, ...]:
         """All that tells cases apart, besides backend and parameters."""
-        return self.suite, self.name, self.op, self.call, self.dtype, self.mode, self.pass_, self.threads
+        return self.suite, self.name, self.op, self.call, *self.axes
 
 
-COLUMNS = tuple(field.name.removesuffix("_") for field in fields(Entry))
+Kind = TypeVar("Kind", bound=Entry)
 
 
-@dataclass(frozen=True)
-class RunResults:
-    manifest: Manifest
-    frame: pd.DataFrame  # with at least COLUMNS
-    finished: bool
-    pending: int  # cases that have had no visit
+def columns_of(kind: type[Entry]) -> list[str]:
+    return [field.name.removesuffix("_") for field in fields(kind)]
 
 
-def entries_of(frame: pd.DataFrame) -> list[Entry]:
-    plain = frame.astype(object).where(frame.notna(), None)
-    columns = {name: plain[name].tolist() for name in COLUMNS}
-    columns["notes"] = [() if notes is None else tuple(notes) for notes in columns["notes"]]
-    return [Entry(*values) for values in zip(*columns.values(), strict=True)]
+def rows_as(kind: type[Kind], table: pa.Table) -> list[Kind]:
+    columns = [table[name].to_pylist() for name in columns_of(kind)]
+    return [kind(*values) for values in zip(*columns, strict=True)]

@@ -7,6 +7,7 @@ and a page that someone has copied to another name is theirs.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from bench.errors import BenchError
 from bench.store.layout import whole_file
@@ -64,5 +65,6 @@ class Folder:
 
 
 def _stamp(name: str) -> str:
-    words = f"{name}, written by bench report, which will replace it"
-    return f"<!-- {words} -->\n" if name.endswith(".html") else f"/* {words} */\n"
+    # A single file's name is the user's, and must not end the comment.
+    words = f"{quote(name, errors='replace')}, written by bench report, which will replace it"
+    return f"/* {words} */\n" if name.endswith((".css", ".js")) else f"<!-- {words} -->\n"

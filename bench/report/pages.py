@@ -1,69 +1,39 @@
-"""Fills the templates. Every value is escaped, and no anchor or link is made from a user's text."""
+"""Fills the templates. Every value is escaped, and no anchor or file name is made from a user's text."""
 
-import re
-from collections import Counter
-from dataclasses import dataclass
+import json
+import shlex
 from datetime import datetime, timezone
 from functools import cache
+from importlib import resources
 
 import jinja2
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 
 from bench import wording
-from bench.records import FAILURES, STATUSES, Manifest, Status, digest
-from bench.report.chart import figure
+from bench.history.changes import percent, quantity
+from bench.history.timeline import base_of
+from bench.records import FAILURES
+from bench.report import links
 from bench.report.crossover import in_words
-from bench.report.curves import Curve, curves_of
-from bench.report.entries import BASELINE, RunResults, entries_of
-from bench.report.findings import Findings, findings_of
+from bench.report.entries import BASELINE
+from bench.report.forest import CHANGED
+from bench.report.heat import shade
 from bench.report.standings import standings_of
-from bench.report.tables import Table, backends_of, tables_of
+from bench.report.trends import spark_of
 
-USUAL_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{1,32}", re.ASCII)  # a safe file name on every system
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    """All that is kept of a run once its page is written."""
-
-    manifest: Manifest
-    finished: bool
-    pending: int
-    counts: dict[Status, int]
-    failures: int
+PLOTLY = "plotly.min.js"
 
 
-@dataclass(frozen=True)
-class RunView:
-    summary: RunSummary
-    findings: Findings
-    tables: list[Table]
-    curves: list[Curve]
+def render(template: str, **context: object) -> str:
+    """`root` leads from the page to the top of the site, and is None for a page that stands alone."""
+    return _templates().get_template(template).render({"root": "", "damaged": (), **context})
 
 
-def view_of(run: RunResults) -> RunView:
-    entries = entries_of(run.frame)
-    tables = tables_of(entries)
-    findings = findings_of(tables)
-    tally = Counter(entry.status for entry in entries)
-    counts = {status: tally[status] for status in STATUSES if tally[status]}
-    summary = RunSummary(run.manifest, run.finished, run.pending, counts, len(findings.failures))
-    return RunView(summary, findings, tables, curves_of(entries))
-
-
-def page_name(run_id: str) -> str:
-    return f"runs/{run_id if USUAL_RUN_ID.fullmatch(run_id) else digest(run_id)}.html"
-
-
-def run_page(view: RunView, root: str, damaged: tuple[str, ...] = ()) -> str:
-    """`root` leads from the page to the top of the site."""
-    charted = backends_of(curve_entry for curve in view.curves for curve_entry in curve.entries)
-    charts = [(curve, figure(curve, charted)) for curve in view.curves]
-    return _templates().get_template("run.html").render(vars(view), charts=charts, root=root, damaged=damaged)
-
-
-def list_page(summaries: list[RunSummary], damaged: tuple[str, ...]) -> str:
-    newest_first = sorted(summaries, key=lambda run: (run.manifest.time, run.manifest.id), reverse=True)
-    return _templates().get_template("runs.html").render(runs=newest_first, root="", damaged=damaged)
+def asset(name: str) -> str:
+    if name == PLOTLY:
+        return str(get_plotlyjs())
+    return resources.files("bench.report").joinpath("assets", name).read_text("utf-8")
 
 
 @cache
@@ -76,15 +46,32 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals.update(BASELINE=BASELINE, FAILURES=FAILURES, rate=wording.rate, standings=standings_of)
+    templates.globals.update(
+        BASELINE=BASELINE,
+        CHANGED=CHANGED,
+        FAILURES=FAILURES,
+        address=links.address,
+        base_of=base_of,
+        inlined=lambda name: Markup(asset(name)),
+        rate=wording.rate,
+        spark_of=spark_of,
+        standings=standings_of,
+    )
     templates.filters.update(
         counted=wording.count,
         duration=wording.duration,
+        from_json=json.loads,
         in_words=in_words,
         memory=wording.memory,
         moment=_moment,
-        page_name=page_name,
+        overview_name=links.overview_name,
+        page_name=links.page_name,
+        percent=percent,
+        quantity=quantity,
+        quoted=shlex.quote,
+        shade=shade,
         spread=_spread,
+        thousands="{:,}".format,
         times=_times,
     )
     return templates

@@ -1,39 +1,103 @@
-"""The files of the site. Runs come one at a time, so memory holds one run however long the history is."""
+"""The files of the site. Runs come one at a time, so memory holds one run's page however long the history."""
 
-from collections.abc import Iterable
-from importlib import resources
+from collections.abc import Sequence
 from pathlib import Path
 
-from plotly.offline import get_plotlyjs
-
+from bench.history.review import Review
+from bench.history.timeline import Timeline
 from bench.report import pages
-from bench.report.entries import RunResults
+from bench.report.data import Data
 from bench.report.folder import Folder
+from bench.report.links import Commits, overview_name, page_name
+from bench.report.trends import trends_of
+from bench.report.views import RunSummary, RunView, brief_view, full_view
+from bench.store.reader import DamagedRun, StoredRun
 
 INDEX = "index.html"
-RUN_LIST = "runs.html"
-ASSETS = ("assets/report.css", "assets/charts.js", "assets/tables.js")
-PLOTLY = "assets/plotly.min.js"
-MAY_GO_STALE = ("*.html", "runs/*.html", "assets/*")
+SCRIPTED = ("cases.html", "case.html", "side-by-side.html")  # drawn in the browser, from data/
+PAGES = (INDEX, "runs.html", "backends.html", *SCRIPTED)
+ASSETS = ("report.css", "charts.js", "tables.js", "bench.js", "cases.js", "case.js", "side-by-side.js", pages.PLOTLY)
+MAY_GO_STALE = ("*.html", "runs/*.html", "assets/*", "data/*.js")
+FULL_RESULTS = 20_000  # on full pages, newest first: about two seconds of the report's time
+PAGE_AS_RESULTS = 50  # what a page costs besides its results
 
 
-class Site:
-    def __init__(self, out: Path, run_ids: Iterable[str]) -> None:
-        self._folder = Folder(out, [INDEX, RUN_LIST, *ASSETS, PLOTLY, *map(pages.page_name, run_ids)])
-        self._summaries: list[pages.RunSummary] = []
+def write_site(
+    out: Path, timeline: Timeline, reviews: Sequence[Review], commits: Commits, front: StoredRun | None
+) -> tuple[Path, tuple[str, ...]]:
+    """Gives the index, and a message for each damaged run. It shows `front`, or else the first review."""
+    data = Data(timeline, reviews, commits)
+    runs = [*(night.stored for night in timeline.nights), *timeline.unfinished]
+    runs.sort(key=lambda run: (run.manifest.time, run.manifest.id), reverse=True)
+    names = [*PAGES, *(f"assets/{name}" for name in ASSETS), *data.names]
+    names += [page_name(run.manifest.id) for run in runs] + [overview_name(review.name) for review in reviews]
+    folder = Folder(out, names)
+    shared = {"commits": commits, "home": reviews[0].name}
 
-    def add(self, run: RunResults) -> None:
-        """Writes the run's own page. It names no other run, so the site grows in step with the store."""
-        view = pages.view_of(run)
-        self._folder.write(pages.page_name(run.manifest.id), pages.run_page(view, root="../"))
-        self._summaries.append(view.summary)
+    def write(name: str, template: str, **context: object) -> Path:
+        return folder.write(name, pages.render(template, **shared, **context))
 
-    def finish(self, front: RunResults, damaged: tuple[str, ...]) -> Path:
-        """Writes what is shared, and returns the path of the index, which shows `front`."""
-        for name in ASSETS:
-            self._folder.write(name, resources.files("bench.report").joinpath(name).read_text("utf-8"))
-        self._folder.write(PLOTLY, get_plotlyjs())
-        self._folder.write(RUN_LIST, pages.list_page(self._summaries, damaged))
-        index = self._folder.write(INDEX, pages.run_page(pages.view_of(front), root="", damaged=damaged))
-        self._folder.remove_stale(MAY_GO_STALE)
-        return index
+    nights = {night.manifest.id: night for night in timeline.nights}
+    damaged, summaries = list(timeline.damaged), {}
+    allowance, seen = FULL_RESULTS, set()
+    shown: RunView | None = None
+    latest: RunView | None = None
+    for run in runs:
+        manifest, night = run.manifest, nights.get(run.manifest.id)
+        newest_of_kind = (kind := (manifest.series, manifest.kind, run.finished)) not in seen
+        seen.add(kind)
+        try:
+            if night is None or newest_of_kind or allowance > 0 or run is front:
+                view = full_view(run)
+                allowance -= sum(view.summary.counts.values()) + PAGE_AS_RESULTS
+            else:
+                view = brief_view(night)
+        except DamagedRun as error:
+            damaged.append(str(error))
+            continue
+        write(page_name(manifest.id), _template(view), **vars(view), root="../")
+        summaries[manifest.id] = view.summary
+        shown = view if run is front else shown
+        if night and newest_of_kind and kind[:2] == (reviews[0].name, "run"):
+            latest = view
+    write("backends.html", "backends.html", view=latest)
+    write("runs.html", "runs.html", runs=list(summaries.values()), damaged=damaged)
+    for name in SCRIPTED:
+        write(name, name)
+    for name, text in data.files():
+        folder.write(name, text)
+    for name in ASSETS:
+        folder.write(f"assets/{name}", pages.asset(name))
+    overviews = [_overview(review, reviews, summaries, damaged) for review in reviews]
+    for review, context in zip(reviews, overviews, strict=True):
+        write(overview_name(review.name), "overview.html", **context)
+    if shown:
+        index = write(INDEX, _template(shown), **vars(shown), damaged=damaged)
+    else:
+        index = write(INDEX, "overview.html", **overviews[0])
+    folder.remove_stale(MAY_GO_STALE)
+    return index, tuple(damaged)
+
+
+def write_single(path: Path, run: StoredRun, commits: Commits) -> Path:
+    """One run or comparison, with its style and scripts inside it."""
+    folder, view = Folder(path.parent, [path.name]), full_view(run)
+    return folder.write(path.name, pages.render(_template(view), **vars(view), commits=commits, root=None))
+
+
+def _template(view: RunView) -> str:
+    return "comparison.html" if view.forest else "run.html"
+
+
+def _overview(
+    review: Review, reviews: Sequence[Review], summaries: dict[str, RunSummary], damaged: Sequence[str]
+) -> dict[str, object]:
+    own = [summary for summary in summaries.values() if summary.manifest.series == review.name]
+    return {
+        "review": review,
+        "histories": [each.name for each in reviews],
+        "last": next((summary for summary in own if summary.finished), None),
+        "unfinished": [summary for summary in own if not summary.finished],
+        "trends": trends_of(review),
+        "damaged": damaged,
+    }

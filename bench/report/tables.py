@@ -53,11 +53,11 @@ def _table(anchor: str, entries: Sequence[Entry]) -> Table:
         groups[key, repeats[key, entry.backend]][entry.backend] = entry
     firsts = [next(iter(group.values())) for group in groups.values()]
     axes = zip(*(first.axes for first in firsts), strict=True)
-    shared = tuple(values[0] for values in axes if len(set(values)) == 1)
+    shared = tuple(values[0] for values in axes if len(set(values)) == 1 and values[0])
     namesakes = Counter((first.name, first.label, first.axes) for first in firsts)
     rows = []
     for number, (first, group) in enumerate(zip(firsts, groups.values(), strict=True), 1):
-        details = [axis for axis in first.axes if axis not in shared]
+        details = [axis for axis in first.axes if axis and axis not in shared]
         if namesakes[first.name, first.label, first.axes] > 1:
             details += matrix_words(first)
         rows.append(Row(f"{anchor}-row-{number}", first, tuple(details), _cells(group)))

@@ -1,0 +1,210 @@
+// One case: its history, its other backends, and its latest result.
+(async () => {
+  "use strict";
+  const BAND_SIGMAS = 2; // 95% of the runs
+  const MOST_BUILD_MARKS = 24; // a build for every night would be a comb: then only new versions are marked
+  const MOST_MARKERS = 150; // beyond this, a marker for each run of each backend hides the lines
+  const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
+  const CONFIG = { displayModeBar: false, responsive: true };
+  const { el } = bench;
+  const { cases, runs, states } = await bench.load("catalog");
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;"); // plotly reads tags in labels
+  const link = (href, text) => (href ? el("a", { href, rel: "noreferrer" }, text) : text);
+  const finite = (values) => values.filter(Number.isFinite);
+  const largest = (values) => finite(values).reduce((a, b) => Math.max(a, b), 0);
+
+  async function open(item) {
+    const packed = (await bench.load(`cases-${item.file}`))[cases.indexOf(item)];
+    const floats = (text) => Array.from(bench.unpack(text, Float32Array));
+    const nights = Array.from(bench.unpack(packed.nights, Uint32Array));
+    return {
+      ...item,
+      ...packed,
+      nights,
+      runs: nights.map((night) => runs[night]),
+      dates: nights.map((night) => runs[night].when),
+      statuses: Array.from(bench.unpack(packed.states, Uint8Array), (code) => states[code]),
+      ...Object.fromEntries(["values", "level", "peaks", "bounds"].map((name) => [name, floats(packed[name])])),
+      samples: packed.samples.map(floats),
+    };
+  }
+
+  const scaleOf = (one) => (one.unit === "ns" ? bench.timeUnit(largest(one.level)) : [one.unit === "ratio" ? "× base" : one.unit, 1]);
+  const reasonAt = (one, at) => (one.statuses[at] === "ok" ? "" : (one.reasons.findLast(([from]) => from <= at)?.[1] ?? ""));
+  const hover = (one, at) =>
+    [bench.quantity(one.values[at], one.unit) || one.statuses[at], one.dates[at].slice(0, 16), bench.runName(one.runs[at])].map(literal).join("<br>");
+
+  function frame(title, more = {}, y = {}) {
+    const axis = { gridcolor: colour("line"), automargin: true, zeroline: false };
+    return {
+      xaxis: { ...axis, showgrid: false, linecolor: colour("bar") },
+      yaxis: { ...axis, title: { text: literal(title), standoff: 8 }, fixedrange: true, ...y },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+      margin: { l: 8, r: 12, t: 8, b: 8 },
+      font: { color: colour("muted"), size: 12, family: "system-ui, sans-serif" },
+      paper_bgcolor: colour("card"),
+      plot_bgcolor: colour("card"),
+      hovermode: "closest",
+      ...more,
+    };
+  }
+
+  function buildChanges(one) {
+    const where = (key) => one.runs.flatMap((run, at) => (at && key(run) !== key(one.runs[at - 1]) ? [at] : []));
+    const every = where((run) => run.build);
+    return every.length <= MOST_BUILD_MARKS ? every : where((run) => run.torch.replace(/\.dev\d+|\+git\w+/g, "") + run.env);
+  }
+
+  function historyChart(one) {
+    const [unit, size] = scaleOf(one);
+    const x = one.dates;
+    const scaled = (values, factor = 1) => values.map((value) => (Number.isFinite(value) ? (value * factor) / size : null));
+    const quiet = { x, mode: "lines", hoverinfo: "skip" };
+    const edge = (sign) => ({ ...quiet, y: scaled(one.level, Math.exp(sign * BAND_SIGMAS * one.noise)), line: { width: 0 }, connectgaps: true });
+    const traces = [];
+    if (one.noise != null && !one.twoModes) {
+      traces.push({ ...edge(-1), showlegend: false }, { ...edge(1), name: "noise", fill: "tonexty", fillcolor: colour("band") });
+      traces.push({ ...quiet, name: "level", y: scaled(one.level), line: { color: colour("text"), width: 1.5 } });
+    }
+    const spots = (name, places, marker, words, y = () => 0.04) =>
+      places.length &&
+      traces.push({ name, mode: "markers", marker, yaxis: "y2", x: places.map((at) => x[at]), y: places.map(y), customdata: places, hoverinfo: "text", hovertext: places.map(words) });
+    const every = x.map((_, at) => at);
+    const mode = one.noise == null ? "lines+markers" : "markers";
+    const marker = { color: colour("series-1"), size: x.length > MOST_MARKERS ? 4.5 : 7 };
+    traces.push({ name: "run", mode, marker, x, y: scaled(one.values), customdata: every, hoverinfo: "text", hovertext: every.map((at) => hover(one, at)) });
+    const untimed = every.filter((at) => !Number.isFinite(one.values[at]) && one.statuses[at] !== "ok");
+    spots("failed or not run", untimed, { symbol: "x", size: 9, color: colour("bad") }, (at) => `${hover(one, at)}<br>${literal(reasonAt(one, at).slice(0, 90))}`);
+    spots("new build", buildChanges(one), { symbol: "diamond-open", size: 9, color: colour("muted") }, (at) => literal(`torch ${one.runs[at].torch} ${one.runs[at].env}`), () => 0.1);
+    const steps = one.changes.filter((change) => change.metric === "time");
+    const tone = (change) => colour({ worse: "bad", better: "good" }[bench.tone(change)] ?? bench.tone(change));
+    const place = (change) => ({ x: runs[change.night].when, yref: "paper" });
+    const shapes = steps.map((change) => ({ type: "line", x0: place(change).x, x1: place(change).x, yref: "paper", y0: 0, y1: 1, line: { color: tone(change), width: 1.5, dash: "dot" } }));
+    const annotations = steps.map((change, index) => ({
+      ...place(change), y: 1, yshift: -18 * (index % 2), yanchor: "top", xanchor: "right", showarrow: false,
+      text: `<b>${change.worse ? "▲" : "▼"} ${change.size}${change.creep ? " creep" : ""}</b>`, font: { color: tone(change) },
+    }));
+    const yaxis2 = { overlaying: "y", range: [0, 1], visible: false, fixedrange: true };
+    return [traces, frame(unit, { shapes, annotations, yaxis2, showlegend: true })];
+  }
+
+  function backendsChart(family, one) {
+    const [unit, size] = scaleOf(one);
+    const traces = family.map((other, index) => ({
+      name: literal(other.backend ?? other.title),
+      mode: other.dates.length > MOST_MARKERS ? "lines" : "lines+markers",
+      x: other.dates,
+      y: other.values.map((value) => (Number.isFinite(value) ? value / size : null)),
+      line: { color: colour(`series-${index % 6}`), width: other.id === one.id ? 2.2 : 1.3, dash: DASHES[index % 6] },
+      marker: { symbol: index % 6, size: 7 },
+      hoverinfo: "text+name",
+      hovertext: other.dates.map((_, at) => hover(other, at)),
+    }));
+    return [traces, frame(unit, { showlegend: true }, { type: "log" })];
+  }
+
+  function samplesChart(one) {
+    const [unit, size] = bench.timeUnit(largest(one.samples.flat()));
+    const traces = one.samples.map((samples, round) => ({
+      type: "box", name: `round ${round + 1}`, y: samples.map((ns) => ns / size), boxpoints: "all", pointpos: 0, jitter: 0.6,
+      marker: { color: colour("series-1"), size: 4 }, line: { color: colour("bar"), width: 1 }, fillcolor: colour("band"), hoverinfo: "y",
+    }));
+    return [traces, frame(unit, { showlegend: false })];
+  }
+
+  function evidenceChart(one, values, unit, size) {
+    const mode = values.length > MOST_MARKERS ? "lines" : "lines+markers";
+    const trace = { mode, x: one.dates, y: values.map((value) => value / size), line: { color: colour("series-1"), width: 1.5, shape: "hv" }, hoverinfo: "x+y" };
+    return [[trace], frame(unit, { showlegend: false }, { rangemode: "tozero" })];
+  }
+
+  function changesTable(one) {
+    const row = (change) => {
+      const [old, now] = [runs[change.previous], runs[change.night]];
+      return el("tr", {},
+        el("td", {}, bench.change(change), el("small", {}, [change.creep && "slow creep", change.interval].filter(Boolean).join(", "))),
+        el("td", {}, change.levels, el("small", {}, change.metric === "status" && reasonAt(one, one.nights.indexOf(change.night)))),
+        el("td", {}, el("code", {}, link(change.link, `${bench.runName(old)} → ${bench.runName(now)}`)), el("small", {}, now.when.slice(0, 10))),
+        el("td", {}, change.state, el("small", {}, change.reason)));
+    };
+    const heading = el("tr", {}, ["Change", "Levels", "Commits", "State"].map((title) => el("th", { scope: "col" }, title)));
+    const rows = [...one.changes].sort((a, b) => b.night - a.night).map(row);
+    return el("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Changes" }, el("table", { class: "plain wide" }, el("thead", {}, heading), el("tbody", {}, rows)));
+  }
+
+  function runsTable(one) {
+    const row = (run, at) =>
+      el("tr", {}, el("td", {}, link(run.page, run.when.slice(0, 16))), el("td", {}, el("code", {}, link(run.link, bench.runName(run)))),
+        el("td", { class: "figure" }, bench.quantity(one.values[at], one.unit)), el("td", {}, bench.badge(one.statuses[at]), el("small", {}, reasonAt(one, at))));
+    const details = el("details", {}, el("summary", {}, `${bench.count(one.runs.length, "run")} as a table`));
+    details.addEventListener("toggle", () => details.append(el("table", { class: "plain" }, el("tbody", {}, one.runs.map(row).reverse()))), { once: true });
+    return details;
+  }
+
+  function header(one, others) {
+    const fact = (title, ...words) => words[0] && el("div", {}, el("dt", {}, title), el("dd", {}, words[0], words.slice(1).map((word) => word && el("small", {}, word))));
+    const [peak, bound, last] = [one.peaks.at(-1), one.bounds.at(-1), one.runs.at(-1)];
+    const place = (other) => [other.series, `machine ${other.machine}`, other.base && `ratio to ${other.base}`].filter(Boolean).join(", ");
+    const references = { builtin: "against float64", suite: "against the suite's reference", self: "its own reference" };
+    const axes = [one.suite, one.call ?? one.op, one.backend, one.dtype, one.mode, one.pass, one.threads && bench.count(one.threads, "thread")];
+    return el("header", {},
+      el("h1", {}, one.title),
+      el("p", { class: "muted" }, bench.badge(one.status), " ", axes.filter(Boolean).join(" · "), one.base && ` · as a ratio to ${one.base}`),
+      others.length > 1 && el("nav", { class: "jumps", "aria-label": "Its other histories" },
+        others.map((other) => el("a", { href: bench.caseAddress(other), "aria-current": place(other) === place(one) ? "page" : null }, place(other)))),
+      reasonAt(one, one.runs.length - 1) && el("pre", {}, reasonAt(one, one.runs.length - 1)),
+      one.expect_reason && el("p", { class: "note" }, `The suite expects a fault: ${one.expect_reason}`),
+      (one.notes ?? []).map((note) => el("p", { class: "note" }, note)),
+      el("dl", { class: "facts" },
+        fact("Latest", bench.quantity(one.value, one.unit) || one.status, one.higher && "higher is better", link(last.page, last.when.slice(0, 16))),
+        fact("Noise", one.noise != null && `${(100 * one.noise).toFixed(1)}% from run to run`, one.twoModes && "it flips between two modes"),
+        fact("Accuracy", Number.isFinite(bound) && `${(100 * bound).toFixed(1)}% of its bound`, references[one.reference], one.tolerance && `tolerance ${one.tolerance}`),
+        fact("Peak memory", Number.isFinite(peak) && bench.memory(peak), one.prepare_ns && `prepared in ${bench.quantity(one.prepare_ns, "ns")}`),
+        fact("Machine", last.cpu, `key ${one.machine}`)));
+  }
+
+  let turn = 0;
+  async function draw() {
+    const [state, own] = [bench.state(), ++turn];
+    const page = document.querySelector("#case");
+    const others = cases.filter((item) => item.id === state.get("id"));
+    const likeness = (item) => ["series", "machine", "base"].filter((key) => item[key] === (state.get(key) ?? "")).length;
+    const [item] = [...others].sort((a, b) => likeness(b) - likeness(a));
+    if (!item) return page.replaceChildren(el("h1", {}, "No such case in this report"), link("cases.html", "All cases"));
+    const one = await open(item);
+    const family = await Promise.all(cases.filter((other) => other.family === item.family).map(open));
+    if (own !== turn) return; // the address changed while these loaded
+    const plots = [];
+    const chart = (id, title, [traces, layout], kind, ...below) => {
+      const box = el("div", { id, class: `chart ${kind}`, role: "img", "aria-label": `${title}, as a chart` });
+      plots.push(() => Plotly.newPlot(box, traces, layout, CONFIG));
+      return el("figure", {}, el("h3", {}, title), box, below);
+    };
+    const varies = (values) => finite(values).length > 1;
+    const picked = el("p", { class: "note", role: "status" }, "Drag to zoom, and click a run for its commit.");
+    document.title = `${one.title} · bench`;
+    page.querySelectorAll(".chart").forEach((box) => Plotly.purge(box));
+    page.replaceChildren(el("div", { class: "stack" },
+      header(one, others),
+      chart("history", "History", historyChart(one), "", picked, runsTable(one)),
+      one.changes.length > 0 && changesTable(one),
+      el("div", { class: "charts" },
+        family.length > 1 && chart("backends", "On every backend", backendsChart(family, one), "short",
+          el("nav", { class: "jumps", "aria-label": "Backends" }, family.map((other) => el("a", { href: bench.caseAddress(other), "aria-current": other.id === one.id ? "page" : null }, other.backend ?? other.title)))),
+        one.samples.length > 0 && chart("samples", "The latest run's samples", samplesChart(one), "short", el("p", { class: "note" }, "Each point is one timed block. The fastest is the case's time.")),
+        varies(one.bounds) && chart("accuracy", "Largest error", evidenceChart(one, one.bounds, "% of its bound", 0.01), "short"),
+        varies(one.peaks) && chart("memory", "Peak memory", evidenceChart(one, one.peaks, ...bench.memoryUnit(largest(one.peaks))), "short")),
+      el("div", { class: "charts" },
+        one.commands.length > 0 && el("figure", {}, el("h3", {}, "Run it again"), one.commands.map((command) => el("pre", { class: "command" }, command)),
+          el("p", { class: "note" }, "For a suite of your own, give its file in place of its name.")),
+        el("figure", {}, one.kernels?.length > 0 && [el("h3", {}, "Kernels"), el("pre", {}, one.kernels.join("\n"))], el("h3", {}, "Parameters"), el("pre", {}, one.params)))));
+    for (const plot of plots) await plot();
+    document.querySelector("#history").on?.("plotly_click", ({ points: [{ customdata: at }] }) => {
+      const run = one.runs[at];
+      picked.replaceChildren(link(run.page, run.when.slice(0, 16)), " · ", link(run.link, bench.runName(run)), ` · ${bench.quantity(one.values[at], one.unit) || one.statuses[at]} ${reasonAt(one, at)}`);
+    });
+  }
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  bench.follow(draw);
+})();

@@ -1,0 +1,94 @@
+"""A stored comparison as a forest plot: each ratio with its interval, the worst first."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import asinh, isfinite, log, log1p
+
+import pyarrow as pa
+
+from bench.records import Json, Manifest, Outcome, Status
+from bench.report.entries import Entry, rows_as
+
+ORDER: tuple[Outcome | None, ...] = ("broken", "slower", "faster", "fixed", "inconclusive", "same", "skipped", None)
+CHANGED = ORDER[:4]
+TICKS = (2, 1.2, 10, 1.5, 5, 3, 1.1, 100, 1.05, 1.02, 1.01)  # and their inverses; the first that fit are used
+TICK_GAP = 11.0  # percent of the plot's width: room for a label
+PLOT_MARGIN = 4.0  # percent of its width at each end, so that no mark is cut
+
+
+@dataclass(frozen=True, slots=True)
+class Compared(Entry):
+    verdict: Outcome | None
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    explanation: str | None
+    kernels: list[str] | None
+    peak_bytes: int | None
+    bound_used: float | None
+    base_status: Status | None
+    base_time_ns: float | None
+    base_bound_used: float | None
+    base_kernels: list[str] | None
+    base_peak_bytes: int | None
+
+    @property
+    def kernels_gone(self) -> list[str]:
+        return [name for name in self.base_kernels or () if name not in (self.kernels or ())]
+
+    @property
+    def kernels_new(self) -> list[str]:
+        return [name for name in self.kernels or () if name not in (self.base_kernels or ())]
+
+
+class Scale:
+    """Even near 1 and logarithmic far from it, so that one case at 5x does not flatten those at 3%."""
+
+    def __init__(self, threshold: float, ratios: Iterable[float | None]) -> None:
+        self.threshold = 1 + threshold / 100
+        self._unit = 1.5 * log1p(max(threshold, 0.5) / 100)
+        spots = [self._spot(ratio) for ratio in ratios if ratio and isfinite(ratio)]
+        self._low, self._high = min([-1.2, *spots]), max([1.2, *spots])
+
+    def place(self, ratio: float) -> float:
+        """From the left, in percent of the width."""
+        part = (self._spot(ratio) - self._low) / (self._high - self._low) if ratio > 0 else -1
+        return round(min(max(PLOT_MARGIN + part * (100 - 2 * PLOT_MARGIN), 0), 100), 1)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        ticks = {self.place(1): "1×"}
+        for tick in (self.threshold, *TICKS):
+            for ratio in (tick, 1 / tick):
+                place = self.place(ratio)
+                fits = PLOT_MARGIN <= place <= 100 - PLOT_MARGIN
+                if fits and all(abs(place - taken) >= TICK_GAP for taken in ticks):
+                    ticks[place] = f"{ratio:.{3 if ratio > 1 else 2}g}×"
+        return sorted(ticks.items())
+
+    def _spot(self, ratio: float) -> float:
+        return asinh(log(ratio) / self._unit)
+
+
+@dataclass(frozen=True)
+class Forest:
+    counts: dict[Outcome | None, int]
+    rows: list[Compared]
+    groups: list[Json]
+    scale: Scale
+
+
+def forest_of(manifest: Manifest, table: pa.Table, most: int | None = None) -> Forest:
+    """With `most`, only that many of the cases that changed."""
+    verdicts, ratios = table["verdict"].to_pylist(), table["ratio"].to_pylist()
+    tally = Counter(verdicts)
+    shown = [row for row, verdict in enumerate(verdicts) if most is None or verdict in CHANGED]
+    # Of the faster ones, the largest gain is the most news.
+    shown.sort(key=lambda row: (ORDER.index(verdicts[row]), (ratios[row] or 1) * (1 if verdicts[row] == "faster" else -1)))
+    rows = rows_as(Compared, table.take(pa.array(shown[:most], pa.int64())))
+    groups = [group for group in manifest.details.get("groups", ()) if group.get("ratio")][:most]
+    ends = [row.ratio for row in rows] + [group["ratio"] for group in groups]
+    ends += [end for row in rows if row.verdict in CHANGED for end in (row.ratio_low, row.ratio_high)]
+    scale = Scale(manifest.details.get("threshold", 5), ends)
+    return Forest({verdict: tally[verdict] for verdict in ORDER if tally[verdict]}, rows, groups, scale)

@@ -1,0 +1,29 @@
+"""A table's speed-ups as a heat map of shape by backend."""
+
+from dataclasses import dataclass
+from math import log2
+
+from bench.report.entries import BASELINE
+from bench.report.tables import Row, Table
+
+FULL_SHADE_DOUBLINGS = 2  # 4 times as fast or as slow: beyond that the figure says more than a shade can
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    table: Table
+    backends: list[str]
+    rows: list[Row]  # those in which some backend has a speed-up over the baseline
+
+
+def heat_maps_of(tables: list[Table]) -> list[HeatMap]:
+    maps = []
+    for table in tables:
+        if rows := [row for row in table.rows if any(cell.speedup for cell in row.cells.values())]:
+            maps.append(HeatMap(table, [name for name in table.backends if name != BASELINE], rows))
+    return maps
+
+
+def shade(speedup: float) -> str:
+    """From 0 to 1. Its root, so that a tenth either way can be seen."""
+    return f"{min(abs(log2(speedup)) / FULL_SHADE_DOUBLINGS, 1) ** 0.7:.2f}"

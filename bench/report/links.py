@@ -1,0 +1,56 @@
+"""The addresses of pages and commits. No file name is made from a user's text."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+from bench.errors import BenchError
+from bench.history.accepted import same_commit
+from bench.history.timeline import DEFAULT_SERIES
+from bench.records import Manifest, digest
+
+USUAL_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{1,32}", re.ASCII)  # a safe file name on every system
+TORCH_REPO = "https://github.com/pytorch/pytorch"
+
+
+def page_name(run_id: str) -> str:
+    return f"runs/{run_id if USUAL_RUN_ID.fullmatch(run_id) else digest(run_id)}.html"
+
+
+def overview_name(history: str) -> str:
+    return f"overview{'' if history == DEFAULT_SERIES else '-' + digest(history, 12)}.html"
+
+
+def address(page: str, **state: object) -> str:
+    """Of a page that keeps its state after the #."""
+    given = {key: value for key, value in state.items() if value not in (None, "")}
+    return f"{page}.html#{urlencode(given, errors='replace')}"
+
+
+@dataclass(frozen=True)
+class Commits:
+    """Links into the repository that was named, or else torch's own where a commit is the build's."""
+
+    repo: str | None
+
+    def __post_init__(self) -> None:
+        if self.repo is not None and not re.fullmatch(r"https?://[^\s?#@]+", self.repo):
+            raise BenchError("--repo is a web address with no password, such as https://github.com/you/project")
+
+    def of(self, manifest: Manifest) -> str | None:
+        found = self._find(manifest)
+        return f"{found[0]}/commit/{found[1]}" if found else None
+
+    def between(self, old: Manifest, new: Manifest) -> str | None:
+        first, last = self._find(old), self._find(new)
+        if first and last and first[0] == last[0] and first != last:
+            return f"{first[0]}/compare/{first[1]}...{last[1]}"
+        return None
+
+    def _find(self, manifest: Manifest) -> tuple[str, str] | None:
+        commit, built = manifest.commit, manifest.build.commit
+        if commit and self.repo:
+            return self.repo.rstrip("/").removesuffix(".git"), quote(commit, safe="", errors="replace")
+        if re.fullmatch("[0-9a-f]{7,64}", built) and (not commit or same_commit(commit, built)):
+            return TORCH_REPO, built
+        return None

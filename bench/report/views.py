@@ -1,0 +1,83 @@
+"""What a run's page shows: all of it, or for an old run of a long history only what went wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.history.timeline import Night
+from bench.records import FAILURES, STATUSES, Manifest, Status
+from bench.report.entries import Entry, columns_of, rows_as
+from bench.report.findings import Findings, findings_of
+from bench.report.forest import Compared, Forest, forest_of
+from bench.report.sections import SECTIONS, Section
+from bench.report.tables import Table, tables_of
+from bench.store.reader import StoredRun
+
+BRIEF_ROWS = 25  # of failures or changes on a brief page: a screen or two
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """All that is kept of a run once its page is written."""
+
+    manifest: Manifest
+    finished: bool
+    pending: int
+    counts: dict[Status, int]
+    failures: int
+    verdicts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RunView:
+    summary: RunSummary
+    brief: bool
+    findings: Findings
+    tables: list[Table]
+    sections: list[tuple[Section, Sequence[object]]]
+    forest: Forest | None = None
+
+
+def full_view(run: StoredRun) -> RunView:
+    compared, finished = run.manifest.kind == "compare", run.finished
+    table = run.table(columns_of(Compared if compared else Entry))
+    entries = rows_as(Entry, table)
+    tables = tables_of(entries)
+    findings = findings_of(tables)
+    pending = 0 if finished else len(run.cases()) - len(entries)
+    counts = _in_order(Counter(entry.status for entry in entries))
+    forest = forest_of(run.manifest, table) if compared else None
+    summary = RunSummary(run.manifest, finished, pending, counts, len(findings.failures), _verdicts(forest))
+    if compared:
+        return RunView(summary, False, findings, [], [], forest)
+    sections = [(section, content) for section in SECTIONS if (content := section.content(entries, tables))]
+    return RunView(summary, False, findings, tables, sections)
+
+
+def brief_view(night: Night) -> RunView:
+    manifest = night.manifest
+    counts: Counter[str] = Counter()
+    for state, count in night.counts.items():
+        counts[state.removesuffix(", known")] += count
+    failures = sum(night.counts.get(status, 0) for status in FAILURES)
+    failed, forest = [], None
+    if manifest.kind == "compare":
+        forest = forest_of(manifest, night.stored.table(columns_of(Compared)), BRIEF_ROWS)
+    if failures:
+        table = night.stored.table(columns_of(Entry))
+        unexpected = pc.not_equal(table["status"], table["expect_status"]).fill_null(True)
+        table = table.filter(pc.and_(pc.is_in(table["status"], pa.array(FAILURES)), unexpected))
+        failed = rows_as(Entry, table.slice(0, BRIEF_ROWS))
+    summary = RunSummary(manifest, True, 0, _in_order(counts), failures, _verdicts(forest))
+    return RunView(summary, True, findings_of(tables_of(failed)), [], [], forest)
+
+
+def _in_order(tally: Counter[str]) -> dict[Status, int]:
+    return {status: tally[status] for status in STATUSES if tally[status]}
+
+
+def _verdicts(forest: Forest | None) -> dict[str, int]:
+    return {verdict: count for verdict, count in forest.counts.items() if verdict} if forest else {}
