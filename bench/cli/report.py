@@ -11,7 +11,9 @@ from bench.cli import history_options, options
 def report(
     run: Annotated[
         str | None,
-        typer.Argument(metavar="[RUN]", help="The id or label of a run to open on, in place of the overview."),
+        typer.Argument(
+            metavar="[RUN]", help="The id or label of a run to open on, in place of the overview."
+        ),
     ] = None,
     results: options.Results = Path("results"),
     out: Annotated[
@@ -33,7 +35,14 @@ def report(
     from bench.jobs.report import report as write_report
 
     written = write_report(
-        results, out, run, single_file=single_file, series=series, threshold=threshold, accepted=accepted, repo=repo
+        results,
+        out,
+        run,
+        single_file=single_file,
+        series=series,
+        threshold=threshold,
+        accepted=accepted,
+        repo=repo,
     )
     for message in written.damaged:
         say(f"skipped: {message}")

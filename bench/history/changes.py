@@ -108,7 +108,7 @@ def percent(ratio: float) -> str:
     """A large change reads better as a factor."""
     if ratio >= 2:
         return f"{ratio:.1f}×"
-    return f"{ratio - 1:+.1%}".replace("-", "−")
+    return f"{ratio - 1:+z.1%}".replace("-", "−")
 
 
 def course_of(series: Series, threshold: float) -> Course:

@@ -64,7 +64,9 @@ def scaling_figure(scaling: Scaling, backends: Sequence[str]) -> Json:
     traces = [ideal | {"line": {"color": "--bar", "dash": "dot", "width": 1.5}}]
     for backend, means in scaling.means.items():
         words = [f"{_literal(backend)} at {n}: {mean:.2f}×" for n, mean in zip(threads, means, strict=True)]
-        traces.append(_line(backend, dict(zip(threads, means, strict=True)), *looks[backend]) | {"hovertext": words})
+        traces.append(
+            _line(backend, dict(zip(threads, means, strict=True)), *looks[backend]) | {"hovertext": words}
+        )
     axis = {"gridcolor": "--line", "automargin": True, "fixedrange": True, "zeroline": False}
     layout = {
         "xaxis": axis | {"title": {"text": "threads", "standoff": 8}, "tickvals": threads},

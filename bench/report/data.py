@@ -25,7 +25,20 @@ POINTS_A_FILE = 40_000  # about 1 MB of a case's history, which loads in a blink
 SPARK_POINTS = 48  # a sparkline in the list is about twice as many pixels wide
 BY_NEWS = ("open", "unconfirmed", "accepted", "ended", "closed")
 
-_LISTED = ("id", "suite", "name", "label", "op", "call", "backend", "mode", "dtype", "pass", "threads", "tags")
+_LISTED = (
+    "id",
+    "suite",
+    "name",
+    "label",
+    "op",
+    "call",
+    "backend",
+    "mode",
+    "dtype",
+    "pass",
+    "threads",
+    "tags",
+)
 _DETAILED = ("params", "spread", "kernels", "notes", "reference", "tolerance", "prepare_ns", "expect_reason")
 
 
@@ -59,7 +72,9 @@ class Data:
         for family, file in zip(self._families, self._family_files, strict=True):
             by_file[file] += family
         for file, numbers in by_file.items():
-            yield _script(f"cases-{file}", {number: self._detailed(*self._courses[number]) for number in numbers})
+            yield _script(
+                f"cases-{file}", {number: self._detailed(*self._courses[number]) for number in numbers}
+            )
         yield from self._runs()
 
     def _catalog(self) -> Json:
@@ -107,7 +122,9 @@ class Data:
             "noise": course.noise and round(course.noise, 4),
             "spark": _packed(255 * spark, "u1"),
             "news": news and self._change(news),
-            "kinds": list({"improved" if c.state == "open" and not c.worse else c.state: 0 for c in course.changes}),
+            "kinds": list(
+                {"improved" if c.state == "open" and not c.worse else c.state: 0 for c in course.changes}
+            ),
             "events": [self._events[id(change)] for change in course.changes],
         }
 
@@ -130,7 +147,9 @@ class Data:
             "reasons": [[at, self._timeline.reasons[points["reason"][at]]] for at in begins],
             "twoModes": course.two_modes,
             "changes": [self._change(change) | self._range(change) for change in course.changes],
-            "commands": [] if imported else [f"bench run {shlex.quote(row['suite'])} -k {case}", f"bench repro {case} --out repro"],
+            "commands": []
+            if imported
+            else [f"bench run {shlex.quote(row['suite'])} -k {case}", f"bench repro {case} --out repro"],
         }
 
     def _change(self, change: Change) -> Json:

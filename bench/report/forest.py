@@ -10,7 +10,16 @@ import pyarrow as pa
 from bench.records import Json, Manifest, Outcome, Status
 from bench.report.entries import Entry, rows_as
 
-ORDER: tuple[Outcome | None, ...] = ("broken", "slower", "faster", "fixed", "inconclusive", "same", "skipped", None)
+ORDER: tuple[Outcome | None, ...] = (
+    "broken",
+    "slower",
+    "faster",
+    "fixed",
+    "inconclusive",
+    "same",
+    "skipped",
+    None,
+)
 CHANGED = ORDER[:4]
 TICKS = (2, 1.2, 10, 1.5, 5, 3, 1.1, 100, 1.05, 1.02, 1.01)  # and their inverses; the first that fit are used
 TICK_GAP = 11.0  # percent of the plot's width: room for a label
@@ -85,10 +94,16 @@ def forest_of(manifest: Manifest, table: pa.Table, most: int | None = None) -> F
     tally = Counter(verdicts)
     shown = [row for row, verdict in enumerate(verdicts) if most is None or verdict in CHANGED]
     # Of the faster ones, the largest gain is the most news.
-    shown.sort(key=lambda row: (ORDER.index(verdicts[row]), (ratios[row] or 1) * (1 if verdicts[row] == "faster" else -1)))
+    shown.sort(
+        key=lambda row: (
+            ORDER.index(verdicts[row]),
+            (ratios[row] or 1) * (1 if verdicts[row] == "faster" else -1),
+        )
+    )
     rows = rows_as(Compared, table.take(pa.array(shown[:most], pa.int64())))
     groups = [group for group in manifest.details.get("groups", ()) if group.get("ratio")][:most]
     ends = [row.ratio for row in rows] + [group["ratio"] for group in groups]
-    ends += [end for row in rows if row.verdict in CHANGED for end in (row.ratio_low, row.ratio_high)]
+    ends += [end for row in rows for end in (row.ratio_low, row.ratio_high)]
+    ends += [group[end] for group in groups for end in ("ratio_low", "ratio_high")]
     scale = Scale(manifest.details.get("threshold", 5), ends)
     return Forest({verdict: tally[verdict] for verdict in ORDER if tally[verdict]}, rows, groups, scale)

@@ -35,7 +35,9 @@ class Commits:
 
     def __post_init__(self) -> None:
         if self.repo is not None and not re.fullmatch(r"https?://[^\s?#@]+", self.repo):
-            raise BenchError("--repo is a web address with no password, such as https://github.com/you/project")
+            raise BenchError(
+                "--repo is a web address with no password, such as https://github.com/you/project"
+            )
 
     def of(self, manifest: Manifest) -> str | None:
         found = self._find(manifest)

@@ -16,7 +16,16 @@ from bench.store.reader import DamagedRun, StoredRun
 INDEX = "index.html"
 SCRIPTED = ("cases.html", "case.html", "side-by-side.html")  # drawn in the browser, from data/
 PAGES = (INDEX, "runs.html", "backends.html", *SCRIPTED)
-ASSETS = ("report.css", "charts.js", "tables.js", "bench.js", "cases.js", "case.js", "side-by-side.js", pages.PLOTLY)
+ASSETS = (
+    "report.css",
+    "charts.js",
+    "tables.js",
+    "bench.js",
+    "cases.js",
+    "case.js",
+    "side-by-side.js",
+    pages.PLOTLY,
+)
 MAY_GO_STALE = ("*.html", "runs/*.html", "assets/*", "data/*.js")
 FULL_RESULTS = 20_000  # on full pages, newest first: about two seconds of the report's time
 PAGE_AS_RESULTS = 50  # what a page costs besides its results

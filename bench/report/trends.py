@@ -72,7 +72,9 @@ def trends_of(review: Review) -> list[Trend]:
             moves[points["night"]] += sign * np.diff(np.log(points["value"]), prepend=log(level[0]))
             seen[points["night"]] = 1
             overall += sign * log(level[-1] / level[0])
-        where = ", ".join(filter(None, [several and f"machine {machine}", base and f"ratio to {base}"]))
+        where = ", ".join(
+            filter(None, [f"machine {machine}" if several else "", base and f"ratio to {base}"])
+        )
         line = _spark(np.cumsum(moves)[seen > 0] / len(members))
         trends.append(Trend(suite, backend, where, len(members), float(np.exp(overall / len(members))), line))
     return sorted(trends, key=lambda trend: trend.suite)

@@ -137,7 +137,7 @@ def _prune(clean: Values, sums: Values, breaks: list[int], noise: Noise) -> tupl
 
     while True:
         count = len(edges)
-        noise = _noise(clean - staircase(clean, edges), count - 1)
+        noise = noise_of(clean - staircase(clean, edges), count - 1)
         bar = BREAK_SIGMAS * (1 + 4 / (len(clean) - count + 1))  # few runs give a poor measure of noise
         strengths = [strength(index) for index in range(1, count - 1)]
         while strengths and (weakest := min(strengths)) < bar:
@@ -150,7 +150,7 @@ def _prune(clean: Values, sums: Values, breaks: list[int], noise: Noise) -> tupl
             return edges[1:-1], noise
 
 
-def _noise(residuals: Values, levels: int) -> Noise:
+def noise_of(residuals: Values, levels: int) -> Noise:
     squares = float(residuals @ residuals)
     sigma = sqrt(squares / (len(residuals) - levels))
     if sigma <= LEAST_NOISE:

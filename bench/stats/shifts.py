@@ -17,6 +17,7 @@ from bench.stats.levels import (
     Place,
     Values,
     fit_levels,
+    noise_of,
     staircase,
 )
 
@@ -25,6 +26,7 @@ Shape = Literal["step", "creep", "unconfirmed"]
 INTERVAL_SIGMAS = 1.96  # a 95% interval
 SLOPE_MARGIN = 2.0  # in variances: how much better a line must fit than a lone step, which is the usual kind
 JUMP_SIGMAS = 3.0  # for a jump beside a slope; its place is given, so chance reaches less than for a break
+FLIGHT_REACH = 2  # breaks on each side that are looked at for a slope
 WANDERING = 5  # breaks: in a series with this many, distant runs say little of the level beside one
 NEARBY = 12  # runs on each side that then give a step its size
 NEWEST_SIGMAS = 4.0  # that the newest runs must each lie from the level before them
@@ -88,18 +90,16 @@ def _step(fit: Fit, index: int, threshold: float) -> Shift | None:
     both = fit.clean[start:end]
     as_step = _squares(old - before) + _squares(new - after)
     as_line = _squares(both - _line(both))
-    if as_line < as_step - SLOPE_MARGIN * variance:
+    if as_line < as_step - SLOPE_MARGIN * variance or _in_slope(fit, index):
         return None
     # One slope through both levels, and the jump that is left beside it.
     spread = _squares(_centred(len(old))) + _squares(_centred(len(new)))
     slope = float(_centred(len(old)) @ old + _centred(len(new)) @ new) / spread
     carried = slope * len(both) / 2
-    means = [float(fit.clean[a:b].mean()) for a, b in pairwise(edges[max(index - 1, 0) : index + 4])]
-    in_flight = sum((b - a) * (after - before) > 0 for a, b in pairwise(means)) > 1
     sloped = abs(slope) * sqrt(spread / variance) > BREAK_SIGMAS
     jump_error = sqrt(error**2 + variance * (len(both) / 2) ** 2 / spread)
     jump = (after - before - carried) * np.sign(after - before)
-    if (sloped or in_flight) and jump < JUMP_SIGMAS * jump_error:
+    if sloped and jump < JUMP_SIGMAS * jump_error:
         return None
     if sloped:
         before, after, error = before + slope * len(old) / 2, after - slope * len(new) / 2, jump_error
@@ -112,16 +112,43 @@ def _step(fit: Fit, index: int, threshold: float) -> Shift | None:
     return Shift("step", fit.places[index], before, after, INTERVAL_SIGMAS * error)
 
 
+def _in_slope(fit: Fit, index: int) -> bool:
+    """Whether the break is one of several that go the same way, and which a line tells as well."""
+    first = max(index - FLIGHT_REACH, 0)
+    edges = fit.edges[first : index + FLIGHT_REACH + 3]
+    rises = np.diff([fit.clean[start:end].mean() for start, end in pairwise(edges)]) > 0
+    low = high = index - first
+    while low and rises[low - 1] == rises[high]:
+        low -= 1
+    while high + 1 < len(rises) and rises[high + 1] == rises[low]:
+        high += 1
+    # A true step at one end of the flight must not make steps of the stairs beside it.
+    own = index - first
+    return any(a < b and _is_line(fit, edges[a : b + 3]) for a, b in {(low, high), (low, own), (own, high)})
+
+
+def _is_line(fit: Fit, edges: list[int]) -> bool:
+    """Stairs always fit closer than they deserve to, by about half of what a break must gain for each."""
+    values = fit.clean[edges[0] : edges[-1]]
+    stairs = staircase(values, [edge - edges[0] for edge in edges])
+    allowance = ((len(edges) - 3) * BREAK_SIGMAS**2 / 2 - SLOPE_MARGIN) * fit.noise.lasting**2
+    return _squares(values - _line(values)) < _squares(values - stairs) + allowance
+
+
+def _is_sloped(values: Values) -> bool:
+    """A steep slope can pass for noise so large that it hides every stair, so this measures it afresh."""
+    line = _line(values)
+    enough = len(values) >= 2 * NEARBY
+    return enough and sqrt(_squares(line - line.mean())) > BREAK_SIGMAS * noise_of(values - line, 2).lasting
+
+
 def _curve(fit: Fit, start: int, end: int) -> Values:
     """The level between two steps: its small stairs, or a line if that tells them as well."""
     values = fit.clean[start:end]
-    edges = [edge - start for edge in fit.edges if start <= edge <= end]
-    stairs = staircase(values, edges)
-    if len(edges) == 2:
-        return stairs
-    line = _line(values)
-    allowance = ((len(edges) - 3) * BREAK_SIGMAS**2 / 2 - SLOPE_MARGIN) * fit.noise.lasting**2
-    return line if _squares(values - line) < _squares(values - stairs) + allowance else stairs
+    edges = [edge for edge in fit.edges if start <= edge <= end]
+    if _is_line(fit, edges) if len(edges) > 2 else _is_sloped(values):
+        return _line(values)
+    return staircase(values, [edge - start for edge in edges])
 
 
 def _creep(curve: Values, offset: int, fit: Fit, threshold: float) -> Shift | None:

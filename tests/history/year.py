@@ -53,7 +53,7 @@ def _results(rng, cases):
         yield Result(case, "ok", None, evidence, time, 0.021, (50, 50, 50), samples)
 
 
-def write_year(folder, nights=365, cases=2000, seed=0):
+def write_year(folder, nights=365, cases=2000, seed=0, compared=False):
     """Grouped mkldnn convolutions slow down, and so on: the story is in the loop. Gives each turn's night."""
     rng = np.random.default_rng(seed)
     results = list(_results(rng, cases))
@@ -74,7 +74,7 @@ def write_year(folder, nights=365, cases=2000, seed=0):
     table = to_table(first, results)
     usual, peaks = table["time_ns"].to_numpy(), table["peak_bytes"].to_numpy()
     sigma, wander = rng.uniform(0.005, 0.03, cases), np.zeros(cases)
-    lines = None
+    listed = None
     for night in range(nights):
         wander = 0.5 * wander + 0.75**0.5 * rng.normal(0, sigma)
         factor = np.exp(wander) * np.where(rng.random(cases) < 0.01, rng.uniform(1.1, 1.6, cases), 1)
@@ -101,12 +101,23 @@ def write_year(folder, nights=365, cases=2000, seed=0):
             "reason": pa.array(np.repeat("12 of 6,272 elements exceed their bound", cases), mask=~wrong),
             "peak_bytes": pa.array(peaks * np.where(linear & (night >= turns["memory"]), 3, 2) // 2),
         }
+        if compared:
+            manifest = replace(manifest, kind="compare", base=first.build, details={"threshold": 5})
+            verdicts = np.select([wrong, factor > 1.1, factor < 0.9], ["broken", "slower", "faster"], "same")
+            ends = {"ratio": 1, "ratio_low": 0.97, "ratio_high": 1.03}
+            columns |= {name: pa.array(factor * end, mask=wrong) for name, end in ends.items()}
+            columns |= {"verdict": pa.array(verdicts), "base_time_ns": pa.array(usual)}
         for name, values in columns.items():
             table = table.set_column(table.schema.get_field_index(name), name, values)
         run = writer.create(folder, manifest, [])
         # Straight to the files, since a year of results one at a time would take minutes.
-        lines = lines or "".join(json.dumps(to_json(result.case)) + "\n" for result in results)
-        (run.folder / layout.CASES).write_text(lines)
+        path = run.folder / layout.CASES
+        if listed:
+            path.unlink()
+            path.hardlink_to(listed)
+        else:
+            path.write_text("".join(json.dumps(to_json(result.case)) + "\n" for result in results))
+            listed = path
         pq.write_table(table, run.folder / layout.RESULTS, compression="zstd")
         (run.folder / layout.JOURNAL).unlink()
     return turns

@@ -3,12 +3,13 @@
 from datetime import datetime, timedelta, timezone
 
 from bench.records import Build, Case, Evidence, Machine, Manifest, Result, Visit, digest
-from bench.report.entries import entries_of
+from bench.report.entries import Entry, rows_as
 from bench.store import writer
 from bench.store.table import to_table
 
 BUILD = Build("2.13.0+cpu", "0123456789abcdef", "3.11.7", "", "AVX2", "fingerprint")
 MACHINE = Machine("Example CPU 9000", "x86_64", ("avx2",), 8, "Linux", memory_bytes=2**34)
+HOSTILE = "</script><img src=x onerror=console.error(1)><a href='x'>\"&amp;{{7*7}}%{x}<!--</a>"
 
 
 def result(backend="dense", time_ns=None, status="ok", reason=None, reference="builtin", notes=(), **case):
@@ -50,7 +51,7 @@ def manifest(day=0, **more):
 
 
 def entries(results):
-    return entries_of(to_table(manifest(), results).to_pandas())
+    return rows_as(Entry, to_table(manifest(), results))
 
 
 def store(folder, results, day=0, visited=None, **more):

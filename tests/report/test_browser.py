@@ -1,34 +1,11 @@
-"""The site in real Chromium, from file://. A console error or a request off the disk fails any test."""
-
-import shutil
+"""A run's page in real Chromium, from file://."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bench.jobs.report import report
 from bench.records import KnownFault, Tolerance
-from tests.report.stores import result, store, sweep
-
-HOSTILE = "</script><img src=x onerror=console.error(1)><a href='x'>\"&amp;{{7*7}}%{x}<!--</a>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(offline=True)
-    page = context.new_page()
-    problems = []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
-    yield page
-    context.close()
-    assert problems == []
+from tests.report.stores import HOSTILE, result, store, sweep
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +24,7 @@ def site(tmp_path_factory):
     ]
     store(folder / "results", sweep(), 0, label="earlier")
     store(folder / "results", latest, 1, label="nightly")
-    return report(folder / "results", folder / "out").index.as_uri()
+    return report(folder / "results", folder / "out", "nightly").index.as_uri()
 
 
 def drawn_chart(page):
@@ -59,7 +36,9 @@ def drawn_chart(page):
 
 def test_failures_come_first_apart_from_known_and_vanished_faults(page, site):
     page.goto(site)
-    expect(page.locator("h2")).to_contain_text(["1 failure", "layers", "sparse", "Sparse against dense"])
+    expect(page.locator("h2")).to_contain_text(
+        ["1 failure", "layers", "sparse", "Heat map", "Sparse against dense"]
+    )
     expect(page.locator(".unexpected li")).to_contain_text("3 of 9 elements fail")
     expect(page.locator(".expected li")).to_contain_text("padding")
     expect(page.locator(".gone li")).to_contain_text("old bug")
@@ -112,7 +91,7 @@ def test_a_narrow_window_scrolls_tables_and_not_the_page(page, site):
 
 def test_an_earlier_run_is_two_clicks_away(page, site):
     page.goto(site)
-    page.get_by_role("link", name="All runs").click()
+    page.get_by_role("link", name="Runs").click()
     page.get_by_role("link", name="earlier").click()
     expect(page.locator("h1")).to_have_text("earlier")
     expect(drawn_chart(page).locator(".legendtext")).to_have_text(["dense", "sparse_csr"])
@@ -127,5 +106,5 @@ def test_hostile_text_stays_text_in_pages_and_charts(page, tmp_path):
     expect(page.locator(".unexpected pre")).to_have_text(HOSTILE)
     expect(drawn_chart(page).locator(".legendtext")).to_have_text(["dense", HOSTILE])
     expect(page.locator("img, svg a, a[href=x]")).to_have_count(0)
-    page.get_by_role("link", name="All runs").click()
+    page.get_by_role("link", name="Runs").click()
     expect(page.locator("tbody a")).to_have_text(HOSTILE)

@@ -24,10 +24,11 @@ def out(tmp_path):
     return tmp_path / "reports"
 
 
-def test_the_index_shows_the_latest_run_or_the_one_named(results, out):
+def test_the_index_shows_the_only_run_or_the_one_named_and_otherwise_the_overview(results, out):
     store(results, ONE, 0, label="older")
+    assert "<h1>older</h1>" in report(results, out).index.read_text("utf-8")
     store(results, ONE, 1, label="newer")
-    assert "<h1>newer</h1>" in report(results, out).index.read_text("utf-8")
+    assert "<h1>No open regressions</h1>" in report(results, out).index.read_text("utf-8")
     assert "<h1>older</h1>" in report(results, out, "older").index.read_text("utf-8")
     assert len(list(out.glob("runs/*.html"))) == 2
 

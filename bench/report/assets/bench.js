@@ -85,7 +85,7 @@ bench.badge = (status) => {
 };
 bench.tone = ({ state, worse }) => (state === "unconfirmed" ? "doubt" : state !== "open" ? "muted" : worse ? "worse" : "better");
 bench.change = (change) =>
-  bench.el("b", { class: bench.tone(change) }, `${change.worse ? "▲" : "▼"} ${change.size} ${change.direction}`);
+  bench.el("b", { class: bench.tone(change) }, `${change.worse ? "▲" : "▼"} ${change.size.replace(/^[+−]/, "")} ${change.direction}`);
 
 bench.matcher = (query) => {
   const words = (query ?? "").toLowerCase().split(/\s+/).filter(Boolean);

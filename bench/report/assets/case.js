@@ -38,7 +38,7 @@
   function frame(title, more = {}, y = {}) {
     const axis = { gridcolor: colour("line"), automargin: true, zeroline: false };
     return {
-      xaxis: { ...axis, showgrid: false, linecolor: colour("bar") },
+      xaxis: { ...axis, showgrid: false, linecolor: colour("bar"), anchor: "free", position: 0 },
       yaxis: { ...axis, title: { text: literal(title), standoff: 8 }, fixedrange: true, ...y },
       legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
       margin: { l: 8, r: 12, t: 8, b: 8 },
@@ -67,7 +67,7 @@
       traces.push({ ...edge(-1), showlegend: false }, { ...edge(1), name: "noise", fill: "tonexty", fillcolor: colour("band") });
       traces.push({ ...quiet, name: "level", y: scaled(one.level), line: { color: colour("text"), width: 1.5 } });
     }
-    const spots = (name, places, marker, words, y = () => 0.04) =>
+    const spots = (name, places, marker, words, y = () => 0.75) =>
       places.length &&
       traces.push({ name, mode: "markers", marker, yaxis: "y2", x: places.map((at) => x[at]), y: places.map(y), customdata: places, hoverinfo: "text", hovertext: places.map(words) });
     const every = x.map((_, at) => at);
@@ -76,7 +76,7 @@
     traces.push({ name: "run", mode, marker, x, y: scaled(one.values), customdata: every, hoverinfo: "text", hovertext: every.map((at) => hover(one, at)) });
     const untimed = every.filter((at) => !Number.isFinite(one.values[at]) && one.statuses[at] !== "ok");
     spots("failed or not run", untimed, { symbol: "x", size: 9, color: colour("bad") }, (at) => `${hover(one, at)}<br>${literal(reasonAt(one, at).slice(0, 90))}`);
-    spots("new build", buildChanges(one), { symbol: "diamond-open", size: 9, color: colour("muted") }, (at) => literal(`torch ${one.runs[at].torch} ${one.runs[at].env}`), () => 0.1);
+    spots("new build", buildChanges(one), { symbol: "diamond-open", size: 9, color: colour("muted") }, (at) => literal(`torch ${one.runs[at].torch} ${one.runs[at].env}`), () => 0.25);
     const steps = one.changes.filter((change) => change.metric === "time");
     const tone = (change) => colour({ worse: "bad", better: "good" }[bench.tone(change)] ?? bench.tone(change));
     const place = (change) => ({ x: runs[change.night].when, yref: "paper" });
@@ -85,8 +85,8 @@
       ...place(change), y: 1, yshift: -18 * (index % 2), yanchor: "top", xanchor: "right", showarrow: false,
       text: `<b>${change.worse ? "▲" : "▼"} ${change.size}${change.creep ? " creep" : ""}</b>`, font: { color: tone(change) },
     }));
-    const yaxis2 = { overlaying: "y", range: [0, 1], visible: false, fixedrange: true };
-    return [traces, frame(unit, { shapes, annotations, yaxis2, showlegend: true })];
+    const yaxis2 = { domain: [0, 0.09], range: [0, 1], visible: false, fixedrange: true }; // a strip for marks
+    return [traces, frame(unit, { shapes, annotations, yaxis2, showlegend: true }, { domain: [0.1, 1] })];
   }
 
   function backendsChart(family, one) {
@@ -150,7 +150,7 @@
     const axes = [one.suite, one.call ?? one.op, one.backend, one.dtype, one.mode, one.pass, one.threads && bench.count(one.threads, "thread")];
     return el("header", {},
       el("h1", {}, one.title),
-      el("p", { class: "muted" }, bench.badge(one.status), " ", axes.filter(Boolean).join(" · "), one.base && ` · as a ratio to ${one.base}`),
+      el("p", { class: "muted" }, bench.badge(one.status), " ", [...new Set(axes)].filter(Boolean).join(" · "), one.base && ` · as a ratio to ${one.base}`),
       others.length > 1 && el("nav", { class: "jumps", "aria-label": "Its other histories" },
         others.map((other) => el("a", { href: bench.caseAddress(other), "aria-current": place(other) === place(one) ? "page" : null }, place(other)))),
       reasonAt(one, one.runs.length - 1) && el("pre", {}, reasonAt(one, one.runs.length - 1)),
@@ -181,7 +181,7 @@
       plots.push(() => Plotly.newPlot(box, traces, layout, CONFIG));
       return el("figure", {}, el("h3", {}, title), box, below);
     };
-    const varies = (values) => finite(values).length > 1;
+    const varies = (values) => new Set(finite(values)).size > 1;
     const picked = el("p", { class: "note", role: "status" }, "Drag to zoom, and click a run for its commit.");
     document.title = `${one.title} · bench`;
     page.querySelectorAll(".chart").forEach((box) => Plotly.purge(box));
