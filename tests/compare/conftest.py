@@ -1,0 +1,81 @@
+"""A noisy machine on a fake clock, under the real turns, statistics and schedule."""
+
+import math
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from bench.records import Case, Visit
+from bench.runner import lockstep
+from bench.runner.contest import Contest
+from bench.runner.sides import Pair, Turns
+from bench.stats.estimate import summarise
+
+NO_PROCESS = 2**22 + 1  # above any pid
+
+
+class FakeSides:
+    """Speed flips between two states and drifts; blocks meet spikes; processes and interpreters are biased."""
+
+    start_s = 2.5
+    allow_unchecked = False
+
+    def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02):
+        self.ratios, self.chance = ratios, random.Random(seed)
+        self.process_bias, self.interpreter_bias, self.jitter = process_bias, interpreter_bias, jitter
+        self.generation, self.now_s, self.state = 0, 0.0, 1.0
+        self.biases = {}
+
+    def renew(self):
+        self.generation += 1
+        self.now_s += self.start_s
+        self.biases = {}
+
+    def gate(self, pair):
+        self.now_s += 0.1
+        return (Visit(pair.head.id, 0, "ok"),) * 2
+
+    def true_ratio(self, name):
+        return self.ratios[int(name)]
+
+    def replica(self, pair, gates, number):
+        self.now_s += 0.07
+        holders = [self._holder(pair.head.id, side) for side in (0, 1)]
+        return Turns(1, lockstep.take_turns(holders, [1, 1], 16e6, self.chance))
+
+    def _holder(self, name, side):
+        gauss = self.chance.gauss
+        bias = self.biases.setdefault((name, side), gauss(0, self.interpreter_bias)) + gauss(0, self.process_bias)
+        if self.chance.random() < 0.01:  # a bad memory layout
+            bias += 0.2
+        time_ns = 1e6 * math.exp(bias) * (self.true_ratio(name) if side else 1)
+        return SimpleNamespace(pid=NO_PROCESS, ask=lambda command, calls: self._block(time_ns * calls))
+
+    def _block(self, time_ns):
+        if self.chance.random() < 0.01:
+            self.state = 2.6 - self.state
+        spike = 5 if self.chance.random() < 0.03 else 1
+        drift = 1 + 0.2 * math.sin(self.now_s * 3)
+        elapsed = time_ns * self.state * spike * drift * math.exp(self.chance.gauss(0, self.jitter))
+        self.now_s += elapsed / 1e9
+        return elapsed
+
+
+@pytest.fixture
+def fake_sides():
+    return FakeSides
+
+
+@pytest.fixture
+def contest():
+    """For each case of these sides: its result, and all its visits."""
+
+    def run(sides, threshold=2, budget=None):
+        cases = [Case(str(index), "s", f"b{index}", "custom") for index in range(len(sides.ratios))]
+        visits = {case.id: [] for case in cases}
+        for made in Contest(sides, threshold, budget, now=lambda: sides.now_s).visits([Pair(c, c) for c in cases]):
+            visits[made.case_id].append(made)
+        return [summarise(case, visits[case.id]) for case in cases], list(visits.values())
+
+    return run

@@ -1,0 +1,174 @@
+"""Real workers. Planted changes are tenfold and the threshold is wide, so that no load can turn a verdict."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from bench.errors import BenchError
+from bench.jobs.compare import compare
+from bench.jobs.pairing import pair_builds, pair_rivals
+from bench.suite.loader import load_cases
+
+KERNELS = """
+HEAD = os.environ.get("SIDE") == "head"
+def plain(x): return x * 2
+def heavy(x):
+    for _ in range(40): torch.cat([x, x]).sin()
+    return x * 2
+steady = plain
+slowed = heavy if HEAD else plain
+sped = plain if HEAD else heavy
+def spoiled(x): return x * (3 if HEAD else 2)
+def mended(x): return x * (2 if HEAD else 3)
+def hopeless(x): return x * 3
+def dies(x): return os.abort() if HEAD else x * 2
+def in_place(x): return x.neg_()
+"""
+WIDE = "--threshold", 150
+
+
+def custom(name, **keys):
+    base = {"name": name, "op": "custom", "call": f"kernels.py:{name}", "reference": "kernels.py:plain"}
+    return base | {"args": [{"shape": [32, 32]}]} | keys
+
+
+def test_every_verdict_is_reached_stored_and_shown_again(bench, write_suite, tmp_path):
+    names = "steady", "slowed", "sped", "spoiled", "mended", "hopeless", "dies"
+    suite = write_suite([*map(custom, names), custom("in_place", reference="kernels.py:in_place")], KERNELS)
+    sides = "--head-env", "SIDE=head", "--head-env", "API_TOKEN=hush"
+    done = bench("compare", suite, *sides, *WIDE, "--json", "--markdown", "out/c.md")
+    document = json.loads(done.stdout)
+    found = {result["name"]: result for result in document["results"]}
+    assert done.returncode == 1
+    assert {name: result["verdict"] for name, result in found.items()} == {
+        "steady": "same",
+        "slowed": "slower",
+        "sped": "faster",
+        "spoiled": "broken",
+        "mended": "fixed",
+        "hopeless": "skipped",
+        "dies": "broken",
+        "in_place": "same",
+    }
+    slowed = found["slowed"]
+    assert 2.5 < slowed["ratio_low"] < slowed["ratio"] < slowed["ratio_high"]
+    assert slowed["time_ns"] / slowed["base_time_ns"] == pytest.approx(slowed["ratio"])
+    assert "SIGABRT" in found["dies"]["explanation"]
+    assert all(found[name]["time_ns"] is found[name]["ratio"] is None for name in names[3:])
+    assert document["differences"] == ["API_TOKEN is set differently.", "SIDE is unset in base and 'head' in head."]
+    assert not document["identical"]
+    assert len(document["groups"][0]["ids"]) == 4
+    assert "**slower** | slowed" in (tmp_path / "out/c.md").read_text()
+
+    assert json.loads(bench("show", "--json").stdout) == document
+    table = [line.split()[0] for line in bench("show").stdout.split("\n\n")[1].splitlines()]
+    assert table == ["verdict", "broken", "skipped", "broken", "slower", "faster", "fixed", "same", "same"]
+
+
+def test_each_root_has_its_own_kernels_and_bases_reference_judges_both(write_suite, tmp_path):
+    source = "def plain(x): return x * {}\ndef edited(x): return x * {}\ndef mended(x): return x * {}\n"
+    suite = write_suite([custom("edited"), custom("mended")], source.format(2, 2, "None"))
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/kernels.py").write_text(source.format(3, 3, 2))
+    run = compare(suite, head_root=tmp_path / "new", results=tmp_path / "results")
+    assert [(r.verdict.verdict, r.status) for r in run.results] == [("broken", "wrong"), ("fixed", "ok")]
+    assert "they differ in kernels.py" in run.manifest.details["differences"][0]
+
+
+def test_rivals_are_set_against_the_first_at_two_threads_in_a_reused_worker(write_suite, tmp_path):
+    impls = [f"kernels.py:{name}" for name in ("plain", "heavy", "hopeless")]
+    suite = write_suite([custom("b", call="$impl", matrix={"impl": impls}, threads=2)], KERNELS)
+    run = compare(suite, across="impl", threshold=150, isolation="spawn", results=tmp_path / "results")
+    assert [r.verdict.verdict for r in run.results] == ["slower", "broken"]
+    assert {r.verdict.base_id for r in run.results} == {load_cases([suite])[0].id}
+    assert not run.manifest.details["identical"]
+
+
+def test_rivals_share_everything_but_the_key(write_suite):
+    linear = {"name": "l", "op": "linear", "backend": ["mkldnn", "dense", "native"], "params": {"input": [2, 4]}}
+    cases = load_cases([write_suite([linear | {"matrix": {"out_features": [3, 5]}}])])
+    assert [(p.base.backend, p.head.backend, p.base.params == p.head.params) for p in pair_rivals(cases, "backend")] == [
+        ("mkldnn", "dense", True),
+        ("mkldnn", "native", True),
+    ] * 2
+    by_size = pair_rivals(cases, "out_features")
+    assert [(p.base.matrix, p.head.matrix, p.base.backend == p.head.backend) for p in by_size] == [
+        ({"out_features": 3}, {"out_features": 5}, True)
+    ] * 3
+    with pytest.raises(BenchError, match="did you mean 'backend'"):
+        pair_rivals(cases, "backends")
+    with pytest.raises(BenchError, match="no selected benchmark has two values"):
+        pair_rivals(cases, "dtype")
+
+
+def test_a_root_must_hold_the_suites_files(write_suite, tmp_path):
+    cases = load_cases([write_suite([custom("plain")], KERNELS)])
+    with pytest.raises(BenchError, match="--head-root: there is no folder"):
+        pair_builds(cases, None, tmp_path / "absent")
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(BenchError, match=r"--base-root: cannot read .*kernels\.py"):
+        pair_builds(cases, tmp_path / "empty", None)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"base": "/no/such/python"}, "base: no Python interpreter at /no/such/python"),
+        ({"threshold": float("nan")}, "a percentage above 0"),
+        ({"budget": 0}, "seconds above 0"),
+        ({"head_env": {"A": 1}}, "cannot be an environment variable"),
+        ({"across": "backend", "base_env": {"A": "1"}}, "within one build"),
+    ],
+)
+def test_bad_options_are_named_and_store_nothing(tmp_path, options, cause):
+    with pytest.raises(BenchError, match=cause):
+        compare("smoke", results=tmp_path / "results", **options)
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("raise ModuleNotFoundError(\"No module named 'torch'\")", "has no torch"), ("import os; os.abort()", "SIGABRT")],
+)
+def test_a_side_that_cannot_import_torch_is_bad_input(bench, tmp_path, source, cause):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/torch.py").write_text(source)
+    done = bench("compare", "smoke", "--base-env", f"PYTHONPATH={tmp_path / 'site'}")
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: base: ")
+    assert cause in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_the_idle_side_is_stopped_and_kill_9_leaves_no_process(bench, write_suite, tmp_path):
+    conv = {"input": [1, 32, 56, 56], "out_channels": 32, "kernel_size": 3}
+    suite = write_suite([{"name": "c", "op": "conv2d", "params": conv, "threads": 2}])
+    command = [sys.executable, "-m", "bench", "compare", suite, "--threshold", "0.01"]
+    with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as controller:
+        assert controller.stderr.readline().startswith("Both sides are the same binaries")
+        stopped = False
+        while not stopped:
+            assert controller.poll() is None
+            family = controller.children(recursive=True)
+            with contextlib.suppress(psutil.Error):
+                stopped = any(member.status() == psutil.STATUS_STOPPED for member in family)
+        controller.kill()
+
+    def lingers(member):
+        with contextlib.suppress(psutil.Error):
+            return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+
+    for _ in range(600):
+        if not any(map(lingers, family)):
+            break
+        time.sleep(0.1)
+    assert not any(map(lingers, family))
+    shown = json.loads(bench("show", "--json").stdout)
+    assert (shown["finished"], shown["identical"]) == (False, True)
+    assert [result["verdict"] for result in shown["results"]] == ["inconclusive"]

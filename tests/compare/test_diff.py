@@ -1,0 +1,82 @@
+import json
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from bench.errors import BenchError
+from bench.jobs.diff import diff
+from bench.records import Build, Case, Machine, Manifest, Run, Visit
+from bench.stats.estimate import summarise
+from bench.store import writer
+
+BUILD = Build("2.13.0", "abc", "3.11.0", "", "AVX2", "f")
+MACHINE = Machine("cpu", "x86_64", (), 2, "Linux")
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Stores a run from each case's three rounds, or from its status."""
+
+    def add(label, cases, jitter=0.001, **facts):
+        results = []
+        for name, rounds in cases.items():
+            visits = [Visit(name, 0, rounds, "it is off")]
+            if not isinstance(rounds, str):
+                blocks = [(time, time * (1 + jitter), time * (1 + jitter)) for time in rounds]
+                visits = [Visit(name, n, "ok", calls=1, samples_ns=each) for n, each in enumerate(blocks)]
+            results.append(summarise(Case(name, "s", name, "custom"), visits))
+        manifest = replace(Manifest(label, "2026-01-01T00:00:00+00:00", BUILD, MACHINE), **facts)
+        (tmp_path / "results").mkdir(exist_ok=True)
+        writer.add_finished(tmp_path / "results", [Run(manifest, tuple(results))])
+        return tmp_path / "results"
+
+    return add
+
+
+def test_verdicts_and_the_cases_that_came_and_went(store, bench):
+    steady = [100, 101, 100]
+    store("a", {"same": steady, "slow": steady, "noisy": steady, "bad": steady, "good": "wrong", "gone": steady})
+    later = {"same": steady, "slow": [150] * 3, "noisy": [120, 190, 150], "bad": "wrong", "good": steady}
+    store("b", {**later, "new": steady}, build=replace(BUILD, torch="2.14.1"))
+    done = bench("diff", "a", "b", "--json")
+    document = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert [r["verdict"] for r in document["results"]] == ["same", "slower", "inconclusive", "broken", "fixed"]
+    assert [[case["name"] for case in document[kind]] for kind in ("added", "removed")] == [["new"], ["gone"]]
+    assert document["differences"] == ["torch is 2.13.0 in base and 2.14.1 in head."]
+    printed = bench("diff", "a", "b", "-k", "noisy or gone", "--fail-on", "inconclusive")
+    assert printed.returncode == 1
+    assert "were not paired" in printed.stdout
+    assert "removed: s/gone" in printed.stdout
+    assert bench("diff", "a", "b", "-k", "noisy").returncode == 0
+    assert bench("diff", "a", "b", "-k", "gone").returncode == 3
+
+
+def test_runs_from_different_machines_are_refused_unless_allowed(store):
+    store("a", {"x": [1, 1, 1]})
+    results = store("b", {"x": [1, 1, 1]}, machine=replace(MACHINE, cores=8))
+    with pytest.raises(BenchError, match=r"different machines.*2 cores.*8 cores"):
+        diff("a", "b", results)
+    assert diff("a", "b", results, any_machine=True).run.results[0].verdict.verdict == "same"
+
+
+def test_a_machine_that_flips_between_two_speeds_raises_no_alert_below_their_gap(store):
+    chance = random.Random(0)
+
+    def rounds(time):
+        return [time * chance.choice([1, 1.6]) * chance.uniform(1, 1.03) for _ in range(3)]
+
+    store("a", {f"c{n}": rounds(100) for n in range(200)} | {"real": rounds(100)})
+    results = store("b", {f"c{n}": rounds(100) for n in range(200)} | {"real": rounds(300)})
+    *unchanged, real = (result.verdict for result in diff("a", "b", results).run.results)
+    assert sum(verdict.ratio > 1.4 for verdict in unchanged) > 10
+    assert Counter(verdict.verdict for verdict in unchanged) == {"inconclusive": 200}
+    assert real.verdict == "slower"
+
+
+def test_a_short_run_that_lay_wholly_in_a_slow_spell_raises_no_alert(store):
+    store("a", {"x": [100] * 3})
+    results = store("b", {"x": [160] * 3}, jitter=0.04)
+    assert diff("a", "b", results).run.results[0].verdict.verdict == "inconclusive"
