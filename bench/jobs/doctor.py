@@ -26,6 +26,7 @@ from bench.suite.loader import load_cases
 
 OWN_SUITE = Path(__file__).with_name("doctor.yaml")
 SECONDS_A_CASE = (1, 3, 10)  # for which the resolution is given
+THRESHOLD = 0.02  # that its replicas are as long as for
 GENERATIONS = 3  # the fewest that show whether interpreters differ
 
 
@@ -104,13 +105,13 @@ def _sample(
                 )
             start = monotonic()
             try:
-                turns = sides.replica(pairs[name], gates[name], sweep)
+                turns = sides.replica(pairs[name], gates[name], sweep, THRESHOLD)
             except SideFailure:
                 turns = None
             if turns is None:
                 del samples[name]
                 continue
-            replica = Replica(paired.ratio_of(turns.blocks), sides.generation)
+            replica = paired.replica_of(turns.blocks, sides.generation)
             time_ns = median(block.time_ns for block in turns.blocks if block.head)
             samples[name].append(_Sample(replica, time_ns, monotonic() - start))
     return samples

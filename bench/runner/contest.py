@@ -16,12 +16,12 @@ from bench.stats.statuses import by_status
 
 # Without a budget: the largest of these three.
 LEAST_BUDGET_S = 30.0
-BUDGET_A_CASE_S = 1.4  # about a dozen replicas
+BUDGET_A_CASE_S = 1.4  # some eight replicas
 FIRST_LOOKS = 1.5  # times what it took to give each case its first look, which slow cases are always given
 
 FIRST_SWEEPS = FEWEST_REPLICAS - verdicts.CONFIRMING_REPLICAS  # that the first interpreters serve, at most
-MOST_SWEEPS = 12  # that later ones serve: past this, their bias outweighs the replicas' noise
-LIFE_IN_STARTS = 3  # interpreters are also replaced once that costs no more than a quarter of the time
+MOST_SWEEPS = 8  # that later ones serve: past this, their bias outweighs the replicas' noise
+LIFE_IN_STARTS = 5  # interpreters are also replaced once that costs no more than a sixth of the time
 FEWEST_FOR_INTERVAL = 3  # replicas
 
 
@@ -103,7 +103,7 @@ class Contest:
     def _replica(self, entry: _Entry) -> Visit:
         name, number, began = entry.pair.head.id, len(entry.replicas) + 1, self._now()
         try:
-            turns = self._sides.replica(entry.pair, entry.gates, number)
+            turns = self._sides.replica(entry.pair, entry.gates, number, self._threshold)
         except SideFailure as failure:
             gates = list(entry.gates)
             gates[failure.side] = replace(
@@ -113,7 +113,7 @@ class Contest:
         if turns is None:
             return self._untimed(entry.pair, entry.gates)
         entry.spent_s += self._now() - began
-        entry.replicas.append(Replica(paired.ratio_of(turns.blocks), self._sides.generation))
+        entry.replicas.append(paired.replica_of(turns.blocks, self._sides.generation))
         if number >= FEWEST_FOR_INTERVAL:
             entry.found = paired.estimate(entry.replicas)
             self._doubts[name] = entry.found.doubt(self._threshold) if number >= FEWEST_REPLICAS else 1.0

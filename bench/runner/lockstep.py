@@ -9,18 +9,23 @@ import psutil
 
 from bench.records import CaseFailure
 from bench.runner.worker import Holder
-from bench.stats.paired import Block
+from bench.stats.paired import Block, replica_of
 
 BASE, HEAD = 0, 1
 
 BLOCK_NS = 500_000  # a shared machine's speed changes within milliseconds, so turns are short
 THREADED_BLOCK_NS = 2_000_000  # long beside the waking of a pool of threads
+SHORTEST_SPAN_NS = 30_000_000  # of a replica's blocks: about a third of what its set-up costs
+PRECISION = (
+    1 / 3
+)  # of the threshold: a replica that is this sure gains less from more blocks than from a fork
+LOOK_GROWTH = 1.3  # of the span between looks at that
 FEWEST_TURNS = 3  # of each side, so that one disturbed block can be left out
 TURNS_A_LEAD = 8  # before the lead is drawn again, so that nothing periodic can keep step with one side
 ALIKE = 2  # sides whose speeds are within this factor make the same number of calls in a block
-SETTLING_CALLS = 8  # glibc may give each of the first calls fresh pages, at up to four times the cost...
-SETTLING_NS = 250_000_000  # ...which is waited out for no longer than this
-QUIET_FAULTS = 8  # in a block: the interpreter's own
+SETTLING_BLOCKS = 10  # glibc may give each of the first blocks fresh pages, at up to four times the cost...
+SETTLING_NS = 200_000_000  # ...which is waited out for no longer than this
+QUIET_NS_A_FAULT = 50_000  # page faults that are rarer than this take no more than a few percent of a block
 
 
 class SideFailure(CaseFailure):
@@ -48,15 +53,19 @@ def warm_up(holders: Sequence[Holder], threaded: bool, chance: random.Random) ->
 
 
 def take_turns(
-    holders: Sequence[Holder], calls: Sequence[int], span_ns: float, chance: random.Random
+    holders: Sequence[Holder],
+    calls: Sequence[int],
+    threshold: float,
+    longest_ns: float,
+    chance: random.Random,
 ) -> list[Block]:
-    """Blocks of the two sides in turn, for about this long.
+    """Blocks of the two sides in turn, until they are precise enough for this threshold, a logarithm.
 
     Within a lead they alternate strictly: a side that ran twice in a row would find its caches warm.
     """
     runners = [_Runner(side, holders[side], calls[side]) for side in (BASE, HEAD)]
     blocks: list[Block] = []
-    spent = 0.0
+    spent, next_look = 0.0, float(SHORTEST_SPAN_NS)
     try:
         for runner in runners:
             runner.pause()
@@ -67,8 +76,12 @@ def take_turns(
                 if all(runner.settled for runner in runners):
                     blocks += turn
                     spent += sum(block.time_ns * calls[block.head] for block in turn)
-                if spent >= span_ns and len(blocks) >= 2 * FEWEST_TURNS:
+                if spent < next_look or len(blocks) < 2 * FEWEST_TURNS:
+                    continue
+                ratio, error, _ = replica_of(blocks)
+                if spent >= longest_ns or error <= PRECISION * max(threshold, abs(ratio) - threshold):
                     return blocks
+                next_look = min(spent * LOOK_GROWTH, longest_ns)
     finally:
         for runner in runners:
             runner.resume()
@@ -86,14 +99,14 @@ class _Runner:
                 self._spinner = process
 
     def block(self) -> Block:
-        young = self._made < SETTLING_CALLS and self._spent_ns < SETTLING_NS
+        young = self._made < SETTLING_BLOCKS and self._spent_ns < SETTLING_NS
         faults = self._faults() if young else 0
         self.resume()
         with blaming(self._side):
             elapsed = max(1, self._holder.ask("block", calls=self._calls))
         self.pause()
-        self.settled = not young or self._faults() - faults <= QUIET_FAULTS
-        self._made, self._spent_ns = self._made + self._calls, self._spent_ns + elapsed
+        self.settled = not young or (self._faults() - faults) * QUIET_NS_A_FAULT <= elapsed
+        self._made, self._spent_ns = self._made + 1, self._spent_ns + elapsed
         return Block(self._side == HEAD, elapsed / self._calls)
 
     def pause(self) -> None:

@@ -17,7 +17,8 @@ from bench.runner.workspace import Workspace
 from bench.stats.paired import Block
 
 NAMES = "base", "head"
-SHORTEST_SPAN_S, LONGEST_SPAN_S = 0.04, 0.5  # of a replica's turns, which otherwise last as its set-up did
+SPAN_IN_SET_UPS = 2.5  # the longest that a noisy replica's blocks go on, beside what its set-up took...
+LONGEST_SPAN_S = 1.0  # ...and at all
 # Enough blocks, up to 2**18 bytes each, to fill the holes in an interpreter's heap. Where a case's buffers
 # fall among those holes is worth up to 35%, and would favour one side in all of that interpreter's children.
 PADDING_BLOCKS, PADDING_BITS = range(300, 400), range(4, 19)
@@ -84,19 +85,19 @@ class Sides:
             seen.update(made.evidence.extensions)
         return base, head
 
-    def replica(self, pair: Pair, gates: Sequence[Visit], number: int) -> Turns | None:
+    def replica(self, pair: Pair, gates: Sequence[Visit], number: int, threshold: float) -> Turns | None:
         """Turns in a new pair of processes, whose last outputs are then checked. It may raise SideFailure.
 
         None if the case has no call to time.
         """
         try:
-            return self._replica(pair, gates, number)
+            return self._replica(pair, gates, number, threshold)
         except SideFailure as failure:
             if failure.status != "unchecked" or not pair.head.code.judged_by:
                 raise
         # The cache has dropped base's reference since the gate, and only base can make it again.
         self._check(BASE, pair.base)
-        return self._replica(pair, gates, number)
+        return self._replica(pair, gates, number, threshold)
 
     def _check(self, side: int, case: Case) -> Visit:
         return visit(self._workers[side], self._settings, case, 0, None)
@@ -106,7 +107,7 @@ class Sides:
         code = replace(case.code, call=case.code.reference, setup=None)
         return bool(code.call) and self._check(BASE, replace(case, code=code)).status == "ok"
 
-    def _replica(self, pair: Pair, gates: Sequence[Visit], number: int) -> Turns | None:
+    def _replica(self, pair: Pair, gates: Sequence[Visit], number: int, threshold: float) -> Turns | None:
         began, chance, cases = monotonic(), self._chance, (pair.base, pair.head)
         padding = [
             chance.randrange(1, 2 ** chance.choice(PADDING_BITS))
@@ -130,8 +131,8 @@ class Sides:
                 assert holder.pid
                 machine.pin(holder.pid, machine.cores_for(case.threads, number))
             calls = lockstep.warm_up(holders, max(case.threads for case in cases) > 1, chance)
-            span_s = min(max(monotonic() - began, SHORTEST_SPAN_S), LONGEST_SPAN_S)
-            blocks = lockstep.take_turns(holders, calls, span_s * 1e9, chance)
+            longest_s = min((monotonic() - began) * SPAN_IN_SET_UPS, LONGEST_SPAN_S)
+            blocks = lockstep.take_turns(holders, calls, threshold, longest_s * 1e9, chance)
             for side in (BASE, HEAD):
                 with blaming(side):
                     holders[side].confirm(renew=False)

@@ -7,18 +7,23 @@ counts as more evidence than it is.
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
 from scipy.special import stdtr, stdtrit
 
-FEWEST_REPLICAS = 5  # for a verdict: with fewer, the spread is itself too uncertain
-MOST_REPLICAS = 200  # a case is looked at after every replica up to this; the next two constants assume it
-LOOK_ERROR = 0.003  # allowed at one look, so that an interval misses at any of them under 5% of the time
-LOOKS_WORTH = 40  # how many times likelier a small p-value is at some look than at a given one
+FEWEST_REPLICAS = 4  # for a verdict: two from each of two pairs of interpreters
+MOST_REPLICAS = 100  # a case is looked at after every replica up to this
+# The chance of a miss that one look may take. It falls with the looks after the early ones, so that the
+# interval at which a case stops holds the truth 95% of the time, even if that lies on the threshold.
+LOOK_ERROR, EARLY_LOOKS = 0.02, 7
+LOOKS_WORTH = 25  # how many times likelier a small p-value is at some look than at a given one
 TRIMMED_SHARE = 0.125  # of the replicas at each end: one in eight may meet a bad memory layout
-INTERPRETER_BIAS = 0.005  # the least that a pair of interpreters is taken to favour a side by, as a deviation
+# The least that a pair of processes, and of interpreters, is taken to favour one side by, as deviations.
+PROCESS_BIAS, INTERPRETER_BIAS = 0.005, 0.004
+KNOWN_FREEDOM = 30  # the degrees of freedom granted to a variance that is assumed, or seen among many blocks
 WIDEST = 20.0  # no interval need say more than that nothing is known
+_NORMAL_IQR = 1.349  # in standard deviations
 
 
 class Block(NamedTuple):
@@ -28,25 +33,28 @@ class Block(NamedTuple):
 
 class Replica(NamedTuple):
     ratio: float  # head over base
-    generation: int  # which pair of interpreters its processes came from
+    error: float  # its standard error, as far as its own blocks tell
+    generation: int = 0  # which pair of interpreters its processes came from
 
 
 class Estimate(NamedTuple):
     ratio: float
     error: float  # standard
     freedom: float  # its degrees
+    replicas: int
 
     @property
     def reach(self) -> float:
-        """Half of the 95% interval, which holds however often it is looked at."""
-        return min(WIDEST, self.error * float(stdtrit(self.freedom, 1 - LOOK_ERROR / 2)))
+        """Half of the 95% interval, allowing for the repeated looks."""
+        miss = LOOK_ERROR * min(1, EARLY_LOOKS / self.replicas)
+        return min(WIDEST, self.error * float(stdtrit(self.freedom, 1 - miss / 2)))
 
     def doubt(self, threshold: float) -> float:
         """The p-value of a change no larger than the threshold, allowing for the repeated looks."""
         return min(1.0, LOOKS_WORTH * float(stdtr(self.freedom, (threshold - abs(self.ratio)) / self.error)))
 
 
-def ratio_of(blocks: Sequence[Block]) -> float:
+def replica_of(blocks: Sequence[Block], generation: int = 0) -> Replica:
     """The mean of the middle half of the ratios between neighbours.
 
     Each block is set against the one before it and the one after, which cancels a steady drift.
@@ -57,29 +65,36 @@ def ratio_of(blocks: Sequence[Block]) -> float:
         if first.head != second.head
     )
     cut = (len(ratios) + 1) // 4
-    return fmean(ratios[cut : len(ratios) - cut])
+    low, _, high = quantiles(ratios)
+    error = (high - low) / _NORMAL_IQR / math.sqrt(len(blocks) / 2)
+    return Replica(fmean(ratios[cut : len(ratios) - cut]), error, generation)
 
 
 def estimate(replicas: Sequence[Replica]) -> Estimate:
-    """A trimmed mean with Tukey and McLaughlin's error, plus the interpreters' share. It needs 3 replicas."""
+    """A trimmed mean, with the error that the replicas show, and never less than they are known to have."""
     count, ordered = len(replicas), sorted(replica.ratio for replica in replicas)
     cut = int(count * TRIMMED_SHARE)
     kept = ordered[cut : count - cut]
     clipped: dict[int, list[float]] = {}
-    for ratio, generation in replicas:
-        clipped.setdefault(generation, []).append(min(max(ratio, kept[0]), kept[-1]))
+    for replica in replicas:
+        clipped.setdefault(replica.generation, []).append(min(max(replica.ratio, kept[0]), kept[-1]))
     groups = list(clipped.values())
     total = _squares([ratio for group in groups for ratio in group])
-    sampling = total / (len(kept) * (len(kept) - 1))
 
+    # Tukey and McLaughlin's variance of a trimmed mean, beside what the blocks' own noise must give.
+    shown = total / (len(kept) * (len(kept) - 1))
+    least = (median(replica.error for replica in replicas) ** 2 + PROCESS_BIAS**2) / count
+    by_processes = max(0.0, shown - least)
     # The interpreters' bias shrinks with their number, and not with that of the replicas.
     shared = sum((len(group) / count) ** 2 for group in groups)
-    assumed, seen = INTERPRETER_BIAS**2 * shared, _between(groups, total) * (shared - 1 / count)
-    beyond = max(0.0, seen - assumed)
-    variance = sampling + assumed + beyond
-    # Satterthwaite's degrees of freedom for a sum of variances, of which the assumed one is certain.
-    uncertainty = sampling**2 / (len(kept) - 1) + beyond**2 / max(1, len(groups) - 1)
-    return Estimate(fmean(kept), math.sqrt(variance), variance**2 / uncertainty if uncertainty else math.inf)
+    assumed = INTERPRETER_BIAS**2 * shared
+    by_interpreters = max(0.0, _between(groups, total, least * count) * (shared - 1 / count) - assumed)
+
+    parts = (least + assumed, KNOWN_FREEDOM), (by_processes, len(kept) - 1), (by_interpreters, len(groups))
+    variance = sum(part for part, _ in parts)
+    # Satterthwaite's degrees of freedom for a sum of variances.
+    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+    return Estimate(fmean(kept), math.sqrt(variance), freedom, count)
 
 
 def _squares(values: Sequence[float]) -> float:
@@ -87,11 +102,13 @@ def _squares(values: Sequence[float]) -> float:
     return sum((value - mean) ** 2 for value in values)
 
 
-def _between(groups: Sequence[Sequence[float]], total: float) -> float:
+def _between(groups: Sequence[Sequence[float]], total: float, least_within: float) -> float:
     """The variance between groups that the variance within them does not explain, by one-way ANOVA."""
     count = sum(map(len, groups))
     if not 1 < len(groups) < count:
         return 0.0
     within = sum(map(_squares, groups))
     typical_size = (count - sum(len(group) ** 2 for group in groups) / count) / (len(groups) - 1)
-    return ((total - within) / (len(groups) - 1) - within / (count - len(groups))) / typical_size
+    return (
+        (total - within) / (len(groups) - 1) - max(least_within, within / (count - len(groups)))
+    ) / typical_size

@@ -4,7 +4,7 @@ import math
 
 from bench.stats.paired import FEWEST_REPLICAS, INTERPRETER_BIAS, MOST_REPLICAS, Estimate
 
-REPLICAS_A_GENERATION = 4  # as in a suite of some twenty cases
+REPLICAS_A_GENERATION = 3  # as in a suite of some twenty cases
 
 
 def resolvable(spread: float, replicas: int) -> float | None:
@@ -13,4 +13,4 @@ def resolvable(spread: float, replicas: int) -> float | None:
         return None
     replicas = min(replicas, MOST_REPLICAS)
     error = math.sqrt(spread**2 / replicas + INTERPRETER_BIAS**2 / max(2, replicas / REPLICAS_A_GENERATION))
-    return math.expm1(Estimate(0.0, error, replicas - 1).reach + error)
+    return math.expm1(Estimate(0.0, error, replicas - 1, replicas).reach + error)

@@ -113,7 +113,9 @@ def pytest_benchmark(folder, cases):
         (folder / "test_peer.py").write_text(PYTEST_FILE)
         command = [sys.executable, "-m", "pytest", "-q", "test_peer.py", "--benchmark-json=peer.json"]
         subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True)
-        return [each["stats"]["median"] for each in json.loads((folder / "peer.json").read_text())["benchmarks"]]
+        return [
+            each["stats"]["median"] for each in json.loads((folder / "peer.json").read_text())["benchmarks"]
+        ]
 
     return one_after_the_other(measure, cases)
 
@@ -170,7 +172,11 @@ def main(folder):
     with busy_cores(os.cpu_count() if given.busy else 0):
         if given.part == "peers":
             cases = workloads(ROUNDS[5], lambda index: index % 2 == (given.number or 0))
-            tools = {"bench compare": ours, "pytest-benchmark": pytest_benchmark, "torch's Timer": torch_timer}
+            tools = {
+                "bench compare": ours,
+                "pytest-benchmark": pytest_benchmark,
+                "torch's Timer": torch_timer,
+            }
             for name, tool in tools.items():
                 score(name, tool, folder, cases)
         elif given.part == "planted":

@@ -39,17 +39,19 @@ class FakeSides:
     def true_ratio(self, name):
         return self.ratios[int(name)]
 
-    def replica(self, pair, gates, number):
+    def replica(self, pair, gates, number, threshold):
         self.now_s += 0.07
         holders = [self._holder(pair.head.id, side) for side in (0, 1)]
-        return Turns(1, lockstep.take_turns(holders, [1, 1], 16e6, self.chance))
+        return Turns(1, lockstep.take_turns(holders, [1, 1], threshold, 60e6, self.chance))
 
     def _holder(self, name, side):
         gauss = self.chance.gauss
-        bias = self.biases.setdefault((name, side), gauss(0, self.interpreter_bias)) + gauss(0, self.process_bias)
+        bias = self.biases.setdefault((name, side), gauss(0, self.interpreter_bias)) + gauss(
+            0, self.process_bias
+        )
         if self.chance.random() < 0.01:  # a bad memory layout
             bias += 0.2
-        time_ns = 1e6 * math.exp(bias) * (self.true_ratio(name) if side else 1)
+        time_ns = 2e6 * math.exp(bias) * (self.true_ratio(name) if side else 1)
         return SimpleNamespace(pid=NO_PROCESS, ask=lambda command, calls: self._block(time_ns * calls))
 
     def _block(self, time_ns):
@@ -74,7 +76,9 @@ def contest():
     def run(sides, threshold=2, budget=None):
         cases = [Case(str(index), "s", f"b{index}", "custom") for index in range(len(sides.ratios))]
         visits = {case.id: [] for case in cases}
-        for made in Contest(sides, threshold, budget, now=lambda: sides.now_s).visits([Pair(c, c) for c in cases]):
+        for made in Contest(sides, threshold, budget, now=lambda: sides.now_s).visits(
+            [Pair(c, c) for c in cases]
+        ):
             visits[made.case_id].append(made)
         return [summarise(case, visits[case.id]) for case in cases], list(visits.values())
 

@@ -61,7 +61,10 @@ def test_every_verdict_is_reached_stored_and_shown_again(bench, write_suite, tmp
     assert slowed["time_ns"] / slowed["base_time_ns"] == pytest.approx(slowed["ratio"])
     assert "SIGABRT" in found["dies"]["explanation"]
     assert all(found[name]["time_ns"] is found[name]["ratio"] is None for name in names[3:])
-    assert document["differences"] == ["API_TOKEN is set differently.", "SIDE is unset in base and 'head' in head."]
+    assert document["differences"] == [
+        "API_TOKEN is set differently.",
+        "SIDE is unset in base and 'head' in head.",
+    ]
     assert not document["identical"]
     assert len(document["groups"][0]["ids"]) == 4
     assert "**slower** | slowed" in (tmp_path / "out/c.md").read_text()
@@ -91,9 +94,17 @@ def test_rivals_are_set_against_the_first_at_two_threads_in_a_reused_worker(writ
 
 
 def test_rivals_share_everything_but_the_key(write_suite):
-    linear = {"name": "l", "op": "linear", "backend": ["mkldnn", "dense", "native"], "params": {"input": [2, 4]}}
+    linear = {
+        "name": "l",
+        "op": "linear",
+        "backend": ["mkldnn", "dense", "native"],
+        "params": {"input": [2, 4]},
+    }
     cases = load_cases([write_suite([linear | {"matrix": {"out_features": [3, 5]}}])])
-    assert [(p.base.backend, p.head.backend, p.base.params == p.head.params) for p in pair_rivals(cases, "backend")] == [
+    assert [
+        (p.base.backend, p.head.backend, p.base.params == p.head.params)
+        for p in pair_rivals(cases, "backend")
+    ] == [
         ("mkldnn", "dense", True),
         ("mkldnn", "native", True),
     ] * 2
@@ -134,7 +145,10 @@ def test_bad_options_are_named_and_store_nothing(tmp_path, options, cause):
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("raise ModuleNotFoundError(\"No module named 'torch'\")", "has no torch"), ("import os; os.abort()", "SIGABRT")],
+    [
+        ("raise ModuleNotFoundError(\"No module named 'torch'\")", "has no torch"),
+        ("import os; os.abort()", "SIGABRT"),
+    ],
 )
 def test_a_side_that_cannot_import_torch_is_bad_input(bench, tmp_path, source, cause):
     (tmp_path / "site").mkdir()

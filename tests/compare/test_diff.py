@@ -37,13 +37,21 @@ def store(tmp_path):
 
 def test_verdicts_and_the_cases_that_came_and_went(store, bench):
     steady = [100, 101, 100]
-    store("a", {"same": steady, "slow": steady, "noisy": steady, "bad": steady, "good": "wrong", "gone": steady})
+    store(
+        "a", {"same": steady, "slow": steady, "noisy": steady, "bad": steady, "good": "wrong", "gone": steady}
+    )
     later = {"same": steady, "slow": [150] * 3, "noisy": [120, 190, 150], "bad": "wrong", "good": steady}
     store("b", {**later, "new": steady}, build=replace(BUILD, torch="2.14.1"))
     done = bench("diff", "a", "b", "--json")
     document = json.loads(done.stdout)
     assert done.returncode == 1
-    assert [r["verdict"] for r in document["results"]] == ["same", "slower", "inconclusive", "broken", "fixed"]
+    assert [r["verdict"] for r in document["results"]] == [
+        "same",
+        "slower",
+        "inconclusive",
+        "broken",
+        "fixed",
+    ]
     assert [[case["name"] for case in document[kind]] for kind in ("added", "removed")] == [["new"], ["gone"]]
     assert document["differences"] == ["torch is 2.13.0 in base and 2.14.1 in head."]
     printed = bench("diff", "a", "b", "-k", "noisy or gone", "--fail-on", "inconclusive")

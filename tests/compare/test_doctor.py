@@ -17,7 +17,10 @@ CPU = "sys/devices/system/cpu"
         ({f"{CPU}/intel_pstate/no_turbo": "0"}, "Turbo is on"),
         ({"sys/fs/cgroup/cpu.max": "150000 100000"}, "allows 1.5 of the 4 cores"),
         ({"sys/fs/cgroup/cpu.max": "max 100000"}, None),
-        ({"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"}, "0.5 of"),
+        (
+            {"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
+            "0.5 of",
+        ),
         ({"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"}, None),
     ],
 )

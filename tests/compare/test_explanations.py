@@ -25,8 +25,16 @@ def judged(name, outcome, ratio, op="conv2d", backend="dense", kernels=("old",))
 
 
 def comparison(results):
-    details = {"threshold": 5, "across": None, "identical": True, "differences": [], "groups": groups_of(results)}
-    return Run(Manifest("r", "", BUILD, Machine("cpu", "", (), 1, ""), base=BUILD, details=details), tuple(results))
+    details = {
+        "threshold": 5,
+        "across": None,
+        "identical": True,
+        "differences": [],
+        "groups": groups_of(results),
+    }
+    return Run(
+        Manifest("r", "", BUILD, Machine("cpu", "", (), 1, ""), base=BUILD, details=details), tuple(results)
+    )
 
 
 def test_changes_are_grouped_by_what_they_share():
@@ -101,6 +109,10 @@ def test_markdown_keeps_the_worst_within_its_limit(limit):
 
 def test_names_stay_text_in_markdown():
     name = "a|b <img src=x> *c* `d` [e](f) \\ @team #12 https://example.com"
-    html = MarkdownIt("commonmark").enable("table").render(comparison_markdown(comparison([judged(name, "slower", 2)])))
+    html = (
+        MarkdownIt("commonmark")
+        .enable("table")
+        .render(comparison_markdown(comparison([judged(name, "slower", 2)])))
+    )
     assert f"<td>{name.replace('<', '&lt;').replace('>', '&gt;')}</td>" in html.replace("\u2060", "")
     assert not any(live in html for live in ("@team", "#12", "https://"))
