@@ -35,18 +35,19 @@ def snapshot(name: str, python: Location | None = None, force: bool = False) -> 
     if folder.exists() and not force:
         raise BenchError(f"there is a snapshot {name} already; --force replaces it")
     interpreter = find_python(python)
-    with open_workspace() as workspace, closing(Worker(Launch(interpreter), workspace)) as worker:
-        root, libraries = _locate(interpreter, {})
-        build = worker.build
+    root, libraries = _locate(interpreter, {})
     now = datetime.now(timezone.utc).isoformat(timespec="seconds")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as aside:
-            draft = Snapshot(Path(aside, name).resolve(), interpreter, build.torch, build.fingerprint, now)
+            draft = Snapshot(Path(aside, name).resolve(), interpreter, "", "", now)
             snapshots.copy_torch(
                 root, [path for path in libraries if not _in_package(path, root)], draft.folder
             )
             _check_stands_alone(draft)
+            launch = Launch(interpreter, draft.environment({}))
+            with open_workspace() as workspace, closing(Worker(launch, workspace)) as worker:
+                draft = replace(draft, torch=worker.build.torch, fingerprint=worker.build.fingerprint)
             snapshots.describe(draft)
             if folder.exists():
                 folder.rename(Path(aside, ".replaced"))

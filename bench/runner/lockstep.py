@@ -110,13 +110,13 @@ class _Runner:
         return Block(self._side == HEAD, elapsed / self._calls)
 
     def pause(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            if self._spinner:
+        if self._spinner:
+            with contextlib.suppress(psutil.Error):
                 self._spinner.suspend()
 
     def resume(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            if self._spinner:
+        if self._spinner:
+            with contextlib.suppress(psutil.Error):
                 self._spinner.resume()
 
     def _faults(self) -> int:

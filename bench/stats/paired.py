@@ -16,7 +16,7 @@ FEWEST_REPLICAS = 4  # for a verdict: two from each of two pairs of interpreters
 MOST_REPLICAS = 100  # a case is looked at after every replica up to this
 # The chance of a miss that one look may take. It falls with the looks after the early ones, so that the
 # interval at which a case stops holds the truth 95% of the time, even if that lies on the threshold.
-LOOK_ERROR, EARLY_LOOKS = 0.02, 7
+LOOK_ERROR, EARLY_LOOKS = 0.015, 7
 LOOKS_WORTH = 25  # how many times likelier a small p-value is at some look than at a given one
 TRIMMED_SHARE = 0.125  # of the replicas at each end: one in eight may meet a bad memory layout
 # The least that a pair of processes, and of interpreters, is taken to favour one side by, as deviations.

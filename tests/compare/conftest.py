@@ -16,7 +16,7 @@ NO_PROCESS = 2**22 + 1  # above any pid
 
 
 class FakeSides:
-    """Speed flips between two states and drifts; blocks meet spikes; processes and interpreters are biased."""
+    """Its speed flips and drifts, blocks meet spikes, and processes and interpreters are biased."""
 
     start_s = 2.5
     allow_unchecked = False
@@ -65,7 +65,8 @@ class FakeSides:
 
 
 @pytest.fixture
-def fake_sides():
+def fake_sides(monkeypatch):
+    monkeypatch.setattr(lockstep._Runner, "_faults", lambda self: 0)  # there is no process to ask
     return FakeSides
 
 

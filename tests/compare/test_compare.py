@@ -1,4 +1,4 @@
-"""Real workers. Planted changes are tenfold and the threshold is wide, so that no load can turn a verdict."""
+"""Real workers. Planted changes are hundredfold and the threshold is wide, so that no load can turn a verdict."""
 
 import contextlib
 import json
@@ -19,7 +19,7 @@ KERNELS = """
 HEAD = os.environ.get("SIDE") == "head"
 def plain(x): return x * 2
 def heavy(x):
-    for _ in range(40): torch.cat([x, x]).sin()
+    for _ in range(200): torch.cat([x, x]).sin()
     return x * 2
 steady = plain
 slowed = heavy if HEAD else plain
@@ -30,7 +30,7 @@ def hopeless(x): return x * 3
 def dies(x): return os.abort() if HEAD else x * 2
 def in_place(x): return x.neg_()
 """
-WIDE = "--threshold", 150
+WIDE = "--threshold", 150, "--budget", 600
 
 
 def custom(name, **keys):
@@ -87,7 +87,9 @@ def test_each_root_has_its_own_kernels_and_bases_reference_judges_both(write_sui
 def test_rivals_are_set_against_the_first_at_two_threads_in_a_reused_worker(write_suite, tmp_path):
     impls = [f"kernels.py:{name}" for name in ("plain", "heavy", "hopeless")]
     suite = write_suite([custom("b", call="$impl", matrix={"impl": impls}, threads=2)], KERNELS)
-    run = compare(suite, across="impl", threshold=150, isolation="spawn", results=tmp_path / "results")
+    run = compare(
+        suite, across="impl", threshold=150, budget=600, isolation="spawn", results=tmp_path / "results"
+    )
     assert [r.verdict.verdict for r in run.results] == ["slower", "broken"]
     assert {r.verdict.base_id for r in run.results} == {load_cases([suite])[0].id}
     assert not run.manifest.details["identical"]

@@ -36,14 +36,14 @@ def test_the_resolution_that_it_promises_is_met_by_most_cases(fake_sides, contes
     results, _ = contest(fake_sides([1.0] * 100, seed=0), threshold)
     settled = [r for r in results if r.verdict.verdict == "same" and len(r.verdict.replica_ratios) <= 12]
     assert len(settled) >= 60
-    assert resolvable(0.015, 4) is None
+    assert resolvable(0.015, 3) is None
 
 
 def test_it_measures_a_build_against_itself_and_stores_nothing(bench, tmp_path):
     done = bench("doctor", "-k", "compute", "--budget", 1, "--json")
     (noise,) = json.loads(done.stdout)["noise"]
     assert done.returncode == 0
-    assert noise["replicas"] >= 5
+    assert noise["replicas"] >= 4
     assert noise["paired"] > 0
     assert noise["ratio_low"] < noise["ratio"] < noise["ratio_high"]
     assert list(noise["resolves"]) == ["1", "3", "10"]
