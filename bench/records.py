@@ -154,6 +154,7 @@ class Evidence:
     prepare_ns: float | None = None  # converting, scripting or compiling, which is no part of the call's time
     device: str | None = None  # its model's name, where it is not the CPU
     extensions: tuple[str, ...] = ()  # each module that the suite imports, with its version
+    machine: str | None = None  # the key of the machine that it ran on, where that is not the run's own
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,7 @@ class Visit:
     calls: int = 0  # in each block
     samples_ns: tuple[float, ...] = ()  # the time of a call, from each block
     verdict: Verdict | None = None  # in a comparison: as it stands after this visit
+    anew: bool = False  # whether the case's earlier visits are void, as they were on a machine that was lost
 
 
 @dataclass(frozen=True)
@@ -294,6 +296,16 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Shard:
+    """One of the parts into which a run's cases were split."""
+
+    index: int  # from 1
+    count: int
+    group: str | None = None  # shards that have one read as one run
+    whole: str = ""  # a digest of all the cases that were split
+
+
+@dataclass(frozen=True)
 class Manifest:
     """What a run is: written first, and never changed."""
 
@@ -310,6 +322,16 @@ class Manifest:
     kind: Literal["run", "compare", "import"] = "run"
     base: Build | None = None  # in a comparison, where `build` is the head's
     details: Json = field(default_factory=dict)  # what only one kind has, such as a comparison's threshold
+    shard: Shard | None = None
+    other_machines: tuple[Json, ...] = ()  # of a cluster or a group of shards, as `to_json` gives each
+
+    def machine_of(self, key: str | None, device: str | None = None) -> Machine:
+        """The machine of a result that has this key."""
+        others = (from_json(Machine, each) for each in self.other_machines)
+        return next((machine for machine in others if machine.key_with(device) == key), self.machine)
+
+    def machine_key(self, evidence: Evidence) -> str:
+        return evidence.machine or self.machine.key_with(evidence.device)
 
 
 @dataclass(frozen=True)
@@ -318,6 +340,7 @@ class Run:
     results: tuple[Result, ...]
     finished: bool = True
     pending: int = 0  # cases that have had no visit
+    missing_shards: tuple[int, ...] = ()
 
     @property
     def id(self) -> str:

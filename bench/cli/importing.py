@@ -8,6 +8,7 @@ import typer
 from bench import wording
 from bench.cli import options
 
+MOST_IDS_LISTED = 4  # more no longer fit a line
 _UNSAID = "What the file does not say"
 
 
@@ -60,6 +61,8 @@ def importing(
     if as_json:
         output.print_json({"runs": [run.id for run in done.runs], "added": len(added), "known": done.known})
         return
-    runs = f"run {done.runs[0].id}" if len(done.runs) == 1 else wording.count(len(done.runs), "run")
+    runs = wording.count(len(done.runs), "run")
+    if len(done.runs) <= MOST_IDS_LISTED:
+        runs += f" ({', '.join(run.id for run in done.runs)})"
     known = f"; the store had {done.known:,} already" if done.known else ""
     print(f"Imported {wording.count(len(added), 'result')}{f' as {runs}' if added else ''}{known}.")

@@ -61,6 +61,21 @@ CommitDate = Annotated[
     str | None, typer.Option(help="Its date, if git cannot tell from here.", rich_help_panel=_HISTORY)
 ]
 
+_MACHINES = "Many machines"
+Shard = Annotated[
+    str | None, typer.Option(help="Run only this part, as in 2/4.", metavar="I/N", rich_help_panel=_MACHINES)
+]
+Group = Annotated[
+    str | None,
+    typer.Option(help="Shards with one key read as one run.", metavar="KEY", rich_help_panel=_MACHINES),
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        help="Measure on this Dask scheduler's workers.", metavar="ADDRESS", rich_help_panel=_MACHINES
+    ),
+]
+
 
 def axes(*given: list[str] | None) -> dict[str, list[str] | None]:
     """From the values of --backend, --mode, --dtype, --pass and --threads, in that order."""

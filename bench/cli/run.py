@@ -31,6 +31,9 @@ def run(
     series: options.Series = "default",
     commit: options.Commit = None,
     commit_date: options.CommitDate = None,
+    shard: options.Shard = None,
+    group: options.Group = None,
+    cluster: options.Cluster = None,
     fail_on: options.FailOn = None,
     require: options.Require = None,
     as_json: options.AsJson = False,
@@ -38,6 +41,7 @@ def run(
     """Check each case, time those that are right, and store the run."""
     from bench.cli import findings, output, progress
     from bench.cli.show import print_stored
+    from bench.cli.summary import write_job_summary
     from bench.jobs.run import run as job
 
     policy = findings.Policy.parse(fail_on, require)
@@ -58,6 +62,9 @@ def run(
                 visit_ms=visit_ms,
                 allow_unchecked=allow_unchecked,
                 resume=resume,
+                shard=shard,
+                group=group,
+                cluster=cluster,
                 _watch=watch,
             )
     except KeyboardInterrupt:
@@ -68,4 +75,8 @@ def run(
             output.print_json({"run": None, "results": []})
         raise typer.Exit(policy.exit_status([])) from None
     print_stored(done, as_json)
+    write_job_summary(done)
+    if done.manifest.shard and not done.results:
+        output.say("No case falls to this shard.")
+        return
     raise typer.Exit(policy.exit_status(done.results))

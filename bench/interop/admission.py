@@ -26,7 +26,8 @@ class Admission:
     """Takes files one by one, and keeps of each only the results that are new.
 
     An occasion is a tool's run on a machine, at a commit and a time. A result is known if its occasion
-    already has it, so a file that has grown, by rows or by names, adds just what it has gained.
+    already has it, so a history that has grown, by rows or by names, adds just what it has gained. Any other
+    tool's run is kept whole, unless all of it is known.
     """
 
     def __init__(self, store: Store, placing: Placing) -> None:
@@ -58,8 +59,7 @@ class Admission:
                 if in_file[mark] > held[mark]:
                     held[mark] += 1
                     fresh.append(result)
-            # With no date, two runs can share a value by chance; only the whole of one can be told again.
-            if fresh and batch.time is None:
+            if fresh and not batch.grows:
                 fresh = results
             self.known += len(results) - len(fresh)
             if fresh:

@@ -1,8 +1,10 @@
 """What every reader of another tool's file gives: readings, in batches that were measured together."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from statistics import median
 from typing import Literal
 
 from bench.records import Case, Evidence, Figure, Json, Machine, Result, Status, digest
@@ -56,11 +58,13 @@ class Reading:
     samples_ns: tuple[tuple[float, ...], ...] = ()
     calls: tuple[int, ...] = ()
     figure: Figure | None = None
+    alias: str | None = None  # that its id comes from, where files spell its name in several ways
 
     @property
     def key(self) -> tuple[str | None, ...]:
         """Times in any unit are one history; a figure's unit starts one of its own."""
-        return self.suite, self.name, self.label, self.figure.unit.casefold() if self.figure else None
+        unit = self.figure.unit.casefold() if self.figure else None
+        return self.suite, self.alias or self.name, self.label, unit
 
     def result(self, tool: str) -> Result:
         case = Case(
@@ -94,6 +98,7 @@ class Batch:
     machine: Machine = UNKNOWN_MACHINE
     python: str = ""
     torch: str = ""
+    grows: bool = False  # whether a later copy of the file may hold more readings of this same run
 
 
 def nanoseconds_in(unit: str) -> float | None:
@@ -116,13 +121,27 @@ def measured(suite: str, name: str, value: float, unit: str, higher_is_better: b
     return Reading(suite, name, time_ns=value * ns)
 
 
-def split_repeats(readings: list[Reading]) -> list[tuple[Reading, ...]]:
+def sampled(
+    suite: str, name: str, values: Sequence[float], unit: str, higher_is_better: bool = False
+) -> Reading:
+    """The median of repetitions. Tools write zero, NaN or nothing for a time that they failed to take."""
+    ns = nanoseconds_in(unit)
+    if not values or not all(map(math.isfinite, values)) or (ns and 0 in values):
+        found = " ".join([", ".join(f"{value:g}" for value in values[:3]), unit]) if values else "no value"
+        return Reading(suite, name, status="error", reason=f"the file holds {found.strip()} for it")
+    least = measured(suite, name, min(values), unit)
+    reading = measured(suite, name, median(values), unit, higher_is_better)
+    if not (ns and reading.time_ns and least.time_ns) or len(values) == 1:
+        return reading
+    samples = tuple(value * ns for value in values)
+    return replace(reading, spread=reading.time_ns / least.time_ns - 1, samples_ns=(samples,), calls=(1,))
+
+
+def split_repeats(readings: Iterable[Reading]) -> list[tuple[Reading, ...]]:
     """A name that comes again was measured again: its second reading goes to a second run, and so on."""
-    runs: list[list[Reading]] = []
-    seen: dict[tuple[str | None, ...], int] = {}
+    runs: dict[int, list[Reading]] = {}
+    turns: dict[object, int] = {}
     for reading in readings:
-        turn = seen[reading.key] = seen.get(reading.key, -1) + 1
-        if turn == len(runs):
-            runs.append([])
-        runs[turn].append(reading)
-    return [tuple(run) for run in runs]
+        turn = turns[reading.key] = turns.get(reading.key, -1) + 1
+        runs.setdefault(turn, []).append(reading)
+    return [tuple(run) for run in runs.values()]

@@ -39,7 +39,10 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
     for date, commit, reading in sorted(points, key=lambda point: point[0]):
         turn = turns[date, commit, reading.key] = turns.get((date, commit, reading.key), -1) + 1
         runs.setdefault((date, commit, turn), []).append(reading)
-    return [Batch(TOOL, tuple(readings), date, commit, date) for (date, commit, _), readings in runs.items()]
+    return [
+        Batch(TOOL, tuple(readings), date, commit, date, grows=True)
+        for (date, commit, _), readings in runs.items()
+    ]
 
 
 def _unit(in_value: str, in_column: str, in_heading: str) -> str:

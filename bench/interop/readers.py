@@ -1,13 +1,33 @@
 """Tells by a file's content which tool wrote it, and reads it."""
 
+import json
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from bench.errors import BenchError
-from bench.interop import history_csv
+from bench.interop import (
+    bencher,
+    github_action,
+    google_benchmark,
+    history_csv,
+    operator_benchmark,
+    pytest_benchmark,
+    pytorch_v3,
+    results_csv,
+)
 from bench.interop.foreign import BadEntry, Batch, Hints
 from bench.interop.sheet import read_sheet
 
 MOST_BYTES = 2**30  # a file is held in memory, at about ten times its size
+
+_SHEETS = (
+    (results_csv.COLUMNS, results_csv.read),
+    (history_csv.COLUMNS, history_csv.read),
+    (operator_benchmark.COLUMNS, operator_benchmark.read),
+)
+_SPACE = re.compile(r"\s*")
 
 
 def read_file(path: Path, hints: Hints) -> list[Batch]:
@@ -27,6 +47,54 @@ def read_file(path: Path, hints: Hints) -> list[Batch]:
 
 
 def _read(text: str, hints: Hints) -> list[Batch]:
-    if sheet := read_sheet(text, history_csv.COLUMNS):
-        return history_csv.read(sheet, hints)
-    raise BadEntry("no line of it names the columns commit, date, name and value")
+    if not re.match(r'\s*(\{|\[\s*[\]{"])', text):
+        for columns, read in _SHEETS:
+            if sheet := read_sheet(text, columns):
+                return read(sheet, hints)
+        if text.strip():
+            raise BadEntry(
+                "it is no JSON, and no line of it names the columns commit, date, name and value, "
+                "or operator_benchmark's Case Name and Execution Time"
+            )
+    documents = list(_documents(text))
+    entries = [entry for each in documents for entry in (each if isinstance(each, list) else [each])]
+    if _any_has(entries, "metric", "benchmark") or _any_has(entries, "metric", "model"):
+        return pytorch_v3.read(entries, hints)
+    return [batch for each in documents if each for batch in _reader_of(each)(each, hints)]
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """One JSON value, or several in a row."""
+    at, decoder = 0, json.JSONDecoder()
+    try:
+        while (space := _SPACE.match(text, at)) and space.end() < len(text):
+            document, at = decoder.raw_decode(text, space.end())
+            json.dumps(document, ensure_ascii=False).encode()
+            yield document
+    except json.JSONDecodeError as error:
+        raise BadEntry(f"line {error.lineno}: it is not valid JSON ({error.msg})") from None
+    except UnicodeEncodeError:
+        raise BadEntry("it holds a \\u escape that is half of a character") from None
+    except (RecursionError, ValueError):
+        raise BadEntry("it is nested too deeply, or holds a number that is too long") from None
+
+
+def _reader_of(document: Any) -> Callable[[Any, Hints], list[Batch]]:
+    if isinstance(document, list) and _any_has(document, "name"):
+        return github_action.read
+    if isinstance(document, dict):
+        if isinstance(rows := document.get("benchmarks"), list):
+            ours = "machine_info" in document or _any_has(rows, "stats")
+            return pytest_benchmark.read if ours else google_benchmark.read
+        if all(
+            isinstance(each, dict) and _any_has(list(each.values()), "value") for each in document.values()
+        ):
+            return bencher.read
+    raise BadEntry(
+        "it is not the JSON of pytest-benchmark, Google Benchmark, github-action-benchmark, Bencher "
+        "or PyTorch's benchmark database"
+    )
+
+
+def _any_has(entries: list[Any], *keys: str) -> bool:
+    return any(isinstance(entry, dict) and all(key in entry for key in keys) for entry in entries)

@@ -1,5 +1,6 @@
 """Other tools' results, into the store."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -43,26 +44,36 @@ def import_results(
     date = provenance.commit_date(commit, commit_date)
 
     def placed(batch: Batch) -> Batch:
-        if batch.commit:
-            return batch
-        return replace(batch, commit=commit, commit_date=moment(date) if date else None)
+        if batch.grows and (commit or date):
+            raise BenchError(
+                "a history names its own commits and dates; leave out --commit and --commit-date"
+            )
+        own_date = batch.commit_date if commit in (None, batch.commit) else None
+        return replace(batch, commit=commit or batch.commit, commit_date=moment(date) if date else own_date)
 
-    read = [read_file(path, hints) for given in files for path in _files_in(Path(given))]
-    with writer.importing_into(Path(results)):
-        admission = Admission(open_store(Path(results)), Placing(label, series))
-        for batches in read:
-            admission.add(map(placed, batches))
-        writer.add_finished(Path(results), admission.runs)
+    paths = [path for given in files for path in _files_in(Path(given), Path(results))]
+    read = [[placed(batch) for batch in read_file(path, hints)] for path in paths]
+    return admit(read, Path(results), Placing(label, series))
+
+
+def admit(files: Iterable[Iterable[Batch]], results: Path, placing: Placing) -> Imported:
+    with writer.importing_into(results):
+        admission = Admission(open_store(results), placing)
+        for batches in files:
+            admission.add(batches)
+        writer.add_finished(results, admission.runs)
     return Imported(tuple(admission.runs), admission.known)
 
 
-def _files_in(path: Path) -> list[Path]:
+def _files_in(path: Path, store: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     found = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv") and not file.name.startswith(".")
+        if file.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv")
+        and not file.name.startswith(".")
+        and not file.resolve().is_relative_to(store.resolve())
     ]
     if not found:
         raise BenchError(f"{path} holds no JSON or CSV file")

@@ -1,15 +1,18 @@
 """What jobs do before they measure: start a worker, and hand it the suite's data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 
 from bench.catalog.ops import OPS
 from bench.catalog.values import Invalid
 from bench.errors import BenchError
-from bench.records import Case
+from bench.records import Case, Machine
 from bench.runner.process import find_python
+from bench.runner.schedule import Watcher
+from bench.runner.work import Entry, Events, Work
 from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker
 from bench.runner.workspace import Workspace, open_workspace
 
@@ -20,12 +23,36 @@ Location = str | PathLike[str]
 def worker_for(
     cases: Iterable[Case], python: Location | None, isolation: Isolation | None
 ) -> Iterator[Worker]:
-    if isolation not in (None, "fork", "spawn"):
-        raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
-    launch = Launch(find_python(python), isolation=isolation or DEFAULT_ISOLATION)
+    launch = launch_of(python, isolation)
     with open_workspace() as workspace, closing(Worker(launch, workspace)) as worker:
         stage_data(cases, workspace)
         yield worker
+
+
+def perform(
+    work: Work,
+    entries: Sequence[Entry],
+    cluster: str | None,
+    watch: Watcher | None,
+    home: Machine | None = None,
+) -> Events:
+    """Does the work here, or on the Dask cluster at this address. `home` is the machine of a resumed run."""
+    if cluster is not None and not find_spec("distributed"):
+        raise BenchError("--cluster needs Dask: pip install 'torch-opbench[cluster]'")
+    with open_workspace() as workspace:
+        stage_data((case for entry in entries for case in entry), workspace)
+        if cluster is None:
+            yield from work(entries, workspace, watch)
+        else:
+            from bench.runner.cluster.dispatch import dispatch
+
+            yield from dispatch(cluster, work, entries, workspace.data, watch, home)
+
+
+def launch_of(python: Location | None, isolation: Isolation | None) -> Launch:
+    if isolation not in (None, "fork", "spawn"):
+        raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
+    return Launch(find_python(python), isolation=isolation or DEFAULT_ISOLATION)
 
 
 def stage_data(cases: Iterable[Case], workspace: Workspace) -> None:

@@ -17,6 +17,11 @@ Watcher = Callable[[Progress], None]
 Visitor = Callable[[Case, int, Visit | None], Visit]
 
 
+def visits_owed(made: Sequence[Visit], rounds: int) -> int:
+    """A case that gives no time gets no more."""
+    return 0 if made and not made[-1].samples_ns else rounds - len(made)
+
+
 def visit_all(
     cases: Sequence[Case],
     visits: dict[str, list[Visit]],
@@ -24,11 +29,10 @@ def visit_all(
     visitor: Visitor,
     watch: Watcher | None,
 ) -> Iterator[Visit]:
-    """Makes the visits that `visits` lacks, adding each to it. A case that gives no time gets no more."""
+    """Makes the visits that `visits` lacks, adding each to it."""
 
     def owed(case: Case) -> int:
-        made = visits.get(case.id, [])
-        return 0 if made and not made[-1].samples_ns else rounds - len(made)
+        return visits_owed(visits.get(case.id, []), rounds)
 
     done, left = 0, sum(map(owed, cases))
     for round_ in range(rounds):

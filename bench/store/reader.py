@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from bench import wording
 from bench.errors import BenchError
-from bench.records import Case, Manifest, Run, Visit, from_json
+from bench.records import Case, Manifest, Result, Run, Visit, from_json
 from bench.stats.estimate import summarise
-from bench.store import layout
+from bench.store import groups, layout
 from bench.store.table import SCHEMA, from_table, to_table
 
 
@@ -30,6 +30,11 @@ class StoredRun:
     def finished(self) -> bool:
         return (self.folder / layout.RESULTS).exists()
 
+    @property
+    def parts(self) -> tuple["StoredRun", ...]:
+        """A run for each of its folders: more than one in a group of shards."""
+        return (self,)
+
     def cases(self) -> list[Case]:
         with _reading(self.folder / layout.CASES) as path, path.open("rb") as lines:
             return [from_json(Case, json.loads(line)) for line in lines]
@@ -41,14 +46,15 @@ class StoredRun:
             for line in lines:
                 if line.endswith(b"\n"):
                     visit = from_json(Visit, json.loads(line))
-                    by_case.setdefault(visit.case_id, []).append(visit)
+                    add_visit(by_case, visit)
         return by_case
 
     def read(self) -> Run:
         cases = self.cases()
         if self.finished:
             with _reading(self.folder / layout.RESULTS):
-                return Run(self.manifest, tuple(from_table(self.table(), {case.id: case for case in cases})))
+                by_id = {case.id: case for case in cases}
+                return Run(self.manifest, tuple(from_table(self.manifest, self.table(), by_id)))
         visits = self.visits()
         results = tuple(summarise(case, visits[case.id]) for case in cases if case.id in visits)
         return Run(self.manifest, results, finished=False, pending=len(cases) - len(results))
@@ -63,23 +69,67 @@ class StoredRun:
 
 
 @dataclass(frozen=True)
+class ShardGroup(StoredRun):
+    """Shards that read as one run. It has the folder and the id of the first of them."""
+
+    shards: tuple[StoredRun, ...]
+    missing: tuple[int, ...]
+
+    @property
+    def finished(self) -> bool:
+        return all(shard.finished for shard in self.shards)
+
+    @property
+    def parts(self) -> tuple[StoredRun, ...]:
+        return self.shards
+
+    def cases(self) -> list[Case]:
+        return [case for shard in self.shards for case in shard.cases()]
+
+    def visits(self) -> dict[str, list[Visit]]:
+        unfinished = (shard for shard in self.shards if not shard.finished)
+        return {case: made for shard in unfinished for case, made in shard.visits().items()}
+
+    def read(self) -> Run:
+        runs = [shard.read() for shard in self.shards]
+        results = tuple(self._placed(run, result) for run in runs for result in run.results)
+        return Run(self.manifest, results, self.finished, sum(run.pending for run in runs), self.missing)
+
+    def table(self, columns: Sequence[str] | None = None) -> pa.Table:
+        table = pa.concat_tables([shard.table(columns) for shard in self.shards])
+        if "run" in table.column_names:
+            ids = pa.repeat(self.manifest.id, len(table))
+            table = table.set_column(table.column_names.index("run"), "run", ids)
+        return table
+
+    def _placed(self, shard: Run, result: Result) -> Result:
+        if shard.manifest.machine == self.manifest.machine:
+            return result
+        key = shard.manifest.machine_key(result.evidence)
+        own = key == self.manifest.machine.key_with(result.evidence.device)
+        return replace(result, evidence=replace(result.evidence, machine=None if own else key))
+
+
+@dataclass(frozen=True)
 class Store:
-    """The runs in a folder, oldest first, and a message for each one whose manifest is damaged."""
+    """The runs in a folder, oldest first, and a message for each damaged manifest or missing shard."""
 
     folder: Path
     runs: tuple[StoredRun, ...]
     damaged: tuple[str, ...]
 
     def find(self, name: str | None = None) -> StoredRun:
-        """The run with this id, else the latest with this label; with no name, the latest of all."""
+        """The run with this id, else the latest with this label or group; with no name, the latest of all."""
         if name is None:
             if not self.runs:
                 raise BenchError(
                     "\n".join([f"no runs in {self.folder}; `bench run` makes one", *self.damaged])
                 )
             return self.runs[-1]
-        matches = [run for run in self.runs if run.manifest.id == name]
-        matches = matches or [run for run in self.runs if run.manifest.label == name]
+        manifests = [(run, part.manifest) for run in self.runs for part in run.parts]
+        matches = [run for run, each in manifests if each.id == name]
+        matches = matches or [run for run, each in manifests if each.label == name]
+        matches = matches or [run for run, each in manifests if each.shard and each.shard.group == name]
         if not matches:
             names = [run.manifest.label or run.manifest.id for run in self.runs]
             missing = f"no run {name!r} in {self.folder}{wording.suggestion(name, names)}"
@@ -99,8 +149,19 @@ def open_store(folder: Path) -> Store:
         # Merging stores by copying may bring one run in twice, once from before it finished.
         if manifest.id not in runs or not runs[manifest.id].finished:
             runs[manifest.id] = StoredRun(path.parent, manifest)
-    in_order = sorted(runs.values(), key=lambda run: (run.manifest.time, run.manifest.id))
+    joined = [run for run in runs.values() if not groups.is_grouped(run.manifest)]
+    for group in groups.gather([run.manifest for run in runs.values()], lambda run_id: runs[run_id].finished):
+        shards = tuple(runs[manifest.id] for manifest in group.shards)
+        joined.append(ShardGroup(shards[0].folder, group.manifest, shards, group.missing))
+        damaged += [group.complaint] if group.missing else []
+    in_order = sorted(joined, key=lambda run: (run.manifest.time, run.manifest.id))
     return Store(folder, tuple(in_order), tuple(damaged))
+
+
+def add_visit(by_case: dict[str, list[Visit]], visit: Visit) -> None:
+    if visit.anew:
+        by_case.pop(visit.case_id, None)
+    by_case.setdefault(visit.case_id, []).append(visit)
 
 
 def _manifest(path: Path) -> Manifest:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 
 import pyarrow as pa
 
@@ -78,11 +79,12 @@ def to_table(manifest: Manifest, results: Iterable[Result]) -> pa.Table:
     return pa.Table.from_batches(batches, schema=SCHEMA)
 
 
-def from_table(table: pa.Table, cases: Mapping[str, Case]) -> Iterator[Result]:
+def from_table(manifest: Manifest, table: pa.Table, cases: Mapping[str, Case]) -> Iterator[Result]:
+    own_key = cache(manifest.machine.key_with)
     for batch in table.to_batches(BATCH_ROWS):
         for row in batch.to_pylist():
             parts = {
-                "evidence": row,
+                "evidence": {**row, "machine": None} if row["machine"] == own_key(row["device"]) else row,
                 "verdict": row if row["verdict"] else None,
                 "figure": row if row["value"] is not None else None,
             }
@@ -99,7 +101,7 @@ def _row(manifest: Manifest, result: Result) -> Json:
         **(to_json(result.verdict) if result.verdict else {}),
         **(to_json(result.figure) if result.figure else {}),
         "run": manifest.id,
-        "machine": manifest.machine.key_with(result.evidence.device),
+        "machine": manifest.machine_key(result.evidence),
         "call": case.code.call,
         "params": json.dumps(case.params, sort_keys=True),
         "matrix": json.dumps(case.matrix, sort_keys=True),

@@ -1,0 +1,43 @@
+"""`bench export`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench import wording
+from bench.cli import options
+from bench.errors import NothingToMeasure
+
+_FORMATS = "pytest-benchmark, csv, junit, markdown, github-action-benchmark, bencher or pytorch-v3."
+
+
+def export(
+    run: Annotated[str | None, typer.Argument(help="An id or a label; the latest run if left out.")] = None,
+    format_: Annotated[str | None, typer.Option("--format", help=_FORMATS, metavar="NAME")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write here, and not to stdout.", metavar="FILE")] = None,
+    select: options.Select = None,
+    results: options.Results = Path("results"),
+) -> None:
+    """Write a stored run in another tool's format. A failed case never leaves as a time."""
+    from bench.cli.findings import NOTHING_MEASURED
+    from bench.cli.output import say
+    from bench.jobs.export import export as job
+
+    try:
+        done = job(run, format_, out, results, select)
+    except NothingToMeasure as error:
+        say(str(error))
+        raise typer.Exit(NOTHING_MEASURED) from None
+    for message in done.damaged:
+        say(f"skipped: {message}")
+    if not done.run.finished:
+        say(f"Run {done.run.id} is unfinished: {wording.count(done.run.pending, 'case')} had no visit.")
+    if done.left_out:
+        kinds = Counter("not a time" if result.figure else result.status for result in done.left_out)
+        counted = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
+        say(f"This format cannot hold {wording.count(len(done.left_out), 'case')}: {counted}.")
+    if out is None:
+        sys.stdout.buffer.write(done.text.encode())

@@ -1,0 +1,27 @@
+"""The job summary of GitHub Actions."""
+
+import os
+from pathlib import Path
+
+from bench.cli.output import say
+from bench.records import Run
+
+MOST_SUMMARY_BYTES = 1_000_000  # under GitHub's 1 MiB a step, past which it drops the whole summary
+
+
+def write_job_summary(run: Run) -> None:
+    """Adds the run to what the step has written so far. Outside GitHub Actions, does nothing."""
+    if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    from bench.jobs.export import as_markdown
+
+    try:
+        with Path(name).open("ab") as file:
+            room = MOST_SUMMARY_BYTES - file.tell()
+            text = f"\n{as_markdown(run, room)}".encode(errors="replace")
+            if len(text) > room:
+                say("The job summary is full, so this run is not in it.")
+            else:
+                file.write(text)
+    except OSError as error:  # the run is stored, and its exit status must not be lost to this
+        say(f"cannot write the job summary to {name}: {error.strerror}")

@@ -1,0 +1,111 @@
+"""Google Benchmark's JSON: a row for each repetition, and for each statistic of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bench import wording
+from bench.interop.foreign import UNKNOWN_MACHINE, BadEntry, Batch, Hints, Reading, sampled
+from bench.interop.notation import moment
+from bench.interop.validation import validated
+
+TOOL = "Google Benchmark"
+SUITE = "google-benchmark"
+_CENTRES = "median", "mean", ""  # best first; the last is an aggregate that does not say which it is
+_SUFFIXED = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+
+
+class _Row(BaseModel):
+    name: str
+    run_name: str | None = None
+    run_type: Literal["iteration", "aggregate"] | None = None
+    aggregate_name: str | None = None
+    aggregate_unit: str = "time"
+    iterations: int = 1
+    real_time: float | None = None
+    time_unit: Literal["ns", "us", "ms", "s"] = "ns"
+    label: str | None = None
+    error_occurred: bool = False
+    error_message: str = "it failed"
+    skipped: bool = False
+    skip_message: str = "it was skipped"
+
+
+class _Cache(BaseModel):
+    level: int
+    size: int
+
+
+class _Context(BaseModel):
+    date: str | None = None
+    num_cpus: int = 0
+    caches: list[_Cache] = []
+    json_schema_version: Literal[1] = 1
+
+
+class _File(BaseModel):
+    context: _Context = _Context()
+    benchmarks: list[_Row]
+
+
+def read(document: Any, _hints: Hints) -> list[Batch]:
+    file = validated(_File, document)
+    names = {row.name for row in file.benchmarks}
+    benchmarks: dict[str, dict[str | None, list[_Row]]] = {}
+    for row in file.benchmarks:
+        name, statistic = _identify(row, names)
+        if statistic not in ("BigO", "RMS"):  # a fit over a family of benchmarks, and no measurement
+            benchmarks.setdefault(name, {}).setdefault(statistic, []).append(row)
+    readings = tuple(reading for name, rows in benchmarks.items() for reading in _readings(name, rows))
+    # The file names no CPU, and its clock rate changes with the load. The caches tell most models apart.
+    context = file.context
+    caches = ", ".join(f"L{cache.level} {wording.memory(cache.size)}" for cache in context.caches)
+    cpu = f"a CPU with {caches}" if caches else UNKNOWN_MACHINE.cpu
+    machine = replace(UNKNOWN_MACHINE, cpu=cpu, cores=context.num_cpus)
+    return [Batch(TOOL, readings, moment(context.date) if context.date else None, machine=machine)]
+
+
+def _identify(row: _Row, names: set[str]) -> tuple[str, str | None]:
+    """The row's benchmark, and the statistic that it holds; None for a repetition."""
+    if row.run_type == "iteration":
+        return row.run_name or row.name, None
+    if row.aggregate_name:
+        return row.run_name or row.name.removesuffix(f"_{row.aggregate_name}"), row.aggregate_name
+    # Old files tell a statistic by its name alone, and always give a mean with a deviation.
+    found = _SUFFIXED.fullmatch(row.name)
+    if found and (row.run_type or row.real_time is None or f"{found[1]}_stddev" in names):
+        return found[1], found[2]
+    return row.run_name or row.name, "" if row.run_type else None
+
+
+def _readings(name: str, by_statistic: dict[str | None, list[_Row]]) -> Iterator[Reading]:
+    for row in (row for rows in by_statistic.values() for row in rows):
+        if row.error_occurred:
+            yield Reading(SUITE, name, status="error", reason=row.error_message)
+            return
+        if row.skipped:
+            yield Reading(SUITE, name, status="unsupported", reason=row.skip_message)
+            return
+        if row.real_time is None:
+            raise BadEntry(f"{row.name!r} has no real_time")
+    for statistic in (None, *_CENTRES):
+        if rows := [row for row in by_statistic.get(statistic, ()) if row.aggregate_unit == "time"]:
+            reading = sampled(SUITE, name, [_nanoseconds(row) for row in rows], "ns")
+            if statistic is not None:
+                reading = replace(reading, samples_ns=(), calls=(), spread=None)
+            elif reading.samples_ns:
+                reading = replace(reading, calls=(rows[0].iterations,))
+            yield replace(reading, params={"label": rows[0].label} if rows[0].label else {})
+            return
+    for statistic, rows in by_statistic.items():
+        timed = rows[0].aggregate_unit == "time"
+        values = [_nanoseconds(row) if timed else row.real_time or 0.0 for row in rows]
+        reading = sampled(SUITE, name, values, f"ns of {statistic}" if timed else "fraction")
+        yield replace(reading, label=statistic or "")
+
+
+def _nanoseconds(row: _Row) -> float:
+    return (row.real_time or 0.0) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[row.time_unit]

@@ -1,0 +1,65 @@
+"""JUnit XML, as GitLab and Jenkins read it: a test for each case, which fails on a finding."""
+
+import re
+from xml.etree import ElementTree
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from bench import wording
+from bench.interop import outgoing
+from bench.records import Result, Run
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def write(run: Run) -> str:
+    cases: dict[str, list[TestCase]] = {}
+    for result in run.results:
+        cases.setdefault(result.case.suite, []).append(_test(result))
+    if run.pending or run.missing_shards:
+        whole = TestCase("every case ran", "bench")
+        whole.result = [_outcome(Error, "unfinished", "the run is unfinished, or lacks a shard")]
+        cases.setdefault("bench", []).append(whole)
+    report = JUnitXml(_text(run.manifest.label or run.id))
+    for name, tests in cases.items():
+        suite = TestSuite(_text(name))
+        suite.add_testcases(tests)
+        report.add_testsuite(suite)
+    report.update_statistics()
+    # junitparser prints times to the millisecond in sums, and has no way to give a whole file as text.
+    root = ElementTree.fromstring(report.tostring())
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _test(result: Result) -> TestCase:
+    test = TestCase(_text(outgoing.title(result.case)), _text(result.case.suite))
+    if time_ns := outgoing.time_of(result):
+        test.time = time_ns / 1e9
+        test.system_out = f"{wording.duration(time_ns)} a call, {result.status}"
+    verdict, reason = result.verdict, result.reason or ""
+    if verdict and verdict.verdict in ("slower", "broken"):
+        ratio = f"{verdict.ratio:.3f} times the base's time" if verdict.ratio else ""
+        test.result = [_outcome(Failure, verdict.verdict, verdict.explanation or ratio or reason)]
+    elif result.failed:
+        test.result = [_outcome(Failure if result.status == "wrong" else Error, result.status, reason)]
+    elif result.known_fault and result.case.expect:
+        test.result = [_outcome(Skipped, "known fault", result.case.expect.reason)]
+    elif verdict and verdict.verdict in ("inconclusive", "skipped"):
+        test.result = [_outcome(Skipped, verdict.verdict, verdict.explanation or reason)]
+    elif result.status != "ok":
+        test.result = [_outcome(Skipped, result.status, reason)]
+    return test
+
+
+def _outcome(kind: type[Failure | Error | Skipped], word: str, reason: str) -> Failure | Error | Skipped:
+    """Jenkins shows the message, and GitLab the text."""
+    message = _text(f"{word}: {reason}" if reason else word)
+    outcome = kind(message, word)
+    outcome.text = message
+    return outcome
+
+
+def _text(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return _NOT_XML.sub(lambda found: repr(found[0])[1:-1], text)

@@ -1,0 +1,84 @@
+"""A run in GitHub's Markdown: what went wrong, and then the times."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from bench import wording
+from bench.interop import outgoing
+from bench.records import STATUSES, Result, Run
+
+CUT_NOTE_BYTES = 200  # kept free for the line that says what was left out
+LONGEST_CELL = 500  # characters: one long reason must not crowd out the other findings
+
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~#!$&]")
+_LINKED = re.compile(r"(?<=@)|(?<=:)(?=[/\w])|(?<=www)(?=\.)")  # a mention, an address or an emoji
+
+
+def write(run: Run, most_bytes: float = float("inf")) -> str:
+    """Past `most_bytes`, the last rows are left out, and a line says so."""
+    kept, size, shown = [], CUT_NOTE_BYTES, 0
+    for text, is_row in _blocks(run):
+        if (size := size + len(text.encode()) + 1) > most_bytes:
+            left = wording.count(len(run.results) - shown, "more case")
+            kept.append(f"\n{left} did not fit here. `bench show {run.id}` has them all.")
+            break
+        kept.append(text)
+        shown += is_row
+    return "\n".join(kept) + "\n"
+
+
+def _blocks(run: Run) -> Iterator[tuple[str, bool]]:
+    manifest = run.manifest
+    counts = Counter("known fault" if result.known_fault else result.status for result in run.results)
+    summary = ", ".join(f"{counts[kind]:,} {kind}" for kind in (*STATUSES, "known fault") if counts[kind])
+    facts = [
+        f"torch {manifest.build.torch}" if manifest.build.torch else "",
+        manifest.machine.cpu,
+        f"commit {manifest.commit}" if manifest.commit else "",
+        f"run {run.id}",
+    ]
+    yield f"## bench: {_text(manifest.label or run.id)}\n", False
+    yield f"**{wording.count(len(run.results), 'case')}{summary and f': {summary}'}**\n", False
+    yield _text(" · ".join(filter(None, facts))), False
+    if not run.finished:
+        yield f"\n**This run is unfinished:** {wording.count(run.pending, 'case')} had no visit.", False
+    if run.missing_shards:
+        yield f"\n**Missing shards:** {', '.join(map(str, run.missing_shards))}.", False
+
+    reasons = "| Case | Backend | Status | Reason |\n|---|---|---|---|"
+    times = "| Case | Backend | Status | Time | Spread | Rate | Remarks |\n|---|---|---|--:|--:|--:|---|"
+    failed = [result for result in run.results if result.failed]
+    timed = [result for result in run.results if outgoing.is_measured(result)]
+    rest = [result for result in run.results if not (result.failed or outgoing.is_measured(result))]
+    sections = ("Findings", reasons, failed), ("Times", times, timed), ("Not timed", reasons, rest)
+    for heading, header, results in sections:
+        for result in results:
+            # With its first row, so that a cut leaves no table empty.
+            opening = f"\n### {heading}\n\n{header}\n" if result is results[0] else ""
+            yield f"{opening}| {' | '.join(map(_text, _cells(result)))} |", True
+
+
+def _cells(result: Result) -> list[str]:
+    case, time = result.case, outgoing.time_of(result)
+    cells = [f"{case.suite}/{case.name} {outgoing.variant(case)}", case.backend, result.status]
+    if result.figure:
+        return [*cells, "", "", "", f"{result.figure.value:.12g} {result.figure.unit}"]
+    if time is None:
+        known = f" (known fault: {case.expect.reason})" if result.known_fault and case.expect else ""
+        return [*cells, f"{result.reason or ''}{known}"]
+    remarks = [
+        "own reference" if result.evidence.reference == "self" else "",
+        f"tolerance {case.tolerance}" if case.tolerance else "",
+        "a known fault that now passes" if result.fault_gone else "",
+        *result.evidence.notes,
+    ]
+    spread = "" if result.spread is None else f"+{result.spread:.0%}"
+    rate = wording.rate(time, case.flops, case.bytes)
+    return [*cells, wording.duration(time), spread, rate, "; ".join(filter(None, remarks))]
+
+
+def _text(text: str) -> str:
+    line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in " ".join(text.split()))
+    line = line if len(line) <= LONGEST_CELL else f"{line[:LONGEST_CELL]}…"
+    return _LINKED.sub("<!-- -->", _MARKUP.sub(r"\\\g<0>", line))

@@ -1,0 +1,42 @@
+"""The CSV file of PyTorch's operator_benchmark. Its times are microseconds a call."""
+
+from dataclasses import replace
+
+from bench.interop import notation
+from bench.interop.foreign import Batch, Hints, sampled, split_repeats
+from bench.interop.sheet import Sheet, at_line
+from bench.records import Evidence
+
+TOOL = SUITE = "operator_benchmark"
+COLUMNS = "case_name", "execution_time"
+
+
+def read(sheet: Sheet, hints: Hints) -> list[Batch]:
+    """Running it again adds rows to the same file, and those become another run."""
+
+    def column(name: str) -> dict[int, float]:
+        cells = [(row.line, row[name]) for row in sheet.rows if row[name]]
+        values = notation.numbers(cells, hints.decimal, sheet.delimiter)
+        return {line: value for (line, _), value in zip(cells, values, strict=True)}
+
+    times, peak_kib = column("execution_time"), column("peak_memory")
+    readings = []
+    for row in sheet.rows:
+        with at_line(row.line):
+            name, _ = row.required("case_name"), row.required("execution_time")
+            reading = sampled(SUITE, name, [times[row.line]], sheet.units["execution_time"] or "us")
+        peak = peak_kib.get(row.line)
+        readings.append(
+            replace(
+                reading,
+                params={
+                    "module": row["benchmarking_module_name"],
+                    "backward": row["run_backward"].casefold() == "true",
+                },
+                tags=(row["tag"],) if row["tag"] else (),
+                evidence=Evidence(peak_bytes=round(peak * 1024) if peak and 0 < peak < 2**50 else None),
+                # PyTorch's checked-in baseline went through a spreadsheet, which changed these in names too.
+                alias=name.replace("FALSE", "False").replace("TRUE", "True"),
+            )
+        )
+    return [Batch(TOOL, run) for run in split_repeats(readings)]

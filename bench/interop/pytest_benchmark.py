@@ -1,0 +1,174 @@
+"""pytest-benchmark's JSON, from version 2.5 on. Its times are seconds a call."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from bench.interop import outgoing
+from bench.interop.foreign import Batch, Hints, Reading, sampled, split_repeats
+from bench.interop.notation import moment
+from bench.interop.validation import validated
+from bench.records import Json, Machine, Result, Run
+
+TOOL = "pytest-benchmark"
+WRITTEN_AS = "5.0.0"  # the version whose keys an export has
+OUR_TIME = (
+    "bench_time_ns"  # in `extra_info`: bench's time is the fastest block, where an import takes the median
+)
+_NO_COMMIT = (None, "", "unversioned", "unknown")
+
+
+class _Stats(BaseModel):
+    min: float
+    median: float
+    rounds: int = 0
+    iterations: int = 1
+    data: list[Any] = []
+
+
+class _Benchmark(BaseModel):
+    name: str
+    fullname: str | None = None
+    group: Any = None
+    params: Json | None = None
+    extra_info: Json = {}
+    stats: _Stats
+
+
+class _Cpu(BaseModel):
+    brand_raw: str | None = None
+    brand: str | None = None
+    count: int | None = None
+
+
+class _MachineInfo(BaseModel):
+    processor: str = ""
+    machine: str = ""
+    system: str = ""
+    release: str = ""
+    python_version: str = ""
+    cpu: _Cpu = _Cpu()
+
+
+class _CommitInfo(BaseModel):
+    id: str | None = None
+    time: str | None = None
+
+
+class _File(BaseModel):
+    benchmarks: list[_Benchmark]
+    machine_info: _MachineInfo = _MachineInfo()
+    commit_info: _CommitInfo = _CommitInfo()
+    datetime: str | None = None
+
+
+def read(document: Any, _hints: Hints) -> list[Batch]:
+    file = validated(_File, document)
+    host, commit = file.machine_info, file.commit_info
+    cpu = host.cpu.brand_raw or host.cpu.brand or host.processor or "unknown"
+    batch = Batch(
+        TOOL,
+        (),
+        time=moment(file.datetime) if file.datetime else None,
+        commit=None if commit.id in _NO_COMMIT else commit.id,
+        commit_date=moment(commit.time) if commit.time else None,
+        machine=Machine(cpu, host.machine, (), host.cpu.count or 0, host.system, host.release),
+        python=host.python_version,
+    )
+    runs = split_repeats(map(_reading, file.benchmarks)) or [()]
+    return [replace(batch, readings=readings) for readings in runs]
+
+
+def suite_of(name: str, fullname: str | None) -> str:
+    """The test's file and class."""
+    return (fullname or TOOL).removesuffix(f"::{name}")
+
+
+def _reading(benchmark: _Benchmark) -> Reading:
+    stats, ours = benchmark.stats, benchmark.extra_info.get(OUR_TIME)
+    names = suite_of(benchmark.name, benchmark.fullname), benchmark.name
+    # An export that has been edited since is read by its statistics, like any other file.
+    exported = isinstance(ours, float) and ours / 1e9 in (stats.min, stats.median)
+    reading = sampled(*names, [ours], "ns") if ours and exported else sampled(*names, [stats.median], "s")
+    tags = (str(benchmark.group),) if benchmark.group else ()
+    reading = replace(reading, params=benchmark.params or {}, tags=tags)
+    if reading.time_ns and 0 < stats.min <= stats.median:
+        reading = replace(reading, spread=stats.median / stats.min - 1)
+        if len(stats.data) == stats.rounds > 0 and all(type(t) is float and t > 0 for t in stats.data):
+            samples = tuple(seconds * 1e9 for seconds in stats.data)
+            reading = replace(reading, samples_ns=(samples,), calls=(stats.iterations,))
+    return reading
+
+
+def carries(result: Result) -> bool:
+    return outgoing.time_of(result) is not None
+
+
+def write(run: Run) -> str:
+    manifest, machine = run.manifest, run.manifest.machine
+    document = {
+        "machine_info": {
+            "node": machine.key,
+            "processor": machine.cpu,
+            "machine": machine.arch,
+            "python_compiler": "",
+            "python_implementation": "CPython",
+            "python_implementation_version": manifest.build.python,
+            "python_version": manifest.build.python,
+            "python_build": ["", ""],
+            "release": machine.os_version,
+            "system": machine.os,
+            "cpu": {"brand_raw": machine.cpu, "count": machine.cores, "flags": machine.isa},
+            "torch": manifest.build.torch,
+        },
+        "commit_info": {
+            "id": manifest.commit or "unversioned",
+            "time": manifest.commit_date,
+            "author_time": manifest.commit_date,
+            "dirty": False,
+            "project": manifest.series,
+            "branch": "(unknown)",
+        },
+        "benchmarks": [_entry(run, result) for result in run.results],
+        "datetime": manifest.time,
+        "version": WRITTEN_AS,
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+def _entry(run: Run, result: Result) -> Json:
+    from pytest_benchmark.stats import Stats  # which imports pytest; reading needs neither
+
+    case, stats = result.case, Stats()
+    assert result.time_ns
+    for sample in outgoing.samples_of(result) or [result.time_ns]:
+        stats.update(sample / 1e9)
+    title = outgoing.title(case)
+    # Strict JSON has no Infinity, which a custom op's argument may be.
+    params = json.loads(
+        json.dumps({**case.matrix, **(case.axes if case.op else case.params)}), parse_constant=str
+    )
+    return {
+        "group": f"{case.suite}/{case.name} {outgoing.variant(case)}".strip() if case.op else None,
+        "name": title,
+        "fullname": outgoing.full_title(case),
+        "params": params or None,
+        "param": title.removeprefix(case.name)[1:-1] or None,
+        "extra_info": {
+            "id": case.id,
+            "status": result.status,
+            "machine": run.manifest.machine_key(result.evidence),
+            OUR_TIME: result.time_ns,
+        },
+        "options": {
+            "disable_gc": True,
+            "timer": "perf_counter",
+            "min_rounds": run.manifest.settings.rounds,
+            "max_time": run.manifest.settings.rounds * run.manifest.settings.visit_ms / 1e3,
+            "min_time": 0.0,
+            "warmup": False,
+        },
+        "stats": {**stats.as_dict(), "data": stats.data, "iterations": min(result.calls, default=1)},
+    }

@@ -1,0 +1,90 @@
+"""A run as a table, a row a case, with the names of the JSON fields for its columns."""
+
+import csv
+import io
+import json
+import re
+from dataclasses import replace
+
+from bench.interop import notation, outgoing
+from bench.interop.foreign import UNKNOWN_MACHINE, BadEntry, Batch, Hints, Reading, measured, split_repeats
+from bench.interop.sheet import Row, Sheet, at_line
+from bench.records import STATUSES, Run
+
+TOOL = "bench's CSV"
+COLUMNS = "run", "id", "suite", "name", "status", "time_ns"  # by which a file is known as an export
+
+_OF_RUN = "run", "run_time", "commit", "commit_date", "machine"
+_OF_CASE = "id", "suite", "name", "label", "op", "backend", "mode", "dtype", "pass", "threads", "params"
+_OF_RESULT = "status", "reason", "time_ns", "spread", "peak_bytes", "tolerance"
+_OF_VERDICT = "verdict", "ratio", "ratio_low", "ratio_high", "base_time_ns"
+_OF_FIGURE = "value", "unit", "higher_is_better"
+# A spreadsheet runs a cell that starts so as a formula. An apostrophe before it keeps it text.
+_FORMULA = re.compile(r"'*[\s]*[=+\-@\t\r]")
+
+
+def write(run: Run) -> str:
+    manifest, text = run.manifest, io.StringIO()
+    columns = [*_OF_RUN, *_OF_CASE, *_OF_RESULT]
+    columns += _OF_VERDICT if any(result.verdict for result in run.results) else ()
+    columns += _OF_FIGURE if any(result.figure for result in run.results) else ()
+    table = csv.writer(text)
+    table.writerow(columns)
+    for result in run.results:
+        row = result.public()
+        row |= {
+            "run": manifest.id,
+            "run_time": manifest.time,
+            "commit": manifest.commit,
+            "commit_date": manifest.commit_date,
+            "machine": manifest.machine_key(result.evidence),
+            "params": json.dumps(row["params"], ensure_ascii=False),
+            "tolerance": result.case.tolerance,
+            "time_ns": outgoing.time_of(result),
+        }
+        table.writerow(_guarded(row.get(column)) for column in columns)
+    return text.getvalue()
+
+
+def read(sheet: Sheet, hints: Hints) -> list[Batch]:
+    cells = [(row.line, text) for row in sheet.rows if (text := row["time_ns"] or row["value"])]
+    numbers = notation.numbers(cells, hints.decimal, sheet.delimiter)
+    values = {line: value for (line, _), value in zip(cells, numbers, strict=True)}
+    runs: dict[tuple[str, str], tuple[Batch, list[Reading]]] = {}
+    for guarded in sheet.rows:
+        row = replace(guarded, cells={name: _unguarded(cell) for name, cell in guarded.cells.items()})
+        with at_line(row.line):
+            if (place := (row["run"], row["machine"])) not in runs:
+                runs[place] = _batch(row), []
+            runs[place][1].append(_reading(row, values.get(row.line)))
+    return [replace(batch, readings=run) for batch, found in runs.values() for run in split_repeats(found)]
+
+
+def _batch(row: Row) -> Batch:
+    time, date = (notation.moment(row[name]) if row[name] else None for name in ("run_time", "commit_date"))
+    machine = replace(UNKNOWN_MACHINE, cpu=f"machine {row['machine']}") if row["machine"] else UNKNOWN_MACHINE
+    return Batch(TOOL, (), time, row["commit"] or None, date, machine)
+
+
+def _reading(row: Row, value: float | None) -> Reading:
+    names = row.required("suite"), row.required("name")
+    status = next((status for status in STATUSES if status == row["status"].casefold()), None)
+    if status is None:
+        raise BadEntry(f"{row['status']!r} is no status; choose from {', '.join(STATUSES)}")
+    if status not in ("ok", "unchecked"):
+        reading = Reading(*names, status=status, reason=row["reason"] or None)
+    elif value is None:
+        reading = Reading(*names, reason=row["reason"] or None)
+    else:
+        unit = "ns" if row["time_ns"] else row["unit"]
+        reading = measured(*names, value, unit, row["higher_is_better"].casefold() == "true")
+    words = (row[column] for column in ("label", "backend", "mode", "dtype", "pass", "threads"))
+    return replace(reading, label=" ".join(filter(None, words)), alias=row["id"] or None)
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,0 +1,76 @@
+"""A stored run in another tool's format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench import wording
+from bench.errors import BenchError, NothingToMeasure
+from bench.interop import bencher, github_action, junit, markdown, pytest_benchmark, pytorch_v3, results_csv
+from bench.interop.outgoing import is_measured
+from bench.jobs.show import show
+from bench.jobs.staging import Location
+from bench.records import Result, Run
+from bench.store import layout
+
+
+@dataclass(frozen=True)
+class _Format:
+    write: Callable[[Run], str]
+    carries: Callable[[Result], bool] = lambda _: True  # a format with no way to mark a failure leaves it out
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    run: Run
+    left_out: tuple[Result, ...]  # that the format cannot hold
+    damaged: tuple[str, ...]  # a message for each run that was passed over
+
+
+def as_markdown(run: Run, most_bytes: float = float("inf")) -> str:
+    return markdown.write(run, most_bytes)
+
+
+FORMATS = {
+    "pytest-benchmark": _Format(pytest_benchmark.write, pytest_benchmark.carries),
+    "csv": _Format(results_csv.write),
+    "junit": _Format(junit.write),
+    "markdown": _Format(as_markdown),
+    "github-action-benchmark": _Format(github_action.write, github_action.carries),
+    "bencher": _Format(bencher.write, is_measured),
+    "pytorch-v3": _Format(pytorch_v3.write, is_measured),
+}
+_BY_SUFFIX = {".csv": "csv", ".xml": "junit", ".md": "markdown"}
+
+
+def export(
+    run: str | None = None,
+    format: str | None = None,
+    out: Location | None = None,
+    results: Location = "results",
+    select: str | None = None,
+) -> Export:
+    """The run, the latest by default, as text; and in the file `out`, whose suffix can name the format."""
+    name = (format or _BY_SUFFIX.get(Path(out or "").suffix.lower(), "")).lower().replace("_", "-")
+    if name not in FORMATS:
+        problem = f"unknown format {format!r}" if format else "give a --format"
+        raise BenchError(f"{problem}{wording.suggestion(name, FORMATS)}")
+    chosen = FORMATS[name]
+    found, damaged = show(Path(results), run, select)
+    if not (kept := tuple(filter(chosen.carries, found.results))):
+        raise NothingToMeasure(f"run {found.id} has no result that {name} can hold")
+    text = chosen.write(replace(found, results=kept)).encode(errors="backslashreplace").decode()
+    if out is not None:
+        _save(Path(out), text.encode())
+    return Export(text, found, tuple(r for r in found.results if not chosen.carries(r)), damaged)
+
+
+def _save(path: Path, content: bytes) -> None:
+    with layout.writing(path):
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+            path.write_bytes(content)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with layout.whole_file(path.resolve()) as file:
+            file.write(content)

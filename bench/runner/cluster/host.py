@@ -1,0 +1,164 @@
+"""On a Dask worker: does one share of the work in a thread, and tells the caller of it when asked.
+
+The work never waits for Dask, so Dask's latency is no part of a run's time.
+"""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+import dask.config
+import filelock
+from distributed import get_worker
+
+from bench.errors import BenchError
+from bench.records import Visit
+from bench.runner.cluster.luggage import Luggage
+from bench.runner.schedule import Progress
+from bench.runner.work import Entry, Started, Work
+from bench.runner.workspace import open_workspace
+
+REPORT_S = 1.0  # between reports: seldom enough not to disturb the timing, and little to lose
+LEASE_S = 60.0  # without a question, after which the caller is taken to be gone
+LOCK_NAME = "bench-measuring.lock"
+
+Event = Started | Progress | Visit
+
+
+@dataclass(frozen=True)
+class Share:
+    token: str
+    work: Work
+    entries: Sequence[Entry]
+    luggage: Luggage
+    careful: (
+        bool  # whether no case is visited before the caller knows it, so that a death can be put down to it
+    )
+
+
+@dataclass(frozen=True)
+class Report:
+    events: list[Event]
+    ended: bool
+
+
+class _Abandoned(Exception):
+    """The caller has said to stop, or has stopped asking."""
+
+
+class _Session:
+    def __init__(self, share: Share, hidden: Sequence[str]) -> None:
+        self._share, self._hidden = share, hidden
+        self._changed = threading.Condition()
+        self._events: list[Event] = []  # from the first that the caller is not known to have
+        self._received = 0
+        self._urgent = self._ended = self.stopped = False
+        self._error: Exception | None = None
+        self._asked = monotonic()
+        threading.Thread(target=self._run, name="bench", daemon=True).start()
+
+    def report(self, received: int) -> Report:
+        with self._changed:
+            del self._events[: received - self._received]
+            self._received, self._asked = received, monotonic()
+            self._urgent = self._urgent and bool(self._events)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._urgent or self._ended, REPORT_S)
+            if self._ended and not (self._error and self._events):
+                _SESSIONS.pop(self._share.token, None)
+                if self._error:
+                    raise self._error
+            return Report(list(self._events), self._ended and not self._error)
+
+    def _run(self) -> None:
+        share = self._share
+        try:
+            with self._machine_alone(), _without(self._hidden), open_workspace() as workspace:
+                files = workspace.folder / "files"
+                share.luggage.unpack(files, workspace.data)
+                entries = [
+                    tuple(share.luggage.moved(case, files) for case in entry) for entry in share.entries
+                ]
+                with closing(share.work(entries, workspace, self._before_visit)) as events:
+                    for event in events:
+                        self._tell(event, urgent=isinstance(event, Started))
+        except _Abandoned:
+            _SESSIONS.pop(share.token, None)
+            self._error = BenchError("it stopped, having heard nothing from here")
+        except OSError as error:
+            self._error = BenchError(f"cannot use {error.filename}: {error.strerror}")
+        except BenchError as error:  # a subclass need not survive pickling
+            self._error = BenchError(str(error))
+        except Exception as error:
+            self._error = error
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def _tell(self, event: Event, urgent: bool) -> None:
+        with self._changed:
+            self._events.append(event)
+            if urgent:
+                self._urgent = True
+                self._changed.notify_all()
+
+    def _before_visit(self, progress: Progress) -> None:
+        self._check_wanted()
+        self._tell(progress, urgent=self._share.careful)
+        with self._changed:
+            while self._share.careful and self._events:
+                self._changed.wait(REPORT_S)
+                self._check_wanted()
+
+    def _check_wanted(self) -> None:
+        if self.stopped or monotonic() - self._asked > LEASE_S:
+            raise _Abandoned
+
+    @contextmanager
+    def _machine_alone(self) -> Iterator[None]:
+        """Other workers on this machine, and other callers, wait for their turn."""
+        lock = filelock.FileLock(Path(tempfile.gettempdir(), LOCK_NAME), mode=0o666)
+        while not lock.is_locked:
+            self._check_wanted()
+            with suppress(filelock.Timeout):
+                lock.acquire(timeout=REPORT_S, poll_interval=REPORT_S / 2)
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+_SESSIONS: dict[str, _Session] = {}
+
+
+def begin(share: Share) -> Report | None:
+    # A nanny sets these for Dask's own sake. One of them makes malloc return every large block to the system.
+    preset = dask.config.get("distributed.nanny.pre-spawn-environ") if get_worker().nanny else {}
+    hidden = [name for name, value in preset.items() if os.environ.get(name, str(value)) == str(value)]
+    _SESSIONS[share.token] = _Session(share, hidden)
+    return ask(share.token, 0)
+
+
+def ask(token: str, received: int) -> Report | None:
+    """What has happened after the first so many events; None if this worker knows no such share."""
+    session = _SESSIONS.get(token)
+    return session.report(received) if session else None
+
+
+def stop(token: str) -> None:
+    if session := _SESSIONS.pop(token, None):
+        session.stopped = True
+
+
+@contextmanager
+def _without(variables: Sequence[str]) -> Iterator[None]:
+    removed = {name: os.environ.pop(name) for name in variables if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(removed)
