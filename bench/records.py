@@ -34,7 +34,12 @@ def digest(value: Any, length: int = 16) -> str:
 
 
 def to_json(record: Any) -> Json:
-    return {name: to_json(value) if is_dataclass(value) else value for name, value in vars(record).items()}
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple) and value and is_dataclass(value[0]):
+            return list(map(to_json, value))
+        return to_json(value) if is_dataclass(value) else value
+
+    return {name: plain(value) for name, value in vars(record).items()}
 
 
 def from_json(kind: type[Record], data: Mapping[str, Any]) -> Record:
@@ -44,6 +49,8 @@ def from_json(kind: type[Record], data: Mapping[str, Any]) -> Record:
         if each.name in data:
             value, annotation = data[each.name], str(each.type).removesuffix(" | None")
             if value is not None and annotation.startswith("tuple"):
+                if is_dataclass(nested := globals().get(annotation[len("tuple[") : -len(", ...]")])):
+                    value = [from_json(nested, item) for item in value]  # type: ignore[arg-type]
                 value = tuple(tuple(item) if isinstance(item, list) else item for item in value)
             elif value is not None and is_dataclass(nested := globals().get(annotation)):
                 value = from_json(nested, value)  # type: ignore[arg-type]
@@ -323,12 +330,11 @@ class Manifest:
     base: Build | None = None  # in a comparison, where `build` is the head's
     details: Json = field(default_factory=dict)  # what only one kind has, such as a comparison's threshold
     shard: Shard | None = None
-    other_machines: tuple[Json, ...] = ()  # of a cluster or a group of shards, as `to_json` gives each
+    other_machines: tuple[Machine, ...] = ()  # of a cluster, or of a group of shards
 
     def machine_of(self, key: str | None, device: str | None = None) -> Machine:
         """The machine of a result that has this key."""
-        others = (from_json(Machine, each) for each in self.other_machines)
-        return next((machine for machine in others if machine.key_with(device) == key), self.machine)
+        return next((each for each in self.other_machines if each.key_with(device) == key), self.machine)
 
     def machine_key(self, evidence: Evidence) -> str:
         return evidence.machine or self.machine.key_with(evidence.device)

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from bench.cli import completion
+
 _SELECTING = "Selecting cases"
 _FINDINGS = "What counts as a finding"
 
@@ -16,7 +18,12 @@ def _axis(name: str) -> Any:
 
 Suites = Annotated[
     list[str] | None,
-    typer.Argument(help="Files, folders or built-in names.", metavar="SUITE...", show_default=False),
+    typer.Argument(
+        help="Files, folders or built-in names.",
+        metavar="SUITE...",
+        show_default=False,
+        autocompletion=completion.suites,
+    ),
 ]
 Select = Annotated[
     str | None,

@@ -18,7 +18,7 @@ def write_job_summary(run: Run) -> None:
     try:
         with Path(name).open("ab") as file:
             room = MOST_SUMMARY_BYTES - file.tell()
-            text = f"\n{as_markdown(run, room)}".encode(errors="replace")
+            text = f"\n{as_markdown(run, max(room - 1, 1))}".encode(errors="replace")
             if len(text) > room:
                 say("The job summary is full, so this run is not in it.")
             else:

@@ -7,7 +7,7 @@ from datetime import datetime
 from statistics import median
 from typing import Literal
 
-from bench.records import Case, Evidence, Figure, Json, Machine, Result, Status, digest
+from bench.records import Case, Evidence, Figure, Json, KnownFault, Machine, Result, Status, digest
 
 UNKNOWN_MACHINE = Machine(cpu="unknown", arch="", isa=(), cores=0, os="")
 
@@ -58,6 +58,7 @@ class Reading:
     samples_ns: tuple[tuple[float, ...], ...] = ()
     calls: tuple[int, ...] = ()
     figure: Figure | None = None
+    expect: KnownFault | None = None
     alias: str | None = None  # that its id comes from, where files spell its name in several ways
 
     @property
@@ -80,6 +81,7 @@ class Reading:
             params=self.params,
             label=self.label,
             tags=self.tags,
+            expect=self.expect,
         )
         reason = self.reason or (f"imported from {tool}" if self.status == "unchecked" else None)
         measured = self.time_ns, self.spread, self.calls, self.samples_ns

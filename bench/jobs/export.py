@@ -1,5 +1,6 @@
 """A stored run in another tool's format."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from bench.interop.outgoing import is_measured
 from bench.jobs.show import show
 from bench.jobs.staging import Location
 from bench.records import Result, Run
+from bench.report.markdown import COMMENT_BYTES, comparison_markdown
 from bench.store import layout
 
 
@@ -28,8 +30,11 @@ class Export:
     damaged: tuple[str, ...]  # a message for each run that was passed over
 
 
-def as_markdown(run: Run, most_bytes: float = float("inf")) -> str:
-    return markdown.write(run, most_bytes)
+def as_markdown(run: Run, most_bytes: int | None = None) -> str:
+    """With no limit, a comparison is still cut to fit a pull request's comment."""
+    if run.manifest.kind == "compare":
+        return comparison_markdown(run, COMMENT_BYTES if most_bytes is None else most_bytes)
+    return markdown.write(run, math.inf if most_bytes is None else most_bytes)
 
 
 FORMATS = {

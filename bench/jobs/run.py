@@ -13,7 +13,7 @@ from bench import __version__
 from bench.errors import BenchError, NothingToMeasure
 from bench.jobs import provenance
 from bench.jobs.staging import Location, launch_of, perform
-from bench.records import Case, Manifest, Run, Settings, Visit, to_json
+from bench.records import Case, Manifest, Run, Settings, Visit
 from bench.runner.machine import describe_machine
 from bench.runner.schedule import Watcher, visit_all, visits_owed
 from bench.runner.shards import parse_shard, take_shard
@@ -88,7 +88,7 @@ def run(
             commit_date=date,
             bench=__version__,
             shard=part,
-            other_machines=tuple(map(to_json, started.other_machines)),
+            other_machines=started.other_machines,
         )
         stored = writer.create(Path(results), manifest, cases)
         with writer.journal_of(stored) as journal:
@@ -114,6 +114,9 @@ class _Rounds:
 
     def is_settled(self, made: Sequence[Visit]) -> bool:
         return not visits_owed(made, self.settings.rounds)
+
+    def lost(self, entry: Entry, reason: str) -> Visit:
+        return Visit(entry[-1].id, 0, "crashed", reason)
 
 
 def _complete(

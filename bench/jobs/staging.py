@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -35,12 +36,16 @@ def perform(
     cluster: str | None,
     watch: Watcher | None,
     home: Machine | None = None,
+    data_of: Iterable[Case] | None = None,
 ) -> Events:
-    """Does the work here, or on the Dask cluster at this address. `home` is the machine of a resumed run."""
+    """Does the work here, or on the Dask cluster at this address.
+
+    `home` is the machine of a resumed run. `data_of` has the data files, if the entries' own roots do not.
+    """
     if cluster is not None and not find_spec("distributed"):
         raise BenchError("--cluster needs Dask: pip install 'torch-opbench[cluster]'")
     with open_workspace() as workspace:
-        stage_data((case for entry in entries for case in entry), workspace)
+        stage_data(chain.from_iterable(entries) if data_of is None else data_of, workspace)
         if cluster is None:
             yield from work(entries, workspace, watch)
         else:

@@ -18,7 +18,15 @@ class Started:
     other_machines: tuple[Machine, ...] = ()  # of a cluster
 
 
-Events = Generator[Started | Visit, None, None]
+@dataclass(frozen=True)
+class Loaded:
+    """Told last, by work that has sides."""
+
+    extensions: tuple[frozenset[str], ...]  # that each side imported, with their versions
+
+
+Event = Started | Visit | Loaded
+Events = Generator[Event, None, None]
 
 
 class Work(Protocol):
@@ -27,6 +35,9 @@ class Work(Protocol):
 
     def is_settled(self, made: Sequence[Visit]) -> bool:
         """Whether a case that has had these visits needs no more."""
+
+    def lost(self, entry: Entry, reason: str) -> Visit:
+        """The only visit of an entry that takes its machine down."""
 
 
 def started_of(events: Events) -> Started:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from bench.records import Manifest, to_json
+from bench.records import Manifest
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,17 @@ class Group:
     @property
     def manifest(self) -> Manifest:
         first = self.shards[0]
-        machines = [each for shard in self.shards for each in (to_json(shard.machine), *shard.other_machines)]
+        machines = [each for shard in self.shards for each in (shard.machine, *shard.other_machines)]
+        details = first.details
+        if first.kind == "compare":  # its geometric means are of one shard, until the results are read
+            sentences = list(dict.fromkeys(s for shard in self.shards for s in shard.details["differences"]))
+            details = {**details, "differences": sentences, "identical": not sentences, "groups": []}
         return replace(
             first,
+            details=details,
             time=min(shard.time for shard in self.shards),
             label=next((shard.label for shard in self.shards if shard.label), None),
-            other_machines=tuple(
-                each for at, each in enumerate(machines) if at and each not in machines[:at]
-            ),
+            other_machines=tuple(dict.fromkeys(machines))[1:],
         )
 
     @property

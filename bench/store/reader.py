@@ -13,6 +13,7 @@ from bench import wording
 from bench.errors import BenchError
 from bench.records import Case, Manifest, Result, Run, Visit, from_json
 from bench.stats.estimate import summarise
+from bench.stats.groups import groups_of
 from bench.store import groups, layout
 from bench.store.table import SCHEMA, from_table, to_table
 
@@ -93,7 +94,10 @@ class ShardGroup(StoredRun):
     def read(self) -> Run:
         runs = [shard.read() for shard in self.shards]
         results = tuple(self._placed(run, result) for run in runs for result in run.results)
-        return Run(self.manifest, results, self.finished, sum(run.pending for run in runs), self.missing)
+        manifest = self.manifest
+        if manifest.kind == "compare":
+            manifest = replace(manifest, details={**manifest.details, "groups": groups_of(results)})
+        return Run(manifest, results, self.finished, sum(run.pending for run in runs), self.missing)
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
         table = pa.concat_tables([shard.table(columns) for shard in self.shards])

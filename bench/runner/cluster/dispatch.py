@@ -23,7 +23,7 @@ from bench.runner.cluster.luggage import pack
 from bench.runner.machine import describe_machine
 from bench.runner.schedule import Progress, Watcher
 from bench.runner.shards import point_of
-from bench.runner.work import Entry, Events, Started, Work
+from bench.runner.work import Entry, Event, Events, Started, Work
 
 CONNECT_S = 10
 WORKERS_S = 60  # to wait for a worker when there is none: enough for a nanny or a container to start one
@@ -162,7 +162,7 @@ class _Dispatcher:
         future.add_done_callback(lambda _: self._news.set())
         return future
 
-    def _hear_from(self, posting: _Posting) -> Iterator[Started | Visit]:
+    def _hear_from(self, posting: _Posting) -> Iterator[Event]:
         if not posting.future.done():
             if monotonic() - posting.heard > LOOK_S:
                 self._look()
@@ -187,7 +187,7 @@ class _Dispatcher:
             elif isinstance(event, Started):
                 yield from self._started(posting, event)
             else:
-                yield self._placed(posting, event)
+                yield self._placed(posting, event) if isinstance(event, Visit) else event
         if report.ended:
             self._end(posting)
 
@@ -227,9 +227,9 @@ class _Dispatcher:
                     f"worker {posting.worker} was lost as it started, and so was the one before"
                 )
             reason = "its Dask worker was lost, and so was the one that ran it again"
-            if any(entry[-1].id == posting.visiting for entry in entries):
+            for entry in (entry for entry in entries if entry[-1].id == posting.visiting):
                 posting.visits.pop(posting.visiting, None)
-                yield self._placed(posting, Visit(posting.visiting, 0, "crashed", reason))
+                yield self._placed(posting, self._work.lost(entry, reason))
             entries = [entry for entry in entries if entry[-1].id != posting.visiting]
         self._look()
         machines = {get_address_host(worker) for worker in self._workers}

@@ -17,17 +17,14 @@ import filelock
 from distributed import get_worker
 
 from bench.errors import BenchError
-from bench.records import Visit
 from bench.runner.cluster.luggage import Luggage
 from bench.runner.schedule import Progress
-from bench.runner.work import Entry, Started, Work
+from bench.runner.work import Entry, Event, Started, Work
 from bench.runner.workspace import open_workspace
 
 REPORT_S = 1.0  # between reports: seldom enough not to disturb the timing, and little to lose
 LEASE_S = 60.0  # without a question, after which the caller is taken to be gone
 LOCK_NAME = "bench-measuring.lock"
-
-Event = Started | Progress | Visit
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Report:
-    events: list[Event]
+    events: list[Event | Progress]
     ended: bool
 
 
@@ -55,7 +52,7 @@ class _Session:
     def __init__(self, share: Share, hidden: Sequence[str]) -> None:
         self._share, self._hidden = share, hidden
         self._changed = threading.Condition()
-        self._events: list[Event] = []  # from the first that the caller is not known to have
+        self._events: list[Event | Progress] = []  # from the first that the caller is not known to have
         self._received = 0
         self._urgent = self._ended = self.stopped = False
         self._error: Exception | None = None
@@ -100,7 +97,7 @@ class _Session:
             self._ended = True
             self._changed.notify_all()
 
-    def _tell(self, event: Event, urgent: bool) -> None:
+    def _tell(self, event: Event | Progress, urgent: bool) -> None:
         with self._changed:
             self._events.append(event)
             if urgent:

@@ -63,7 +63,7 @@ class Luggage:
 
 def pack(cases: Iterable[Case], data: Path) -> Luggage:
     codes = {repr(case.code): case.code for case in cases}
-    paths = {path for code in codes.values() for path in _needed(code)}
+    paths = {path for code in codes.values() for path in _needed(code) if path.is_file()}
     arrays = list(data.iterdir())
     try:
         if (size := sum(path.stat().st_size for path in (*paths, *arrays))) > MOST_BYTES:

@@ -1,0 +1,13 @@
+"""What the shell offers for an argument."""
+
+from pathlib import Path
+
+
+def suites(incomplete: str) -> list[str]:
+    """Built-in names, and the suites and folders that the path may go on to."""
+    from bench.suite.loader import SUFFIXES, built_in_names
+
+    folder, slash, _ = incomplete.rpartition("/")
+    paths = Path(folder + slash).glob("[!.]*")
+    names = [f"{folder}{slash}{p.name}" for p in sorted(paths) if p.is_dir() or p.suffix.lower() in SUFFIXES]
+    return [name for name in (*built_in_names(), *names) if name.startswith(incomplete)]

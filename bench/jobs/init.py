@@ -1,0 +1,23 @@
+"""A first suite to edit."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.suite.loader import SUFFIXES
+
+DEFAULT_NAME = "suite.yaml"
+
+
+def init(place: Path) -> Path:
+    """Writes it to this file, or into this folder. It replaces nothing."""
+    path = place if place.suffix.lower() in SUFFIXES and not place.is_dir() else place / DEFAULT_NAME
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(files("bench.jobs").joinpath("first_suite.yaml").read_bytes())
+    except FileExistsError as error:
+        raise BenchError(f"{error.filename} exists already; name another file") from None
+    except OSError as error:
+        raise BenchError(f"cannot write {path}: {error.strerror}") from error
+    return path

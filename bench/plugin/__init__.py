@@ -1,0 +1,1 @@
+"""The pytest plugin, on top of pytest-benchmark. `pytest_opbench` is its entry point."""

@@ -1,0 +1,58 @@
+"""`checked_benchmark`: the gate, then pytest-benchmark's timing, then the gate again."""
+
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import pytest
+
+from bench.plugin.ledger import FINDING, Finding, ledger_of, setting
+from bench.records import CaseFailure
+from bench.worker.in_process import GatedCall
+
+MOST_RESTORED_ROUNDS = 10_000  # of a call that writes to its inputs: putting them back may take far longer
+
+
+class CheckedBenchmark:
+    def __init__(self, item: pytest.Item, benchmark: Any) -> None:
+        self._item, self._benchmark = item, benchmark
+        ledger_of(item.config)
+
+    def __call__(
+        self,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        reference: Callable[..., Any] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Gives what the call returns. With no `reference`, the function itself on float64 is one."""
+        __tracebackhide__ = True
+        self._item.stash[FINDING] = Finding("ok")  # an exception of the call's own will replace this
+        call = GatedCall(function, args, kwargs, reference)
+        try:
+            call.check()
+            call.confirm(self._time(call))
+        except CaseFailure as failure:
+            finding = Finding(failure.status, failure.reason, call.evidence)
+        else:
+            finding = Finding("ok", evidence=call.evidence)
+        self._item.stash[FINDING] = finding
+        if finding.status != "ok":
+            pytest.fail(f"{finding.status}: {finding.reason}", pytrace=False)
+        self._benchmark.extra_info.update(
+            reference=call.evidence.reference, bound_used=call.evidence.bound_used
+        )
+        return call.afresh()
+
+    def _time(self, call: GatedCall) -> Any:
+        if not call.writes_inputs:
+            call.wait()
+            return self._benchmark(call.timed, *call.args, **call.kwargs)
+        # Left to themselves, its inputs would drift to Inf or subnormals, whose speed is not the op's.
+        began = perf_counter()
+        call.afresh()
+        fitting = math.ceil(setting(self._item, "max_time") / (perf_counter() - began))
+        rounds = max(int(setting(self._item, "min_rounds")), min(fitting, MOST_RESTORED_ROUNDS))
+        return self._benchmark.pedantic(call.timed, call.args, call.kwargs, setup=call.restore, rounds=rounds)

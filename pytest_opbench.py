@@ -1,0 +1,56 @@
+"""The pytest plugin's entry point. docs/pytest.md describes it, and `bench.plugin` does the work.
+
+It lies outside the package and imports it only on use, so that it cannot disturb a project which has a
+`bench.py` or a `bench/` of its own.
+"""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_SUITE_KEY = re.compile(rb"""(^|[{,]\s*|\xef\xbb\xbf)["']?(suite|benchmarks)["']?\s*:""", re.MULTILINE)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("bench", "bench: correctness-gated benchmarks")
+    group.addoption(
+        "--bench-store", metavar="DIR", help="Save this session's benchmarks as a run in this store."
+    )
+    group.addoption("--bench-label", metavar="TEXT", help="A name to find that run by.")
+    group.addoption(
+        "--bench-series", metavar="NAME", default="default", help="The history that it belongs to."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("bench_store") is not None:
+        _load("ledger").ledger_of(config)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """Only a suite that is named on the command line: a suite runs code, and most YAML is no suite."""
+    named = file_path.suffix.lower() in (".yaml", ".yml") and parent.session.isinitpath(file_path)
+    if not (named and _SUITE_KEY.search(file_path.read_bytes())):
+        return None
+    collector: pytest.Collector = _load("suites").SuiteFile.from_parent(parent, path=file_path)
+    return collector
+
+
+@pytest.fixture
+def checked_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Any:
+    """`checked_benchmark(fn, *args, reference=None, **kwargs)` checks a call, and then times it."""
+    return _load("fixture").CheckedBenchmark(request.node, benchmark)
+
+
+def _load(name: str) -> Any:
+    try:
+        return import_module(f"bench.plugin.{name}")
+    except ModuleNotFoundError as error:
+        if error.name != "bench.plugin":
+            raise
+        other = import_module("bench")
+        place = other.__file__ or other.__path__
+        raise pytest.UsageError(f"{place} hides torch-opbench's package `bench`; rename it") from None
