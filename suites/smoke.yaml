@@ -1,5 +1,5 @@
 suite: smoke
-description: Every op on every backend that it has, at small sizes. Under a minute.
+description: Every op and every CPU backend, at small sizes. Under a minute.
 benchmarks:
   - name: conv
     op: conv2d
@@ -43,6 +43,28 @@ benchmarks:
     params: {input: {shape: [256, 256], density: $density, pattern: block}, columns: 32}
     matrix: {density: [0.02, 0.5]}
     backend: [dense, sparse_coo, sparse_csr, sparse_csc, sparse_bsr]
+
+  - name: addmm
+    op: addmm
+    params: {input: &matrix {shape: [128, 128], density: 0.05}, columns: 16}
+    backend: &matrices [dense, sparse_coo, sparse_csr]
+  - {name: spgemm, op: sparse_sparse_matmul, params: {input: *matrix}, backend: [dense, sparse_coo]}
+  - {name: sparse_add, op: add, params: {input: *matrix}, backend: *matrices}
+
+  - {name: relu, op: relu, params: &image {input: [2, 16, 28, 28]}, backend: &opaque [dense, mkldnn]}
+  - {name: sigmoid, op: sigmoid, params: *image, backend: *opaque}
+  - {name: add, op: add, params: {<<: *image, inplace: true}, backend: *opaque}
+  - {name: reshape, op: reshape, params: {<<: *image, shape: [2, -1]}, backend: *opaque}
+  - {name: clone, op: clone, params: *image, backend: *opaque}
+  - {name: convert, op: convert, params: *image, backend: [channels_last, mkldnn]}
+  - {name: bags, op: embedding_bag, params: {input: [32, 8], num_embeddings: 1000, embedding_dim: 32}}
+
+  - {name: conv1d, op: conv1d, params: {input: [2, 16, 200], out_channels: 16, kernel_size: 5}, backend: *opaque}
+  - {name: conv3d, op: conv3d, params: {input: [1, 8, 8, 8, 8], out_channels: 8, kernel_size: 3}, backend: *opaque}
+  - {name: conv_relu, op: conv_relu, params: &block {<<: *image, out_channels: 16, kernel_size: 3}, backend: *opaque}
+  - {name: conv_hardtanh, op: conv_hardtanh, params: *block}
+  - {name: conv_bn_relu, op: conv_bn_relu, params: *block, mode: [eager, freeze]}
+  - {name: backward, op: conv2d, params: *block, pass: backward, backend: *opaque}
 
   - name: softmax
     op: custom

@@ -21,6 +21,14 @@ from bench.suite.loader import load_cases
 QUICK = Settings(rounds=1, visit_ms=1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test sees a library that an earlier run of the tests compiled."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def workspace():
     with open_workspace() as opened:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from bench.catalog import values
 from bench.catalog.backends import parse_backend
 from bench.catalog.dtypes import parse_case_dtype
+from bench.catalog.modes import MODES
 from bench.catalog.values import Invalid
 
 MOST_THREADS = 4096  # several times the largest machine; far more would exhaust its processes
-MODES = {"eager": ()}
-PASSES = {"forward": ("fwd",)}
+PASSES = {"forward": ("fwd",), "backward": ("bwd",)}
 
 
 class Axis(NamedTuple):
@@ -26,7 +26,7 @@ def _threads(value: Any) -> int:
 
 AXES = {
     "backend": Axis(parse_backend, "dense"),
-    "mode": Axis(values.word("mode", MODES), "eager"),
+    "mode": Axis(values.word("mode", {name: mode.aliases for name, mode in MODES.items()}), "eager"),
     "dtype": Axis(parse_case_dtype, "float32"),
     "pass": Axis(values.word("pass", PASSES), "forward"),
     "threads": Axis(_threads, 1),

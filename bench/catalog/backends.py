@@ -19,6 +19,12 @@ class Backend:
     aliases: tuple[str, ...] = ()
     limits: tuple[Limit, ...] = ()  # these hold for any kernel, the user's own too
     libraries: bool = True  # whether torch may hand the op to oneDNN, NNPACK or cuDNN
+    tf32: bool = False  # whether float32 products may keep only 10 bits of each factor
+    trains_dense_weights: bool = False  # whether a backward pass leaves the weights out of the layout
+    rewrite: bool = False  # whether it is the Metal rewrite, which is checked and never timed
+    # Patterns over the profiler's names: a case is flagged if foreign kernels ran and none of its own.
+    foreign_kernels: str | None = None
+    own_kernels: str | None = None
 
 
 _MKLDNN_LIMITS = (
@@ -27,16 +33,50 @@ _MKLDNN_LIMITS = (
     Limit("mkldnn tensors cannot hold float64", lambda s: s.case.dtype == "float64"),
 )
 
+_PREPACK_LIMITS = (
+    Limit("this build has no Metal rewrite", lambda s: "metal_rewrite" not in s.features),
+    Limit("the Metal rewrite takes conv2d, linear and the fused blocks", lambda s: not s.prepackable),
+    Limit("the Metal rewrite is for inference", lambda s: s.backward),
+    Limit(
+        "the Metal rewrite does its own scripting and freezing, so it has no modes",
+        lambda s: s.case.mode != "eager",
+    ),
+    Limit("Metal's ops take float32", lambda s: s.case.dtype != "float32"),
+    Limit(
+        "the Metal rewrite needs padding as numbers",
+        lambda s: s.case.params.get("padding") == "same" and s.case.params["padding_mode"] == "zeros",
+    ),
+)
+_TF32_LIMITS = (Limit("TF32 is a way to compute float32", lambda s: s.case.dtype != "float32"),)
+
+# These hold on a device whatever the layout.
+DEVICE_LIMITS = {"mps": (Limit("MPS has no float64", lambda s: s.case.dtype == "float64"),)}
+
 BACKENDS = {
     backend.name: backend
     for backend in (
         Backend("dense", aliases=("cpu", "strided", "contiguous", "nchw", "default")),
-        Backend("native", aliases=("aten",), libraries=False),
+        Backend(
+            "native",
+            aliases=("aten",),
+            libraries=False,
+            foreign_kernels=r"\S*(mkldnn|onednn|nnpack|cudnn)\S*",
+        ),
         Backend("channels_last", "channels_last", aliases=("nhwc", "channel_last")),
-        Backend("mkldnn", "mkldnn", aliases=("onednn", "dnnl"), limits=_MKLDNN_LIMITS),
+        Backend(
+            "mkldnn",
+            "mkldnn",
+            aliases=("onednn", "dnnl"),
+            limits=_MKLDNN_LIMITS,
+            trains_dense_weights=True,
+            foreign_kernels=r"\S*(slow_conv|nnpack)\S*|(?<=aten::_to_dense )\S+",
+            own_kernels=r"mkldnn_(?!reorder)",
+        ),
         *(Backend(layout, layout, aliases=aliases) for layout, aliases in SPARSE_LAYOUTS.items()),
         Backend("metal", device="mps", aliases=("mps",)),
         Backend("cuda", device="cuda", aliases=("nvidia",)),
+        Backend("cuda_tf32", device="cuda", aliases=("tf32",), limits=_TF32_LIMITS, tf32=True),
+        Backend("metal_prepack", limits=_PREPACK_LIMITS, rewrite=True),
     )
 }
 _parse_name = values.word("backend", {name: backend.aliases for name, backend in BACKENDS.items()})
@@ -48,7 +88,7 @@ def parse_backend(value: Any) -> str:
     base = BACKENDS[_parse_name(typed)]
     if not at:
         return base.name
-    if base.device != "cpu":
+    if base.device != "cpu" or base.rewrite:
         raise Invalid(f"{base.name} is a device already; write a layout before the @, as in sparse_csr@cuda")
     if not re.fullmatch(r"[a-z_][a-z0-9_]*(:\d+)?", device):
         raise Invalid(f"expected a device such as cuda, cuda:1 or xpu after the @, not {device!r}")

@@ -1,6 +1,7 @@
 """What a case moves, and how much memory it takes to check."""
 
 import math
+from collections.abc import Iterable
 
 from bench.catalog.dtypes import BYTES
 from bench.catalog.op import Plan
@@ -16,10 +17,19 @@ INDEX_BYTES_PER_ENTRY = 48  # two int64 coordinates: as drawn, as placed, and as
 
 def moved_bytes(plan: Plan, dtype: str) -> float | None:
     """Each operand read once and the output written once: the least that any kernel must move."""
-    if plan.output is None:
+    if plan.output is None or not plan.rated:
         return None
     read = sum(o.spec.stored * BYTES[o.spec.dtype or dtype] for o in plan.operands.values())
     return float(read + math.prod(plan.output) * BYTES[dtype])
+
+
+def input_bytes(case: Case, plan: Plan, names: Iterable[str]) -> int:
+    """Of the values of these operands, as the case lays them out."""
+    total = 0
+    for operand in map(plan.operands.__getitem__, names):
+        count = operand.spec.stored if layout_of(operand, case) in SPARSE_LAYOUTS else operand.spec.size
+        total += count * BYTES[operand.spec.dtype or case.dtype]
+    return total
 
 
 def memory_needed(case: Case, plan: Plan) -> int:
@@ -37,4 +47,6 @@ def memory_needed(case: Case, plan: Plan) -> int:
         needed += spec.stored * INDEX_BYTES_PER_ENTRY if spec.sparse or layout in SPARSE_LAYOUTS else 0
     largest = max((operand.spec.size for operand in plan.operands.values()), default=0)
     outputs = largest if plan.output is None else math.prod(plan.output)
+    if case.pass_ == "backward":  # each gradient is an output too, and is dense
+        outputs += sum(operand.spec.size for operand in plan.operands.values() if operand.differentiable)
     return needed + outputs * (2 * BYTES[case.dtype] + GATE_BYTES_PER_OUTPUT)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from bench import wording
 from bench.catalog import values
-from bench.catalog.tensors import Describe, TensorSpec, parse_spec
+from bench.catalog.dtypes import EXACT
+from bench.catalog.tensors import SPARSE_LAYOUTS, Describe, TensorSpec, parse_spec
 from bench.catalog.values import Invalid, within
 from bench.records import Case, Json
 
@@ -27,12 +28,28 @@ class Param:
 
 @dataclass(frozen=True)
 class Operand:
-    """A tensor that the op is handed. Weights and state belong to a model; activations flow through it."""
+    """A tensor that the op is handed.
+
+    Weights and constants belong to a model, and activations flow through it. State is written to by the
+    call. Only activations and weights have gradients.
+    """
 
     spec: TensorSpec
-    role: Literal["activation", "weight", "state"] = "activation"
+    role: Literal["activation", "weight", "constant", "state"] = "activation"
     takes_layout: bool = True  # whether a backend's layout applies to it
+    takes_sparse: bool | None = None  # the same for sparse layouts, if it differs
     sparse_reference: bool = False  # whether the reference can work from its entries, never making it dense
+
+    def takes(self, layout: str) -> bool:
+        return (
+            self.takes_sparse
+            if layout in SPARSE_LAYOUTS and self.takes_sparse is not None
+            else self.takes_layout
+        )
+
+    @property
+    def differentiable(self) -> bool:
+        return self.role in ("activation", "weight") and self.spec.dtype not in EXACT
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,7 @@ class Plan:
     output: tuple[int, ...] | None  # None where only running the op can tell
     flops: float | None = None  # None for an op that is bound by memory, and rated in bytes
     workspace: int = 0  # float64 elements that the reference needs besides operands and output
+    rated: bool = True  # whether bytes a second mean anything for it
 
     @property
     def first(self) -> TensorSpec:
@@ -57,6 +75,14 @@ class Situation:
     plan: Plan
     device: str
     features: Collection[str]
+    layouts: Mapping[str, str]  # of each operand
+    held: Collection[str]  # the operands that a module holds
+    backend_layout: str
+    prepackable: bool
+
+    @property
+    def backward(self) -> bool:
+        return self.case.pass_ == "backward"
 
 
 @dataclass(frozen=True)
@@ -74,6 +100,8 @@ class Op:
     plan: Callable[[Json], Plan]  # raises Invalid if the parameters do not fit together
     layouts: Mapping[str, tuple[Limit, ...]] = field(default_factory=dict)  # besides strided
     aliases: tuple[str, ...] = ()
+    limits: tuple[Limit, ...] = ()  # in every layout, and for the user's own kernel too
+    prepackable: bool = False  # whether the Metal rewrite has anything to do to it
 
     def parse(self, given: Mapping[str, Any], describe: Describe) -> Json:
         """Canonical parameters, with defaults filled in."""
@@ -120,6 +148,10 @@ def input_of(params: Json, ranks: Collection[int], form: str, name: str = "input
     if spec.dtype:
         raise Invalid("a built-in op's tensors have the case's dtype; set `dtype` on the benchmark", name)
     return spec
+
+
+def any_input(params: Json) -> TensorSpec:
+    return input_of(params, range(1, values.MOST_DIMENSIONS + 1), "a tensor of at least one dimension")
 
 
 def learnt(shape: tuple[int, ...], fan_in: int) -> Operand:

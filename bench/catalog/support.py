@@ -2,35 +2,65 @@
 
 from collections.abc import Collection
 
-from bench.catalog.backends import backend_named
-from bench.catalog.op import Operand, Plan, Situation
+from bench.catalog.backends import DEVICE_LIMITS, backend_named
+from bench.catalog.modes import MODES
+from bench.catalog.op import Limit, Operand, Plan, Situation
 from bench.catalog.ops import OPS
-from bench.catalog.tensors import cannot_hold
+from bench.catalog.tensors import SPARSE_LAYOUTS, cannot_hold
 from bench.records import Case
+
+_NOTHING_TO_DIFFERENTIATE = Limit(
+    "it has no floating input to take a gradient for",
+    lambda s: s.backward and not any(operand.differentiable for operand in s.plan.operands.values()),
+)
 
 
 def layout_of(operand: Operand, case: Case) -> str:
     """A layout that the spec names wins over the backend's."""
-    spec, offered = operand.spec, backend_named(case.backend).layout
+    spec, backend = operand.spec, backend_named(case.backend)
     if spec.layout not in (None, "backend"):
         return str(spec.layout)
-    wanted = spec.layout == "backend" or (operand.takes_layout and spec.strides is None)
-    return offered if wanted and not cannot_hold(offered, spec.shape) else "strided"
+    if case.pass_ == "backward" and backend.trains_dense_weights and operand.role != "activation":
+        return "strided"
+    wanted = spec.layout == "backend" or (operand.takes(backend.layout) and spec.strides is None)
+    return backend.layout if wanted and not cannot_hold(backend.layout, spec.shape) else "strided"
+
+
+def held_operands(case: Case, plan: Plan) -> list[str]:
+    """Those that a module holds as attributes. At least one is left to be an argument of `forward`."""
+    if not (MODES[case.mode].module or backend_named(case.backend).rewrite):
+        return []
+    held = [name for name, operand in plan.operands.items() if operand.role in ("weight", "constant")]
+    held = held or [
+        name for name, operand in plan.operands.items() if layout_of(operand, case) in SPARSE_LAYOUTS
+    ]
+    return held if len(held) < len(plan.operands) else []
 
 
 def refusal(case: Case, plan: Plan, features: Collection[str]) -> str | None:
     """Why the backend cannot run the case on a build with these features; None if it can."""
     backend, op = backend_named(case.backend), OPS[case.op]
-    situation = Situation(case, plan, backend.device.partition(":")[0], features)
-    limits = backend.limits
+    layouts = {name: layout_of(operand, case) for name, operand in plan.operands.items()}
+    device = backend.device.partition(":")[0]
+    situation = Situation(
+        case, plan, device, features, layouts, held_operands(case, plan), backend.layout, op.prepackable
+    )
     if backend.layout != "strided":
         if not plan.operands:
             return f"the call takes no tensor to give the layout {backend.layout}"
         if backend.layout not in op.layouts and not case.code.call:
-            return f"torch has no {op.name} for the layout {backend.layout}"
-        if why := cannot_hold(backend.layout, plan.first.shape):
+            return f"{op.name} does not take the layout {backend.layout}"
+        first = next((o.spec for o in plan.operands.values() if o.takes(backend.layout)), plan.first)
+        if why := cannot_hold(backend.layout, first.shape):
             return why
+    limits = [
+        *backend.limits,
+        *DEVICE_LIMITS.get(device, ()),
+        _NOTHING_TO_DIFFERENTIATE,
+        *MODES[case.mode].limits,
+        *op.limits,
+    ]
     if not case.code.call:  # the user's own kernel is not bound by the limits of torch's
-        layouts = dict.fromkeys(layout_of(operand, case) for operand in plan.operands.values())
-        limits += tuple(limit for layout in layouts for limit in op.layouts.get(layout, ()))
+        for layout in dict.fromkeys([backend.layout, *layouts.values()]):
+            limits += op.layouts.get(layout, ())
     return next((limit.reason for limit in limits if limit.applies(situation)), None)

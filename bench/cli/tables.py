@@ -1,7 +1,7 @@
 """Results in the terminal: each benchmark's backends side by side, then what went wrong."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 
@@ -10,6 +10,8 @@ from bench.catalog.axes import AXES
 from bench.cli.grid import Cell, print_grid
 from bench.cli.output import console, printable
 from bench.records import STATUSES, Case, Result, Run, digest
+
+MOST_NAMED = 3  # cases for one reason, such as a compiler's error that they all share
 
 _HEADER = "benchmark", "case", "backend", "status", "time", "spread", "vs dense", "rate", "bound used", ""
 _STYLES = {"ok": "green", "unsupported": "dim", "unchecked": "yellow"}
@@ -84,18 +86,26 @@ def _print_reasons(results: Sequence[Result], out: Console) -> None:
     refusals = Counter((r.case.backend, r.reason) for r in results if r.status == "unsupported")
     for (backend, reason), number in refusals.items():
         line(f"unsupported on {backend} ({wording.count(number, 'case')}): {reason}", "dim")
-    # Findings come last, where the eye lands.
-    for result in sorted(results, key=lambda result: result.failed):
-        case = result.case
-        name = f"{case.suite}/{case.name} {variant(case)} on {case.backend} [{case.id}]"
-        for note in result.evidence.notes:
-            line(f"note: {name}: {note}", "yellow")
-        if result.fault_gone and case.expect:
-            line(
-                f"now passes: {name}\n  It was expected to be {case.expect.status}: {case.expect.reason}",
-                "green",
-            )
-        elif result.status not in ("ok", "unsupported"):
-            known = f" (known fault: {case.expect.reason})" if result.known_fault and case.expect else ""
-            line(f"{result.status}: {name}{known}", "bold red" if result.failed else "yellow")
-            line(f"  {result.reason}")
+    remarks: dict[tuple[str, str, str], list[Case]] = {}
+    for result in sorted(results, key=lambda result: result.failed):  # findings last, where the eye lands
+        for remark in _remarks(result):
+            remarks.setdefault(remark, []).append(result.case)
+    for (kind, style, text), cases in remarks.items():
+        for case in cases[:MOST_NAMED]:
+            line(f"{kind}: {case.suite}/{case.name} {variant(case)} on {case.backend} [{case.id}]", style)
+        if len(cases) > MOST_NAMED:
+            line(f"{kind}: {len(cases) - MOST_NAMED:,} more", style)
+        line(f"  {text}")
+
+
+def _remarks(result: Result) -> Iterator[tuple[str, str, str]]:
+    """Each with its kind, its style and its text."""
+    expect = result.case.expect
+    for note in result.evidence.notes:
+        yield "note", "yellow", note
+    if expect and result.fault_gone:
+        yield "now passes", "green", f"it was expected to be {expect.status}: {expect.reason}"
+    elif expect and result.known_fault:
+        yield f"{result.status}, as expected", "yellow", f"{expect.reason}: {result.reason}"
+    elif result.status not in ("ok", "unsupported"):
+        yield result.status, "bold red" if result.failed else "yellow", str(result.reason)

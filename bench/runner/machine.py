@@ -31,7 +31,17 @@ def describe_machine() -> Machine:
         os=platform.system(),
         os_version=platform.mac_ver()[0] or platform.release(),
         memory_bytes=psutil.virtual_memory().total,
+        power=_power(),
     )
+
+
+def _power() -> str | None:
+    """A laptop slows itself on its battery, and a Mac in Low Power Mode even on the mains."""
+    if (battery := psutil.sensors_battery()) is None:
+        return None
+    source = "mains" if battery.power_plugged else "battery"
+    settings = subprocess.check_output(["pmset", "-g"], text=True) if platform.system() == "Darwin" else ""
+    return f"{source}, low power mode" if re.search(r"(low)?powermode\s+1", settings) else source
 
 
 @cache

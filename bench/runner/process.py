@@ -7,6 +7,7 @@ import queue
 import shutil
 import subprocess
 import sys
+import sysconfig
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,6 +37,13 @@ def find_python(given: str | os.PathLike[str] | None) -> str:
     raise BenchError(f"no Python interpreter at {given}")
 
 
+def _with_ninja(env: Mapping[str, str]) -> str:
+    """torch builds C++ with ninja, which the measured environment need not have. The controller's comes last."""
+    return os.pathsep.join(
+        [env.get("PATH", os.environ.get("PATH", os.defpath)), sysconfig.get_path("scripts")]
+    )
+
+
 class Process:
     def __init__(self, python: str, env: Mapping[str, str], workspace: Workspace) -> None:
         self._workspace = workspace
@@ -47,7 +55,7 @@ class Process:
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
-                env={**os.environ, **env, **_ALWAYS},
+                env={**os.environ, **env, **_ALWAYS, "PATH": _with_ninja(env)},
                 start_new_session=True,
             )
         except OSError as error:

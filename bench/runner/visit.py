@@ -11,7 +11,7 @@ def visit(worker: Worker, settings: Settings, case: Case, round_: int, first: Vi
     try:
         with worker.hold(case, cores_for(case.threads, round_)) as holder:
             if not holder.open(settings.allow_unchecked, first.output if first else None):
-                return Visit(case.id, round_, "ok")
+                return Visit(case.id, round_, "ok", evidence=holder.evidence)
             calls = holder.ask("calibrate")
             samples = []
             if settings.visit_ms:

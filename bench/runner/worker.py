@@ -4,16 +4,19 @@ import contextlib
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
+import platformdirs
 import psutil
 
 from bench import wording
 from bench.catalog.backends import backend_named
+from bench.catalog.modes import MODES
 from bench.errors import BenchError
-from bench.records import Build, Case, CaseFailure, Evidence, Json, from_json, to_json
+from bench.records import Build, Case, CaseFailure, Evidence, Json, digest, from_json, to_json
 from bench.runner import deaths, machine
 from bench.runner.fingerprint import fingerprint
 from bench.runner.process import Process
@@ -24,6 +27,7 @@ DEFAULT_TIMEOUT_S = 60  # for one step of a case: a thousand times a slow layer
 PATIENT_S = 1800  # for the harness's own steps, such as the float64 reference of a very large case
 WATCH_S = 0.1  # between looks at a silent case's memory
 MEMORY_SHARE = 0.9  # of what is free that one case may take, so that the machine never has to choose
+BACKWARD_IMPORTS = ("torch.fx.experimental.symbolic_shapes",)  # half a second that each child would repeat
 
 Isolation = Literal["fork", "spawn"]
 DEFAULT_ISOLATION: Isolation = "fork" if sys.platform == "linux" else "spawn"
@@ -47,6 +51,7 @@ class Worker:
         self._process = Process(launch.python, launch.env, workspace)
         self._ready = False
         self._build: Build | None = None
+        self._hosted: list[Any] | None = None  # the code of cases that the worker has run in itself, if any
 
     @property
     def build(self) -> Build:
@@ -61,11 +66,12 @@ class Worker:
     @contextlib.contextmanager
     def hold(self, case: Case, cores: list[int]) -> Iterator["Holder"]:
         """A process of its own for the case, pinned to these cores. Its commands may raise CaseFailure."""
-        self._await_start()
         # Apple's frameworks are not safe in a forked child.
-        fork = self._launch.isolation == "fork" and backend_named(case.backend).device != "mps"
+        on_metal = sys.platform == "darwin" and backend_named(case.backend).device == "mps"
+        fork = self._launch.isolation == "fork" and not on_metal
+        self._make_fit_for(case, fork)
         memory = self._launch.memory_bytes or int(machine.free_memory() * MEMORY_SHARE)
-        holder = Holder(self._process, case, memory, fork)
+        holder = Holder(self._process, case, memory, fork, self._extensions)
         try:
             machine.pin(holder.begin(), cores)
             yield holder
@@ -80,6 +86,25 @@ class Worker:
             raise
         holder.end()
 
+    def _make_fit_for(self, case: Case, fork: bool) -> None:
+        """A worker that has run cases itself cannot fork, and aborts if two libraries define one namespace."""
+        code = case.code
+        own = (
+            [code.root, code.sources, code.cflags, code.ldflags, code.library]
+            if code.call or code.imports
+            else []
+        )
+        if self._hosted is not None and (fork or (own and self._hosted not in ([], own))):
+            self._process.close()
+        self._await_start()
+        self._hosted = None if fork else own or self._hosted or []
+
+    @cached_property
+    def _extensions(self) -> list[str]:
+        """Where compiled libraries are kept, and the name of those that this build can load here."""
+        build = digest([self.build.fingerprint, self.build.python, machine.describe_machine().key])
+        return [str(platformdirs.user_cache_path("bench") / "extensions"), build]
+
     def _await_start(self) -> None:
         if self._ready and self._process.exit_code is not None:
             self._process.close()
@@ -89,6 +114,7 @@ class Worker:
             )
         if self._ready:
             return
+        self._hosted = None
         python, message = self._launch.python, self._process.receive(START_S)
         if message is None:
             raise BenchError(f"{python} did not import torch within {START_S} s")
@@ -109,7 +135,10 @@ class Worker:
 class Holder:
     """The process that holds one case. The commands are those of `bench.worker.trial.Trial`."""
 
-    def __init__(self, process: Process, case: Case, memory_bytes: int, fork: bool) -> None:
+    def __init__(
+        self, process: Process, case: Case, memory_bytes: int, fork: bool, extensions: list[str]
+    ) -> None:
+        self._extensions = extensions
         self._process, self._case, self._memory_bytes, self._fork = process, case, memory_bytes, fork
         self._ended = False
         self._step = "starting"
@@ -118,19 +147,37 @@ class Holder:
 
     def begin(self) -> int:
         self._process.forget_output()
-        self._process.send(do="begin", fork=self._fork)
+        preload = [
+            *MODES[self._case.mode].preload,
+            *(BACKWARD_IMPORTS if self._case.pass_ == "backward" else ()),
+        ]
+        self._process.send(do="begin", fork=self._fork, preload=preload)
         self.pid = int(self._await("began"))
         return self.pid
 
     def open(
-        self, allow_unchecked: bool = False, passed: str | None = None, padding: Sequence[int] = ()
+        self,
+        allow_unchecked: bool = False,
+        passed: str | None = None,
+        padding: Sequence[int] = (),
+        declared: bool = True,
     ) -> bool:
         """Prepares and gates the case, and says whether there is a call to time.
 
         Blocks of the sizes in `padding` are allocated first, which moves the case's buffers in memory.
         """
-        options = {"memory_bytes": self._memory_bytes, "allow_unchecked": allow_unchecked, "passed": passed}
-        return bool(self.ask("open", case=to_json(self._case), padding=list(padding), **options)["timeable"])
+        reply = self.ask(
+            "open",
+            case=to_json(self._case),
+            memory_bytes=self._memory_bytes,
+            extensions=self._extensions,
+            allow_unchecked=allow_unchecked,
+            passed=passed,
+            padding=list(padding),
+            declared=declared,
+        )
+        self.evidence = from_json(Evidence, reply["evidence"])
+        return bool(reply["timeable"])
 
     def confirm(self, renew: bool) -> Json:
         reply: Json = self.ask("confirm", renew=renew)
@@ -175,7 +222,11 @@ class Holder:
 
     def _is_news(self, status: str, reason: str) -> bool:
         """Whether the step tells more than the reason does."""
-        return status in ("error", "crashed") and self._step not in ("loading its code", "its first call")
+        return status in ("error", "crashed") and self._step not in (
+            "loading its code",
+            "compiling its sources",
+            "its first call",
+        )
 
     def _watch(self, limit_s: float, waited_s: float) -> None:
         if waited_s >= limit_s:

@@ -11,13 +11,12 @@ from bench.catalog.axes import AXES, parse_axis
 from bench.catalog.cost import moved_bytes
 from bench.catalog.ops import OPS
 from bench.catalog.values import Invalid, Path, within
-from bench.records import Case, Code, Json, KnownFault, Tolerance
+from bench.records import Case, Json, KnownFault, Tolerance
 from bench.suite import identity, points
+from bench.suite.code import FUNCTIONS, NATIVE, parse_code
 from bench.suite.conditions import Condition
-from bench.suite.files import SuiteFiles, parse_function
+from bench.suite.files import SuiteFiles
 from bench.suite.model import Benchmark, Suite
-
-_FUNCTIONS = ("call", "reference", "setup")
 
 
 class Expansion:
@@ -28,7 +27,7 @@ class Expansion:
         self._op = OPS[benchmark.op]
         self._custom = benchmark.op == "custom"
         self._template = {
-            name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *_FUNCTIONS)
+            name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *FUNCTIONS, *NATIVE)
         }
         self._matrix = dict(benchmark.matrix)
         self._axis_keys: dict[str, str] = {}  # the axis that each matrix key gave its values to
@@ -69,7 +68,9 @@ class Expansion:
     def _cases_at(self, point: Json, grid: list[Json], exclude: list[Condition]) -> Iterator[Case]:
         benchmark, defaults, op = self._benchmark, self._suite.defaults, self._op
         bound = points.bind(self._template, point)
-        code = self._code(bound)
+        named = [role for role in FUNCTIONS if self._template[role] is not None]
+        code = parse_code(bound, named, self._suite.imports, self._files)
+        cold = (benchmark.cache or defaults.cache) == "cold"
         given = {**bound["params"], **{name: point[name] for name in self._unnamed}}
         if self._custom:
             given = {"args": bound["args"], "kwargs": {**bound["kwargs"], **given}}
@@ -84,22 +85,25 @@ class Expansion:
         expect = [(c, fault) for c, fault in self._expect if c.at_point(point) and c.at_params(params)]
         tolerance = benchmark.tolerance or defaults.tolerance
         varied = [bound[name] for name in ("call", "setup") if bound[name] != self._template[name]]
+        varied += [
+            word for name in NATIVE if bound[name] != self._template[name] for word in getattr(code, name)
+        ]
         shared: Json = {
             "suite": self._suite.suite,
             "name": benchmark.name,
             "op": op.name,
             "params": params,
             "matrix": point,
-            "label": " ".join([*varied, op.label(params)]).strip(),
+            "label": " ".join([*varied, op.label(params), "cold" * cold]).strip(),
             "code": code,
             "tags": tuple(dict.fromkeys([*defaults.tags, *benchmark.tags])),
             "timeout": benchmark.timeout or defaults.timeout,
             "tolerance": Tolerance(tolerance.rtol, tolerance.atol) if tolerance else None,
             "raises": benchmark.raises,
-            "flops": plan.flops,
+            "cold": cold,
             "density": next((spec.stored / spec.size for spec in specs if spec.sparse and spec.size), None),
         }
-        subject = identity.subject_digest(shared["suite"], benchmark.name, op, params, code)
+        subject = identity.subject_digest(shared["suite"], benchmark.name, op, params, code, cold)
         for axes in grid:
             yield Case(
                 id=identity.case_id(subject, axes),
@@ -109,19 +113,11 @@ class Expansion:
                 pass_=axes["pass"],
                 threads=axes["threads"],
                 expect=next((fault for condition, fault in expect if condition.at_axes(axes)), None),
-                bytes=moved_bytes(plan, axes["dtype"]),
+                # What a backward pass computes and moves depends on the kernel, so it is given no rate.
+                flops=plan.flops if axes["pass"] == "forward" else None,
+                bytes=moved_bytes(plan, axes["dtype"]) if axes["pass"] == "forward" else None,
                 **shared,
             )
-
-    def _code(self, bound: Json) -> Code:
-        functions, files = {}, {}
-        for role in _FUNCTIONS:
-            if self._template[role] is not None:
-                with within(role):
-                    functions[role], file = parse_function(bound[role])
-                    if file:
-                        files[file] = self._files.digest(file)
-        return Code(str(self._files.root), imports=tuple(self._suite.imports), files=files, **functions)
 
     def _axis(self, name: str) -> list[Any]:
         """From the benchmark, its matrix (as `dtype: [...]` or through `dtype: $t`), or the suite."""
@@ -170,6 +166,9 @@ class Expansion:
                 raise Invalid(
                     f"`{name}` is for `op: custom`; {benchmark.op} has `params` and its own reference", name
                 )
+        for name in ("sources", "library"):
+            if getattr(benchmark, name) and not benchmark.call:
+                raise Invalid(f"`{name}` needs a `call` that names the op, as in torch.ops.mine.swish", name)
         if benchmark.setup and not benchmark.call:
             raise Invalid("`setup` prepares the arguments of a `call`, and there is none", "setup")
         seen = set()

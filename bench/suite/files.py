@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import wording
 from bench.catalog.tensors import DataFile
 from bench.catalog.values import Invalid
+from bench.suite.includes import local_headers
 
 _DOTTED = r"[^\W\d]\w*(?:\.\w+)*"
 
@@ -17,6 +18,7 @@ class SuiteFiles:
         self.root = root
         self._data: dict[Path, DataFile] = {}
         self._code: dict[str, str] = {}
+        self._headers: dict[tuple[tuple[str, ...], ...], list[str]] = {}
 
     def describe(self, name: str) -> DataFile:
         from bench.suite.data import read_data  # SciPy takes as long to import as all the rest
@@ -33,6 +35,14 @@ class SuiteFiles:
             except OSError as error:
                 raise Invalid(f"cannot read {name}: {error.strerror}") from error
         return self._code[name]
+
+    def headers(self, sources: tuple[str, ...], folders: tuple[str, ...]) -> list[str]:
+        if (sources, folders) not in self._headers:
+            searched = [self.root / Path(folder).expanduser() for folder in folders]
+            self._headers[sources, folders] = local_headers(
+                self.root, list(map(self.find, sources)), searched
+            )
+        return self._headers[sources, folders]
 
     def find(self, name: str) -> Path:
         try:

@@ -9,10 +9,13 @@ from bench.catalog.op import Op
 from bench.records import Code, Json, digest
 
 
-def subject_digest(suite: str, name: str, op: Op, params: Json, code: Code) -> str:
+def subject_digest(suite: str, name: str, op: Op, params: Json, code: Code, cold: bool) -> str:
     """The part of an id that a benchmark's point shares across the axes."""
     functions = {"call": code.call, "setup": code.setup}
-    named = {role: _placeless(function) for role, function in functions.items() if function}
+    named: Json = {role: _placeless(function) for role, function in functions.items() if function}
+    native = {"sources": code.sources, "library": code.library}
+    named |= {key: [_file_name(name) for name in names] for key, names in native.items() if names}
+    named |= {key: value for key, value in (("cflags", code.cflags), ("cold", cold)) if value}
     chosen = {
         # `kwargs` is no tensor spec, whatever its keys are called.
         key: {k: _by_content(v) for k, v in value.items()} if key == "kwargs" else _by_content(value)
@@ -37,5 +40,9 @@ def _by_content(value: Any) -> Any:
 def _placeless(function: str) -> str:
     if not function.rpartition(":")[0].lower().endswith(".py"):
         return function.replace(":", ".")  # package.module:function and package.module.function are one
-    path = PureWindowsPath(function)  # which knows the roots of both kinds of system
-    return path.name if path.root or function.startswith("~") else function
+    return _file_name(function)
+
+
+def _file_name(name: str) -> str:
+    path = PureWindowsPath(name)  # which knows the roots of both kinds of system
+    return path.name if path.root or name.startswith("~") else name

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -91,6 +91,12 @@ class Defaults(Section):
         default=None, gt=0, le=LONGEST_TIMEOUT_S, description="Seconds for any one step of a case."
     )
     tolerance: Tolerance | None = None
+    cache: (
+        Annotated[Literal["warm", "cold"], _parsed_by(values.word("cache", {"warm": ("hot",), "cold": ()}))]
+        | None
+    ) = Field(
+        default=None, description="cold rotates through more copies of the inputs than the caches hold."
+    )
 
 
 class Benchmark(Defaults):
@@ -110,6 +116,11 @@ class Benchmark(Defaults):
     setup: Text | None = Field(
         default=None, description="Turns the arguments into the call's, outside the clock."
     )
+    sources: Texts = Field(default=[], description="C++ files that register ops with TORCH_LIBRARY.")
+    cflags: Texts = Field(default=[], description="Compiler flags, after -O3.")
+    ldflags: Texts = Field(default=[], description="Linker flags.")
+    include: Texts = Field(default=[], description="Folders of headers.")
+    library: Texts = Field(default=[], description="Compiled libraries that register ops.")
     args: Annotated[list[Any], BeforeValidator(_listed)] = Field(
         default=[], description="Tensor specs and values."
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from bench.catalog.axes import MODES, PASSES
+from bench.catalog.axes import PASSES
 from bench.catalog.backends import BACKENDS
 from bench.catalog.dtypes import EXACT, FLOATING
+from bench.catalog.modes import MODES
 from bench.catalog.op import Param
 from bench.catalog.ops import OPS
 from bench.catalog.tensors import FILLS, LAYOUTS, PATTERNS, SPEC_KEYS

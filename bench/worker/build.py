@@ -1,4 +1,4 @@
-"""What this torch is, and what it can do on this machine. Nothing here runs an op or wakes a device."""
+"""What this torch is, and what it can do on this machine."""
 
 import os
 import platform
@@ -24,10 +24,13 @@ SPEED_VARIABLES = (
 OLDEST_TORCH = (2, 5)
 
 
-def describe_build() -> Json:
-    """The fields of a Build, with the binaries for the controller to fingerprint."""
+def require_recent_torch() -> None:
     if tuple(map(int, re.findall(r"\d+", torch.__version__)[:2])) < OLDEST_TORCH:
         raise SystemExit(f"the worker needs torch 2.5 or later, not {torch.__version__}")
+
+
+def describe_build() -> Json:
+    """The fields of a Build, with torch's folder for the controller to fingerprint."""
     return {
         "torch": str(torch.__version__),
         "commit": torch.version.git_version,
@@ -43,7 +46,10 @@ def describe_build() -> Json:
 def features() -> frozenset[str]:
     """What the catalog's limits ask about."""
     mkldnn = torch.backends.mkldnn.is_available()
+    scripts = hasattr(torch.jit, "script") and bool(torch.jit._state._enabled)  # PYTORCH_JIT=0 turns it off
     present = {
+        "torchscript": scripts,
+        "metal_rewrite": scripts and hasattr(torch._C, "_jit_pass_metal_optimize_for_mobile"),
         "mkl": torch.backends.mkl.is_available(),
         "mkldnn": mkldnn,
         "mkldnn_bfloat16": mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported(),

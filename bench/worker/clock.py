@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping, Sequence
 from itertools import repeat
 from time import perf_counter_ns  # bound before any user's code runs, so patching `time` has no effect
 from typing import Any
@@ -14,50 +14,66 @@ WARM_UP_NS = 2_000_000  # for caches, branch predictors and the allocator to set
 FEWEST_BLOCKS = 3  # in a visit, so that one disturbed block does not decide it...
 LONG_VISIT_NS = 500_000_000  # ...unless the blocks so far have taken this long
 MOST_GROWTH = 100  # of a block from one try to the next, in case the last was misread
+MOST_BLOCKS = 200  # in a visit: an in-place op's may be very short, and each has its inputs restored
 
+# The last call stands apart so that its output is kept, and no other's: holding one output while the
+# next is made would double the memory that the op moves through.
 _LOOP = """
-def loop(_calls, {variables}):
-    _turns = _repeat(None, _calls - 1)
+def loop(kernel, _rows, _calls):
+    ({variables}) = _rows[0]
+    _turns = {turns}
     _wait()
     _start = _now()
-    for _ in _turns:
+    for {each_turn} in _turns:
         {statement}
+    {last_turn}
     _output = {statement}
     _wait()
     return _now() - _start, _output
 """
 
-Loop = Callable[..., tuple[int, Any]]
+Loop = Callable[[Callable[..., Any], Sequence[Mapping[str, Any]], int], tuple[int, Any]]
 Block = Callable[[int], int]  # from a number of calls to the nanoseconds that they took
 
 
-def compile_loop(statement: str, variables: Collection[str], wait: Callable[[], object]) -> Loop:
-    """`loop(calls, **variables)` gives the nanoseconds that they took, and the last one's output."""
-    namespace = {"torch": torch, "_repeat": repeat, "_now": perf_counter_ns, "_wait": wait}
-    exec(
-        compile(_LOOP.format(statement=statement, variables=", ".join(variables)), "<loop>", "exec"),
-        namespace,
-    )
-    inner: Any = namespace["loop"]
+def compile_loop(
+    statement: str, variables: Sequence[str], wait: Callable[[], object], rotate: bool = False
+) -> Loop:
+    """`loop(kernel, sets, calls)` gives the nanoseconds that the calls took, and the last one's output.
 
-    def loop(calls: int, **values: Any) -> tuple[int, Any]:
+    `sets` holds the values of the variables: one set for all calls, or with `rotate` one for each.
+    """
+    names = "".join(f"{name}, " for name in variables)
+    text = _LOOP.format(
+        statement=statement,
+        variables=names,
+        turns="_rows[:-1]" if rotate else "_repeat(None, _calls - 1)",
+        each_turn=f"({names})" if rotate else "_",
+        last_turn=f"({names}) = _rows[-1]" if rotate else "",
+    )
+    namespace: dict[str, Any] = {"torch": torch, "_repeat": repeat, "_now": perf_counter_ns, "_wait": wait}
+    exec(compile(text, "<loop>", "exec"), namespace)
+
+    def loop(kernel: Callable[..., Any], sets: Sequence[Mapping[str, Any]], calls: int) -> tuple[int, Any]:
+        rows = [tuple(values[name] for name in variables) for values in sets]
         gc.disable()
         try:
-            return inner(calls, **values)  # type: ignore[no-any-return]
+            elapsed, output = namespace["loop"](kernel, rows, calls)
         finally:
             gc.enable()
+        return elapsed, output
 
     return loop
 
 
-def calibrate(block: Block, block_ns: float = BLOCK_NS, most_calls: float = math.inf) -> int:
+def calibrate(block: Block, block_ns: float = BLOCK_NS) -> int:
     """Warms up, and gives the number of calls that fill a block."""
     calls, spent, fastest = 1, 0, math.inf
     while True:
         elapsed = max(block(calls), 1)
         spent += elapsed
         fastest = min(fastest, elapsed / calls)
-        wanted = int(min(math.ceil(block_ns / fastest), most_calls))
+        wanted = math.ceil(block_ns / fastest)
         if spent >= WARM_UP_NS and wanted <= 2 * calls:
             return wanted
         calls = min(wanted, calls * MOST_GROWTH)
@@ -70,4 +86,6 @@ def sample(block: Block, calls: int, budget_ns: float) -> list[float]:
     while spent < budget_ns or (len(times) < FEWEST_BLOCKS and spent < LONG_VISIT_NS):
         times.append(max(block(calls), 1))
         spent += times[-1]
+        if len(times) >= max(MOST_BLOCKS, budget_ns / BLOCK_NS):
+            break
     return [elapsed / calls for elapsed in times]

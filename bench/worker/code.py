@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -79,3 +80,13 @@ def _module_at(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def versions(code: Code) -> tuple[str, ...]:
+    """Of the packages that a case's code comes from, where they have one."""
+    named = (name for name in (*code.imports, code.call or "") if ".py" not in name)
+    packages = dict.fromkeys(re.split("[.:]", name)[0] for name in named)
+    found = {
+        name: getattr(sys.modules.get(name), "__version__", None) for name in packages if name != "torch"
+    }
+    return tuple(f"{name} {version}" for name, version in found.items() if version)

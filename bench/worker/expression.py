@@ -20,6 +20,9 @@ class Call:
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any] = field(default_factory=dict)
 
+    def reads(self, variable: str) -> bool:
+        return source(self, {variable: ""}) != source(self)
+
 
 def source(value: Any, rename: Mapping[str, str] | None = None) -> str:
     """Users' text reaches the source through `repr` alone."""
@@ -34,7 +37,10 @@ def source(value: Any, rename: Mapping[str, str] | None = None) -> str:
                 else f"**{text({name: each})}"
                 for name, each in item.kwargs.items()
             ]
-            return f"{text(Name(item.function))}({', '.join([*map(text, item.args), *named])})"
+            function, args = text(Name(item.function)), list(map(text, item.args))
+            if function.startswith("torch.Tensor."):  # TorchScript knows a method only on its tensor
+                function = args.pop(0) + function.removeprefix("torch.Tensor")
+            return f"{function}({', '.join([*args, *named])})"
         if isinstance(item, dict):
             return f"{{{', '.join(f'{name!r}: {text(each)}' for name, each in item.items())}}}"
         if isinstance(item, list):

@@ -3,16 +3,20 @@
 import contextlib
 import faulthandler
 import gc
+import importlib
 import os
 import signal
 import sys
+import traceback
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from bench.records import Case, CaseFailure, from_json
-from bench.worker.build import describe_build
+from bench.worker.build import describe_build, require_recent_torch
 from bench.worker.channel import Channel
 from bench.worker.faults import explain
 from bench.worker.trial import Trial
@@ -28,26 +32,46 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)  # a child forked from a process that has a thread pool hangs when it uses it
     bytes(HEAP_PRIMER_BYTES)
-    channel.send(ready=describe_build(), pid=os.getpid())
+    _introduce(channel)
     gc.freeze()  # or each child's first collection would copy every page of the parent's objects
     while True:
         command = channel.receive()
         if command.get("do") != "begin":
             continue  # meant for a child that has died
+        for name in command["preload"]:
+            with contextlib.suppress(ImportError):  # the case that needs it will say so
+                importlib.import_module(name)
+            gc.freeze()
         if command["fork"]:
-            channel.send(ended=_in_child(channel, scratch))
+            channel.send(ended=_in_child(lambda: _hold_case(channel, scratch)))
         else:
             _hold_case(channel, scratch)
             channel.send(ended=0)
 
 
-def _in_child(channel: Channel, scratch: Path) -> int:
+def _introduce(channel: Channel) -> None:
+    require_recent_torch()
+    greet = partial(_greet, channel, os.getpid())
+    # Asking a CUDA build for its configuration starts the driver, which no later child could then use.
+    if sys.platform != "linux":
+        greet()
+    elif status := _in_child(greet):
+        sys.exit(status)
+
+
+def _greet(channel: Channel, pid: int) -> None:
+    channel.send(ready=describe_build(), pid=pid)
+
+
+def _in_child(work: Callable[[], None]) -> int:
     if (child := os.fork()) == 0:
         try:
             os.setpgid(0, 0)
-            _hold_case(channel, scratch)
-        finally:
-            os._exit(0)
+            work()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
     _, status = os.waitpid(child, 0)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)  # whatever the kernel started must not run beside the next case

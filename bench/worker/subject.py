@@ -1,66 +1,115 @@
-"""The very thing that is timed: one loop around one call, with the buffers that it is handed."""
+"""The very thing that is timed: one statement, and the buffers that it is handed."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
 from bench.catalog.backends import backend_named
+from bench.catalog.modes import MODES
 from bench.catalog.op import Plan
-from bench.catalog.support import layout_of
+from bench.catalog.support import held_operands, layout_of
 from bench.records import Case
-from bench.worker import clock
 from bench.worker.backends import place
 from bench.worker.backends.buffers import refill
-from bench.worker.backends.devices import synchroniser
 from bench.worker.code import load_function
 from bench.worker.expression import Call, Name, source
 from bench.worker.gate.judge import holds
+from bench.worker.gate.observation import Observation, observe
 from bench.worker.inputs.draws import Draw, Tensors
+from bench.worker.modes import PREPARE
+from bench.worker.modes.module import Material, build_module
 from bench.worker.program import Program, prepared
+from bench.worker.rotation import Variables
+
+PROFILING_CALLS = 4  # TorchScript watches a module's first calls, and only then optimises it
 
 
-class Subject:
-    def __init__(self, case: Case, plan: Plan, program: Program, draw: Draw) -> None:
-        self._case, self._plan, self._program = case, plan, program
-        self._device = backend_named(case.backend).device
-        self._setup = load_function(case.code.setup, case.code.root) if case.code.setup else None
-        self.draw = draw
-        call, self._variables, self._watched = self._arrange(draw)
-        self._variables["kernel"] = program.function
-        statement = source(replace(call, function="kernel"))
-        self._loop = clock.compile_loop(statement, self._variables, synchroniser(self._device))
-
-    def run(self, calls: int) -> tuple[int, Any]:
-        """The nanoseconds that so many calls take, and the last one's output."""
-        return self._loop(calls, **self._variables)
+class Subject(Protocol):
+    statement: str  # calls `kernel`
+    kernel: Callable[..., Any]
+    variables: Variables  # the rest of the statement's names
+    draw: Draw  # the values that they hold
+    renewable: list[str]  # the operands that can be given new values
 
     @property
     def inputs(self) -> Tensors:
         """The operands that the call is handed as they are, by name."""
-        return {name: self._variables[variable] for name, variable in self._watched.items()}
 
     def load(self, draw: Draw) -> None:
         """Puts other values in the same buffers."""
+
+    def copy(self) -> Variables:
+        """The same values in other buffers."""
+
+    def restore(self, names: list[str], copies: list[Variables]) -> None:
+        """Undoes what the call did to these inputs, in each of the copies."""
+
+    def observe(self, output: Any) -> Observation: ...
+
+
+class Forward:
+    def __init__(self, case: Case, plan: Plan, program: Program, draw: Draw) -> None:
+        self._case, self._plan, self._program = case, plan, program
+        self._backend = backend_named(case.backend)
+        self._setup = load_function(case.code.setup, case.code.root) if case.code.setup else None
+        self._placed: Tensors = {}
+        self.draw, self.kernel = draw, program.function
+        call, self.variables, self._watched = self._arrange(draw)
+        self.leaves = self._placed  # the operands as they were placed, before any `setup`
+        self.renewable = list(plan.operands)
+        self.statement = source(replace(call, function="kernel"))
+        if MODES[case.mode].module or self._backend.rewrite:
+            self._wrap_in_module(call)
+
+    @property
+    def inputs(self) -> Tensors:
+        return {name: self.variables[variable] for name, variable in self._watched.items()}
+
+    def load(self, draw: Draw) -> None:
         self.draw = draw
-        for variable, value in self._arrange(draw)[1].items():
-            self._variables[variable] = refill(self._variables[variable], value)
+        fresh = self.copy()
+        if self._setup and self._case.pass_ == "backward":  # the graph runs through `setup`, from new leaves
+            self.variables, self.leaves = fresh, self._placed
+            return
+        self.variables = {name: refill(old, fresh[name]) for name, old in self.variables.items()}
+        self.leaves = {**self.leaves, **self.inputs}
 
-    def restore(self, names: list[str]) -> None:
-        """Undoes what the call did to these inputs."""
-        fresh = self._arrange(self.draw)[1] if names else {}
+    def copy(self) -> Variables:
+        return self.copy_with_leaves()[0]
+
+    def copy_with_leaves(self) -> tuple[Variables, Tensors]:
+        fresh = self._arrange(self.draw)[1]
+        leaves = {
+            name: (self._placed if name in self.renewable else self.leaves)[name] for name in self.leaves
+        }
+        return {name: fresh[name] for name in self.variables}, leaves
+
+    def restore(self, names: list[str], copies: list[Variables]) -> None:
+        fresh = self.copy() if names else {}
         for variable in map(self._watched.__getitem__, names):
-            self._variables[variable] = refill(self._variables[variable], fresh[variable])
+            for copy in copies:
+                copy[variable] = refill(copy[variable], fresh[variable])
 
-    def _placed(self, name: str, draw: Draw) -> torch.Tensor:
-        operand = self._plan.operands[name]
-        return place(draw.values[name], operand.spec, layout_of(operand, self._case), self._device)
+    def observe(self, output: Any) -> Observation:
+        self._program.check_form(output, self.inputs)
+        return observe(output)
 
-    def _arrange(self, draw: Draw) -> tuple[Call, dict[str, Any], dict[str, str]]:
+    def _arrange(self, draw: Draw) -> tuple[Call, Variables, dict[str, str]]:
         """The call, its variables, and the variable that holds each operand."""
-        program = self._program
-        placed = program.pack({name: self._placed(name, draw) for name in draw.values})
-        variables: dict[str, Any] = {program.variables[name]: tensor for name, tensor in placed.items()}
+        program, operands = self._program, self._plan.operands
+        self._placed = placed = program.pack(
+            {
+                name: place(
+                    draw.values[name], operand.spec, layout_of(operand, self._case), self._backend.device
+                )
+                for name, operand in operands.items()
+            }
+        )
+        for name in placed if self._case.pass_ == "backward" else ():
+            placed[name].requires_grad_(operands[name].differentiable)
+        variables: Variables = {program.variables[name]: tensor for name, tensor in placed.items()}
         if not self._setup:
             return program.call, variables, program.variables
         args = prepared(self._setup, eval(source(program.call.args), {"torch": torch}, variables))
@@ -71,4 +120,44 @@ class Subject:
             for variable, value in handed.items()
             if value is tensor and holds(tensor, draw.values[name])
         }
-        return replace(program.call, args=tuple(map(Name, handed))), variables | handed, watched
+        call = replace(program.call, args=tuple(map(Name, handed)))
+        return (
+            call,
+            {name: value for name, value in (variables | handed).items() if call.reads(name)},
+            watched,
+        )
+
+    def _wrap_in_module(self, call: Call) -> None:
+        program = self._program
+        weights = {name: program.variables[name] for name in held_operands(self._case, self._plan)}
+        if (
+            self._setup
+        ):  # which of its results are weights is unknown; what is no tensor cannot be an argument
+            weights = {}
+        held = {
+            name: value
+            for name, value in self.variables.items()
+            if name in weights.values() or not isinstance(value, torch.Tensor)
+        }
+        self.variables = {name: value for name, value in self.variables.items() if name not in held}
+        self._watched = {name: var for name, var in self._watched.items() if var in self.variables}
+        self.renewable = [name for name in self.renewable if name not in weights]
+        self.statement = f"kernel({', '.join(self.variables)})"
+        self.kernel = module = build_module(call, program.function, list(self.variables), held)
+        if self._backend.rewrite:
+            return
+
+        def repack(loaded: Any) -> None:
+            packed = program.pack(self.leaves | {name: getattr(loaded, var) for name, var in weights.items()})
+            for name, variable in weights.items():
+                setattr(loaded, variable, packed[name])
+
+        self.kernel = PREPARE[self._case.mode](Material(module, tuple(self.copy().values()), repack))
+        if self._case.pass_ == "backward":  # a loaded module has weights of its own
+            for name, variable in weights.items():
+                wanted = self._plan.operands[name].differentiable
+                self.leaves[name] = (
+                    getattr(self.kernel, variable).requires_grad_() if wanted else self.leaves[name]
+                )
+        for _ in range(PROFILING_CALLS):
+            self.kernel(*self.copy().values())

@@ -78,12 +78,16 @@ def time_a_case(folder):
 def added_to_a_call():
     """The loop around a call that does almost nothing, in turns with its peers. All include that call."""
     names = {"kernel": id, "x": None}
-    loop = clock.compile_loop("kernel(x)", names, int)
+    loop = clock.compile_loop("kernel(x)", ["x"], int)
     plain = timeit.Timer("kernel(x)", globals=dict(names))
     torchs = torch.utils.benchmark.Timer("kernel(x)", globals=dict(names))
     calls = 50_000
     turns = [
-        (loop(calls, **names)[0] / calls, plain.timeit(calls) / calls * 1e9, torchs.timeit(calls).mean * 1e9)
+        (
+            loop(id, [names], calls)[0] / calls,
+            plain.timeit(calls) / calls * 1e9,
+            torchs.timeit(calls).mean * 1e9,
+        )
         for _ in range(200)
     ]
     ours, *peers = map(min, zip(*turns, strict=True))

@@ -37,7 +37,7 @@ def test_run_show_and_report_agree(bench, write_suite, tmp_path):
     assert "s3cret" not in next(tmp_path.glob("results/*/manifest.json")).read_text()
 
     table = bench("show").stdout
-    for text in ("1.00x", "GB/s", "fastest", "[bold]\\x1b[2Jodd", "torch has no max_pool2d for the layout"):
+    for text in ("1.00x", "GB/s", "fastest", "[bold]\\x1b[2Jodd", "max_pool2d does not take the layout"):
         assert text in table
     assert "4 cases: 2 ok, 1 wrong, 1 unsupported" in table
     assert "mkldnn" in (tmp_path / bench("report").stdout.strip()).read_text()

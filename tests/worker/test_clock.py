@@ -28,6 +28,6 @@ def test_a_slow_call_gets_fewer_blocks(call_ns, blocks):
 
 def test_the_loop_makes_exactly_the_calls_asked_for_and_keeps_the_last_output():
     made = []
-    loop = clock.compile_loop("kernel(x)", ["kernel", "x"], int)
-    assert loop(7, kernel=lambda x: made.append(x) or len(made), x="x")[1] == 7
+    loop = clock.compile_loop("kernel(x)", ["x"], int)
+    assert loop(lambda x: made.append(x) or len(made), [{"x": "x"}], 7)[1] == 7
     assert made == ["x"] * 7

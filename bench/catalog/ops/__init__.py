@@ -1,8 +1,23 @@
 """Every op that a suite can name."""
 
-from bench.catalog.ops import batch_norm, conv, custom, linear, pooling, sparse
+from bench.catalog.ops import (
+    batch_norm,
+    conv,
+    custom,
+    elementwise,
+    embedding,
+    fused,
+    linear,
+    movement,
+    pooling,
+    sparse,
+)
 from bench.catalog.values import word
 
-OPS = {op.name: op for module in (conv, pooling, batch_norm, linear, sparse, custom) for op in module.OPS}
+OPS = {
+    op.name: op
+    for module in (conv, pooling, batch_norm, linear, sparse, elementwise, movement, embedding, fused, custom)
+    for op in module.OPS
+}
 
 parse_op = word("op", {name: op.aliases for name, op in OPS.items()})

@@ -16,11 +16,17 @@ def _fraction(value: Any) -> float:
     return parsed
 
 
-def norm_operands(channels: int, affine: bool) -> dict[str, Operand]:
+EPS = Param(_fraction, 1e-5)
+
+
+def norm_operands(channels: int, affine: bool, training: bool = False) -> dict[str, Operand]:
     """Statistics and weights away from 0 and 1, so that a kernel that ignores one is seen."""
     centred = TensorSpec((channels,), scale=0.5)
     positive = TensorSpec((channels,), fill="uniform", offset=0.5)
-    operands = {"running_mean": Operand(centred, "state"), "running_var": Operand(positive, "state")}
+    operands = {
+        name: Operand(spec, "state" if training else "constant")
+        for name, spec in (("running_mean", centred), ("running_var", positive))
+    }
     if affine:
         operands |= {"gamma": Operand(positive, "weight"), "beta": Operand(centred, "weight")}
     return operands
@@ -31,12 +37,19 @@ def _plan(params: Json) -> Plan:
     channels = spec.shape[1]
     if params["training"] and spec.size == channels:
         raise Invalid("training needs more than one value a channel", "input")
-    return Plan({"input": Operand(spec), **norm_operands(channels, params["affine"])}, spec.shape)
+    return Plan(
+        {"input": Operand(spec), **norm_operands(channels, params["affine"], params["training"])}, spec.shape
+    )
 
 
+NO_EVALUATION_BACKWARD = Limit(
+    "mkldnn has no backward for batch norm in evaluation",
+    lambda s: s.backward and not s.case.params.get("training"),
+)
 _MKLDNN = (
     *MKLDNN_ARITHMETIC,
     mkldnn_ranks([4, 5]),
+    NO_EVALUATION_BACKWARD,
     Limit("mkldnn batch norm needs a weight and a bias", lambda s: not s.case.params["affine"]),
     Limit(
         "mkldnn trains batch norm on inputs of 4 dimensions only",
@@ -52,7 +65,7 @@ OPS = (
             "training": Param(values.flag, False),
             "affine": Param(values.flag, True),
             "momentum": Param(_fraction, 0.1),
-            "eps": Param(_fraction, 1e-5),
+            "eps": EPS,
         },
         _plan,
         {"channels_last": (), "mkldnn": _MKLDNN},

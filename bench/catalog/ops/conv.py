@@ -65,6 +65,11 @@ def _check_padding(window: Window, mode: str) -> None:
         raise Invalid(f"an input of {window.size} allows {mode} padding of at most {most}", "padding")
 
 
+_FLOAT32_TRAINING = Limit(
+    "an mkldnn convolution has a backward in float32 only", lambda s: s.backward and s.case.dtype != "float32"
+)
+
+
 def conv_layouts(axes: int) -> dict[str, tuple[Limit, ...]]:
     padded_apart = Limit(
         "mkldnn tensors can be padded only with zeros, equally on both sides",
@@ -74,8 +79,12 @@ def conv_layouts(axes: int) -> dict[str, tuple[Limit, ...]]:
         ),
     )
     batched = Limit("channels_last needs a batch dimension", lambda s: len(s.plan.first.shape) != axes + 2)
-    mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), padded_apart)}
+    mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), padded_apart, _FLOAT32_TRAINING)}
     return mkldnn if axes == 1 else {"channels_last": (batched,), **mkldnn}
 
 
-OPS = (Op("conv2d", conv_params(2), plan_conv, conv_layouts(2), aliases=("conv",)),)
+OPS = (
+    Op("conv1d", conv_params(1), plan_conv, conv_layouts(1)),
+    Op("conv2d", conv_params(2), plan_conv, conv_layouts(2), aliases=("conv",), prepackable=True),
+    Op("conv3d", conv_params(3), plan_conv, conv_layouts(3)),
+)

@@ -1,19 +1,37 @@
-"""The fully connected layer."""
+"""The fully connected layer. A sparse layout takes its weight, as pruning would leave it."""
 
+from dataclasses import replace
+
+from bench import wording
 from bench.catalog import values
-from bench.catalog.limits import MKLDNN_ARITHMETIC
-from bench.catalog.op import Op, Operand, Param, Plan, input_of, learnt
+from bench.catalog.limits import FORWARD_ONLY, MKLDNN_ARITHMETIC, NEEDS_MKL, WIDE_ONLY
+from bench.catalog.op import Limit, Op, Operand, Param, Plan, any_input, input_of, learnt
+from bench.catalog.values import Invalid
 from bench.records import Json
 
 
 def _plan(params: Json) -> Plan:
-    spec = input_of(params, range(1, values.MOST_DIMENSIONS + 1), "[..., in_features]")
+    spec = any_input(params)
     fan_in, out_features = spec.shape[-1], params["out_features"]
-    operands = {"input": Operand(spec), "weight": learnt((out_features, fan_in), fan_in)}
+    weight = learnt((out_features, fan_in), fan_in)
+    if params["weight"] is not None:
+        given = input_of(params, [2], "a matrix", "weight")
+        if given.shape != weight.spec.shape:
+            shapes = f"{wording.shape(weight.spec.shape)}, not {wording.shape(given.shape)}"
+            raise Invalid(f"the weight is out_features by in_features: {shapes}", "weight")
+        weight = Operand(given, "weight", sparse_reference=True)
+    operands = {"input": Operand(spec, takes_sparse=False), "weight": weight}
     if params["bias"]:
-        operands["bias"] = learnt((out_features,), 1)
-    return Plan(operands, (*spec.shape[:-1], out_features), flops=2.0 * spec.size * out_features)
+        operands["bias"] = replace(learnt((out_features,), 1), takes_sparse=False)
+    return Plan(
+        operands, (*spec.shape[:-1], out_features), flops=2.0 * spec.size / fan_in * weight.spec.stored
+    )
 
+
+_COO_BIAS = Limit(
+    "torch's linear takes a COO weight with a bias only for an input of 3 or more dimensions",
+    lambda s: s.case.params["bias"] and len(s.plan.first.shape) <= 2,
+)
 
 OPS = (
     Op(
@@ -22,8 +40,17 @@ OPS = (
             "input": Param(None),
             "out_features": Param(values.whole(1), short="to"),
             "bias": Param(values.flag, True),
+            "weight": Param(None, None, "weight "),
         },
         _plan,
-        {"channels_last": (), "mkldnn": MKLDNN_ARITHMETIC},
+        {
+            "channels_last": (),
+            "mkldnn": MKLDNN_ARITHMETIC,
+            "sparse_coo": (_COO_BIAS,),
+            "sparse_csr": (WIDE_ONLY,),
+            "sparse_csc": (WIDE_ONLY,),
+            "sparse_bsr": (WIDE_ONLY, NEEDS_MKL, FORWARD_ONLY),
+        },
+        prepackable=True,
     ),
 )

@@ -1,14 +1,17 @@
-"""Products with a sparse matrix."""
+"""Products with a sparse matrix. Rates count its stored entries on every backend: the work to be done."""
 
+from dataclasses import replace
+
+from bench import wording
 from bench.catalog import values
-from bench.catalog.limits import COMPRESSED_PRODUCT
-from bench.catalog.op import Limit, Op, Operand, Param, Plan, input_of
+from bench.catalog.limits import FORWARD_ONLY, NEEDS_MKL, WIDE_ONLY
+from bench.catalog.op import Op, Operand, Param, Plan, input_of
 from bench.catalog.tensors import TensorSpec
+from bench.catalog.values import Invalid
 from bench.records import Json
 
 
 def _plan_matmul(params: Json) -> Plan:
-    """The rate counts the stored entries alone, on every backend: the work that has to be done."""
     spec = input_of(params, [2], "a matrix")
     (rows, inner), columns = spec.shape, params["columns"]
     operands = {
@@ -18,23 +21,49 @@ def _plan_matmul(params: Json) -> Plan:
     return Plan(operands, (rows, columns), flops=2.0 * spec.stored * columns)
 
 
-_BSR_NEEDS_MKL = Limit(
-    "torch multiplies BSR matrices on the CPU with MKL, which this build lacks",
-    lambda s: s.device == "cpu" and "mkl" not in s.features,
-)
+def _plan_addmm(params: Json) -> Plan:
+    plan = _plan_matmul(params)
+    addend = Operand(TensorSpec(plan.output or ()), takes_layout=False)
+    return replace(plan, operands={**plan.operands, "addend": addend})
+
+
+def _plan_both_sparse(params: Json) -> Plan:
+    left, right = input_of(params, [2], "a matrix"), input_of(params, [2], "a matrix", "other")
+    if left.shape[1] != right.shape[0]:
+        shapes = f"{wording.shape(left.shape)} by {wording.shape(right.shape)}"
+        raise Invalid(f"cannot multiply {shapes}; give `other` as many rows as `input` has columns", "other")
+    operands = {"input": Operand(left, "weight", sparse_reference=True), "other": Operand(right)}
+    return Plan(
+        operands, (left.shape[0], right.shape[1]), flops=2.0 * left.stored * right.stored / left.shape[1]
+    )
+
+
 _PRODUCT_LAYOUTS = {
     "sparse_coo": (),
-    "sparse_csr": COMPRESSED_PRODUCT,
-    "sparse_csc": COMPRESSED_PRODUCT,
-    "sparse_bsr": (*COMPRESSED_PRODUCT, _BSR_NEEDS_MKL),
+    "sparse_csr": (WIDE_ONLY,),
+    "sparse_csc": (WIDE_ONLY,),
+    "sparse_bsr": (WIDE_ONLY, NEEDS_MKL, FORWARD_ONLY),
 }
+_BY_DENSE = {"input": Param(None), "columns": Param(values.whole(1), short="n")}
 
 OPS = (
+    Op("sparse_matmul", _BY_DENSE, _plan_matmul, _PRODUCT_LAYOUTS, aliases=("spmm", "sparse_mm")),
     Op(
-        "sparse_matmul",
-        {"input": Param(None), "columns": Param(values.whole(1), short="n")},
-        _plan_matmul,
+        "addmm",
+        {**_BY_DENSE, "alpha": Param(values.number, 1.0), "beta": Param(values.number, 1.0)},
+        _plan_addmm,
         _PRODUCT_LAYOUTS,
-        aliases=("spmm", "sparse_mm"),
+        aliases=("sparse_addmm",),
+    ),
+    Op(
+        "sparse_sparse_matmul",
+        {"input": Param(None), "other": Param(None, lambda params: params["input"], "by ")},
+        _plan_both_sparse,
+        {
+            "sparse_coo": (WIDE_ONLY,),
+            "sparse_csr": (WIDE_ONLY, NEEDS_MKL),
+            "sparse_csc": (WIDE_ONLY, NEEDS_MKL, FORWARD_ONLY),
+        },
+        aliases=("spgemm",),
     ),
 )

@@ -48,3 +48,14 @@ def refill(old: Any, new: Any) -> Any:
             # must not be told.
             old.data.copy_(new)
     return old
+
+
+def layout_name(tensor: torch.Tensor, preferred: str) -> str:
+    """As a suite names it. Some shapes are contiguous and channels-last at once; `preferred` settles those."""
+    if tensor.layout != torch.strided:
+        return str(tensor.layout).removeprefix("torch.").lstrip("_")
+    orders = {"strided": torch.contiguous_format, "channels_last": torch.channels_last}
+    if tensor.dim() == 5:
+        orders["channels_last"] = torch.channels_last_3d
+    fitting = [name for name, order in orders.items() if tensor.is_contiguous(memory_format=order)]
+    return preferred if preferred in fitting else next(iter(fitting), "not contiguous")

@@ -26,6 +26,15 @@ def absence(device: str) -> str | None:
     return None
 
 
+def model(device: str) -> str | None:
+    """The device's name, for the machine key; None for the CPU."""
+    kind = device.partition(":")[0]
+    if kind == "cpu":
+        return None
+    name = getattr(getattr(torch, kind), "get_device_name", None)
+    return str(name(device)) if name else kind  # Apple's GPU comes with the CPU, which the key has already
+
+
 def synchroniser(device: str) -> Callable[[], object]:
     """A function that returns once the device has done all that was asked of it."""
     kind, _, index = device.partition(":")
@@ -44,7 +53,8 @@ def switches(backend: Backend) -> Iterator[None]:
             stack.enter_context(_switched(torch.backends.mkldnn, "enabled", False))
             stack.enter_context(_switched(torch.backends.cudnn, "enabled", False))
         # float32 means float32: TF32 keeps 10 bits, and cuDNN uses it unless told not to.
-        stack.enter_context(_switched(torch.backends.cudnn, "allow_tf32", False))
+        for library in (torch.backends.cudnn, torch.backends.cuda.matmul):
+            stack.enter_context(_switched(library, "allow_tf32", backend.tf32))
         yield
 
 

@@ -13,6 +13,9 @@ MIXED_SIGNS = 8
 ONE_SIGN = 2
 EXTRA_ROUNDINGS = 4  # a product, a bias, a scale: what even the shortest sum has besides its additions
 FEW_TERMS = 64  # an 8x8 window's worth: a running sum in bfloat16 still feels each term of so many
+ROUNDED_TERMS = 3  # for terms rounded apart, each within its roundoff: 7 standard deviations of their sum
+TF32_ROUNDOFF = 2.0**-9  # of a product whose two factors are cut to 10 bits
+SCATTER_SIGNS = 4  # as MIXED_SIGNS, for a short sum, whose running sum has little room to stray
 LAST_ROUNDINGS = 2  # to the output's dtype: one unit in the last place, for kernels that truncate
 
 
@@ -25,6 +28,7 @@ class Precision:
     """The arithmetic that a case may use: its own dtype for results, and float32 or better for sums."""
 
     dtype: torch.dtype
+    term: float = 0.0  # the roundoff that each term of a sum has had already, if any is allowed
 
     @property
     def unit(self) -> float:
@@ -56,41 +60,55 @@ class Estimate(NamedTuple):
         rounding = self.value.abs().mul_(LAST_ROUNDINGS * precision.unit)
         return rounding.add_(self.slack).add_(precision.underflow)
 
+    def widened(self, more: torch.Tensor) -> "Estimate":
+        return Estimate(self.value, more if self.slack is None else self.slack + more)
+
     def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Estimate":
         """For a change that is linear and keeps signs, such as a reshape or a positive scale."""
         return Estimate(change(self.value), None if self.slack is None else change(self.slack))
 
 
 def summed(
-    total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, unit: float | torch.Tensor
+    total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, precision: Precision
 ) -> Estimate:
     """A sum of `terms` terms whose squares add up to `squares`, in any order. Uses `squares` up."""
-    size = squares.sqrt_().mul_(MIXED_SIGNS / ONE_SIGN).add_(total.abs())
-    return Estimate(total, size.mul_(ONE_SIGN * unit * (terms + EXTRA_ROUNDINGS) ** 0.5))
+    wander = precision.accumulator * (terms + EXTRA_ROUNDINGS) ** 0.5
+    slack = squares.sqrt_().mul_(MIXED_SIGNS * wander + ROUNDED_TERMS * precision.term)
+    return Estimate(total, slack.add_(total.abs().mul_(ONE_SIGN * wander + precision.term)))
 
 
 def summed_alike(
-    total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, unit: float
+    total: torch.Tensor, squares: torch.Tensor, terms: float | torch.Tensor, precision: Precision
 ) -> Estimate:
     """As `summed`, where the terms may all be equal. Then each addition rounds the same way, and the
     errors add up instead of wandering."""
     equal = total.square() >= squares * terms * (1 - 1e-12)
-    value, slack = summed(total, squares, terms, unit)
-    assert slack is not None
-    return Estimate(value, slack.add_(total.abs() * equal * (terms * unit / 2)))
+    return summed(total, squares, terms, precision).widened(
+        total.abs() * equal * (terms * precision.accumulator / 2)
+    )
+
+
+def scatter_slack(
+    total: torch.Tensor, squares: torch.Tensor, parts: torch.Tensor, precision: Precision
+) -> torch.Tensor:
+    """For a kernel that rounds each part of a sum and adds it straight into its output, in that dtype.
+
+    That is honest for a few parts. A long sum kept in low precision stays wrong.
+    """
+    parts = parts.double()
+    # However they round, n parts cannot stray by more than n times the sum of their sizes.
+    size = squares.sqrt().mul_(parts.clamp(max=SCATTER_SIGNS)).add_(total.abs())
+    return size.mul_(precision.unit * parts.sqrt() * (parts <= FEW_TERMS))
 
 
 def scattered(
     total: torch.Tensor, squares: torch.Tensor, terms: torch.Tensor, precision: Precision
 ) -> Estimate:
-    """As `summed`, for a kernel that adds each term straight into its output, and so in the output's dtype.
-
-    That is honest for a few terms, and gets half the usual multiples, since each is so large a share of
-    the result. A long sum kept in low precision stays wrong.
-    """
-    coarse = max(precision.unit / 2, precision.accumulator)
-    unit = torch.where(terms <= FEW_TERMS, coarse, precision.accumulator).double()
-    return summed(total, squares, terms, unit)
+    """As `summed`, where each term may be added straight into the output."""
+    if precision.unit == precision.accumulator:
+        return summed(total, squares, terms, precision)
+    slack = scatter_slack(total, squares, terms, precision)
+    return summed(total, squares, terms, precision).widened(slack)
 
 
 def with_bias(product: Estimate, bias: torch.Tensor, precision: Precision, terms: float) -> Estimate:

@@ -26,7 +26,14 @@ def compare(seen: Observation, reference: Reference) -> float:
     if seen.structure != reference.structure:
         got, wanted = (each.structure[:LONGEST_STRUCTURE] for each in (seen, reference))
         raise Mismatch(f"the call returned {got}, and the reference {wanted}")
-    return max((compare_one(n, seen.tensors[n], each) for n, each in reference.outputs.items()), default=0.0)
+    used = 0.0
+    for name, expected in reference.outputs.items():
+        if name in seen.absent and could_fail({name: expected}):
+            raise Mismatch(f"{name} is None, and the reference's is not zero")
+        if name in seen.excused:
+            expected = expected._replace(value=expected.value.masked_fill(seen.excused[name], 0))
+        used = max(used, compare_one(name, seen.tensors[name], expected))
+    return used
 
 
 def compare_one(name: str, got: torch.Tensor, expected: Expected) -> float:

@@ -17,6 +17,8 @@ class Observation:
     structure: str = ""  # such as "(tensor, [tensor, None])"
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)
     numbers: set[str] = field(default_factory=set)  # those that were Python floats, and so have no dtype
+    absent: set[str] = field(default_factory=set)  # gradients that were None, and stand here as zeros
+    excused: dict[str, torch.Tensor] = field(default_factory=dict)  # where a sparse gradient may be left out
     notes: list[str] = field(default_factory=list)
 
     def checksum(self) -> str:

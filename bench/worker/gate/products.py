@@ -1,5 +1,7 @@
 """Matrix products for references, by a route that shares no kernel with the case."""
 
+import math
+
 import torch
 
 from bench.worker.gate.bounds import Estimate, Precision, scattered, summed
@@ -8,10 +10,20 @@ CHUNK = 2**18  # products held at a time where they are formed one by one
 
 
 def product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
-    """`left @ right` over a leading batch dimension, if they have one."""
+    """`left @ right`, over a leading batch dimension if they have one. One of two matrices may be COO."""
+    if left.is_sparse:
+        return _sparse_product(left.coalesce(), right, precision)
+    if right.is_sparse:
+        return _sparse_product(right.t().coalesce(), left.T, precision).map(
+            lambda tensor: tensor.T.contiguous()
+        )
+    total = exact_product(left, right, precision)
+    return summed(total, left.square() @ right.square(), left.shape[-1], precision)
+
+
+def exact_product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> torch.Tensor:
     # A float64 case may itself call the float64 matrix product, so its reference must not.
-    total = _one_by_one(left, right) if precision.dtype == torch.float64 else left @ right
-    return summed(total, left.square() @ right.square(), left.shape[-1], precision.accumulator)
+    return _one_by_one(left, right) if precision.dtype == torch.float64 else left @ right
 
 
 def _one_by_one(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
@@ -29,7 +41,7 @@ def _one_by_one(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     return total
 
 
-def sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
+def _sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
     """`left @ right` for a coalesced COO `left`. Each row's bound counts that row's entries alone."""
     (row, column), values = left.indices(), left.values()
     terms = torch.bincount(row, minlength=len(left)).double()[:, None]
@@ -44,3 +56,9 @@ def sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precision
         total.index_add_(0, rows, products)
         squares.index_add_(0, rows, products.square_())
     return scattered(total, squares, terms, precision)
+
+
+def reduced(terms: torch.Tensor, axes: list[int], precision: Precision) -> Estimate:
+    """A plain sum over some axes."""
+    count = math.prod(terms.shape[axis] for axis in axes)
+    return summed(terms.sum(axes), terms.square().sum(axes), count, precision)

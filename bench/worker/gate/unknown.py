@@ -8,6 +8,7 @@ import torch
 from bench.records import CaseFailure
 from bench.worker.faults import describe
 from bench.worker.gate.bounds import Precision, roundoff
+from bench.worker.gate.compare import Mismatch
 from bench.worker.gate.observation import Observation, observe
 from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
 from bench.worker.inputs import fills
@@ -20,11 +21,22 @@ LEAST_NOISE = 2.0**-30  # relative: far above float64's own rounding, and still 
 MEDIAN_SAMPLE = 2**12  # elements, evenly spaced, that the typical size is taken from
 
 
-def derive(run: Callable[[Tensors], Any], values: Tensors, constant: Collection[str], own: bool) -> Reference:
-    """`run` computes from tensors by name. `own` says that it is the very kernel that is to be judged."""
+def derive(
+    run: Callable[[Tensors], Any],
+    values: Tensors,
+    constant: Collection[str],
+    own: bool,
+    least: torch.dtype | None = None,
+) -> Reference:
+    """`run` computes from tensors by name. `own` says that it is the very kernel that is to be judged.
+
+    `least` is a dtype whose precision the kernel is allowed, if that is below its inputs'.
+    """
     wide = {name: widened(tensor.to_dense()) for name, tensor in values.items()}
     try:
         exact, after = _observed(run, wide)
+    except Mismatch:
+        raise
     except CaseFailure as failure:
         raise CaseFailure("unchecked", f"no reference: {failure.reason}") from failure
     except Exception as error:
@@ -48,6 +60,7 @@ def derive(run: Callable[[Tensors], Any], values: Tensors, constant: Collection[
     floating = [tensor.dtype for tensor in values.values() if tensor.is_floating_point()]
     coarsest = max(floating, key=roundoff, default=torch.float32)
     dtypes = _dtypes(run, values, exact, coarsest) | {name: values[name].dtype for name in changed}
+    coarsest = max(coarsest, least or coarsest, key=roundoff)
     moved = _sensitivity(run, wide, constant, results, max(roundoff(coarsest), LEAST_NOISE))
     expected = {
         name: _expected(widened(tensor), moved.get(name), dtypes[name], coarsest, name in exact.numbers)

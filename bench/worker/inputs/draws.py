@@ -22,6 +22,7 @@ class Draw:
 
     values: Tensors
     key: Json  # names the values, for the cache
+    number: int = 0
 
 
 class Inputs:
@@ -39,7 +40,7 @@ class Inputs:
             seed = [position, _seed(spec), number if name in varied else 0]
             key[name] = [*seed, str(dtype), spec.strides]
             values[name] = self._values(name, spec, dtype, seed, key[name])
-        return Draw(values, key)
+        return Draw(values, key, number)
 
     def _values(
         self, name: str, spec: TensorSpec, dtype: torch.dtype, seed: list[object], key: object

@@ -1,12 +1,13 @@
 """Batch normalisation, with the running statistics that training leaves behind."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 
 from bench.records import Json
 from bench.worker.expression import Call, Name
-from bench.worker.gate.bounds import MIXED_SIGNS, Estimate, Precision, summed_alike
+from bench.worker.gate.bounds import MIXED_SIGNS, ROUNDED_TERMS, Estimate, Precision, summed, summed_alike
 from bench.worker.inputs.draws import Tensors
 from bench.worker.ops.recipe import Estimates, Recipe, optional
 
@@ -46,9 +47,7 @@ def statistics(params: Json, operands: Tensors, precision: Precision) -> Statist
             by_channel(operands["running_mean"], images), by_channel(operands["running_var"], images)
         )
     count = images.numel() // images.shape[1]
-    mean, mean_slack = summed_alike(
-        over_batch(images), over_batch(images.square()), count, precision.accumulator
-    )
+    mean, mean_slack = summed_alike(over_batch(images), over_batch(images.square()), count, precision)
     assert mean_slack is not None
     mean, mean_slack = mean / count, mean_slack / count
     variance = over_batch((images - mean).square_()) / count
@@ -65,10 +64,15 @@ def scale_roundoff(precision: Precision) -> float:
     return SCALE_ROUNDINGS * precision.unit + SCALE_OPERATIONS * precision.accumulator
 
 
+def scale_of(params: Json, operands: Tensors, stats: Statistics) -> torch.Tensor:
+    gamma = by_channel(operands["gamma"], operands["input"]) if params["affine"] else 1
+    return gamma / (stats.variance + params["eps"]).sqrt()
+
+
 def normalised(params: Json, operands: Tensors, stats: Statistics, precision: Precision) -> Estimate:
     images, spread = operands["input"], stats.variance + params["eps"]
-    gamma, beta = (by_channel(operands[n], images) for n in ("gamma", "beta")) if params["affine"] else (1, 0)
-    scale = gamma / spread.sqrt()
+    beta = by_channel(operands["beta"], images) if params["affine"] else 0
+    scale = scale_of(params, operands, stats)
     scaled = (images - stats.mean).mul_(scale)
     # images * scale + (beta - mean * scale) is the usual form, so each of those may be rounded.
     share = scale_roundoff(precision)
@@ -98,14 +102,53 @@ def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates
     return estimates
 
 
+def backward(
+    params: Json,
+    operands: Tensors,
+    gradient: torch.Tensor,
+    precision: Precision,
+    input_bound: torch.Tensor | float = 0.0,
+) -> Estimates:
+    """`input_bound` is how far the input may itself be off, where an earlier op made it."""
+    images, stats = operands["input"], statistics(params, operands, precision)
+    count, share = images.numel() // images.shape[1], scale_roundoff(precision)
+    inverse, scale = (stats.variance + params["eps"]).rsqrt(), scale_of(params, operands, stats)
+    standard = (images - stats.mean) * inverse
+    # The statistics are off by the same amount for a whole channel, and may be saved in the case's dtype.
+    shifted = (stats.mean_slack + share * stats.mean.abs()) * inverse
+    stretched = stats.variance_slack * inverse.square() / 2 + share
+
+    of_beta = summed(over_batch(gradient), over_batch(gradient.square()), count, precision)
+    # A kernel may sum gradient * input first and take the mean's part away, or round each normalised value.
+    sizes = over_batch((gradient * (images.abs() + stats.mean.abs()) * inverse).square())
+    of_gamma = summed(over_batch(gradient * standard), sizes, count, replace(precision, term=precision.unit))
+    inherited = ROUNDED_TERMS * over_batch((gradient * input_bound * inverse).square()).sqrt()
+    of_gamma = of_gamma.widened(shifted * of_beta.value.abs() + stretched * of_gamma.value.abs() + inherited)
+
+    value, slack = gradient, gradient.abs() * stretched
+    if params["training"]:
+        mean, tilt = of_beta.value / count, of_gamma.value / count
+        value = gradient - mean - standard * tilt
+        sizes = mean.abs() + (images.abs() + stats.mean.abs()) * inverse * tilt.abs()
+        slack = slack + 2 * stretched * sizes + shifted * tilt.abs()
+        slack += (of_beta.bound(precision) + standard.abs() * of_gamma.bound(precision)) / count
+    gradients = {"input": Estimate(value * scale, slack * scale.abs())}
+    if params["affine"]:
+        gradients |= {"gamma": of_gamma.map(torch.flatten), "beta": of_beta.map(torch.flatten)}
+    return gradients
+
+
 def widen_statistics(params: Json, operands: Tensors) -> Tensors:
     """oneDNN reads these vectors as float32 whatever their dtype, so torch.utils.mkldnn keeps them so."""
     vectors = {"running_mean", "running_var", "gamma", "beta"} & operands.keys()
-    return {**operands, **{name: operands[name].to_dense().float().to_mkldnn() for name in vectors}}
+    wide = {name: operands[name].to_dense().float() for name in vectors}
+    return operands | {
+        name: each.to_mkldnn() if operands[name].is_mkldnn else each for name, each in wide.items()
+    }
 
 
 def _call(params: Json) -> Call:
     return norm_call(Name("input"), params)
 
 
-RECIPES = {"batch_norm": Recipe(_call, _forward, pack={"mkldnn": widen_statistics})}
+RECIPES = {"batch_norm": Recipe(_call, _forward, backward, pack={"mkldnn": widen_statistics})}

@@ -6,8 +6,8 @@ from bench.catalog.tensors import TensorSpec
 from bench.catalog.windows import windows_of
 from bench.records import Json
 from bench.worker.expression import Call, Name
-from bench.worker.gate.bounds import Estimate, Precision, with_bias
-from bench.worker.gate.products import product
+from bench.worker.gate.bounds import Estimate, Precision, scatter_slack, summed, with_bias
+from bench.worker.gate.products import exact_product, product, reduced
 from bench.worker.inputs.draws import Tensors
 from bench.worker.ops import sliding
 from bench.worker.ops.recipe import Estimates, Recipe, optional
@@ -57,6 +57,45 @@ def forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
     return {"output": convolved(params, operands, precision)}
 
 
+def backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision) -> Estimates:
+    """Kernels add each tap's share into the input's gradient, and each image's into the weight's."""
+    weight, groups, mode = operands["weight"], params["groups"], params["padding_mode"]
+    windows = windows_of(params, operands["input"].shape)
+    images = operands["input"].reshape(-1, *operands["input"].shape[-len(windows) - 1 :])
+    gradient = gradient.reshape(len(images), groups, len(weight) // groups, -1)
+    filters = weight.reshape(groups, len(weight) // groups, -1)
+    overlaps = sliding.overlaps(windows, mode)
+
+    by_image = []
+    total, squares, squared_shares = filters.new_zeros(3, *filters.shape)
+    for image, incoming in zip(sliding.padded(images, windows, mode), gradient, strict=True):
+        taps = sliding.taps(image, windows)
+        columns = taps.reshape(groups, filters.shape[-1], -1)
+        share = exact_product(incoming, columns.mT, precision)
+        total, squared_shares = total + share, squared_shares + share.square()
+        squares += incoming.square() @ columns.square().mT
+
+        parts = exact_product(filters.mT, incoming, precision)
+        value, term_squares, part_squares = (
+            sliding.folded(each.view(taps.shape), windows, mode)
+            for each in (parts, filters.square().mT @ incoming.square(), parts.square())
+        )
+        estimate = summed(value, term_squares, overlaps * filters.shape[1], precision)
+        by_image.append(estimate.widened(scatter_slack(value, part_squares, overlaps, precision)))
+
+    of_weight = summed(total, squares, len(images) * gradient.shape[-1], precision)
+    of_weight = of_weight.widened(scatter_slack(total, squared_shares, torch.tensor(len(images)), precision))
+    gradients = {
+        "input": Estimate(
+            *(torch.stack(part).view(operands["input"].shape) for part in zip(*by_image, strict=True))
+        ),
+        "weight": of_weight.map(lambda tensor: tensor.view(weight.shape)),
+    }
+    if params["bias"]:
+        gradients["bias"] = reduced(gradient.flatten(1, 2), [0, 2], precision)
+    return gradients
+
+
 def reorder_weight(params: Json, operands: Tensors) -> Tensors:
     """Into the blocked order that oneDNN's kernel for this input wants, as torch.utils.mkldnn does."""
     shape = operands["input"].shape
@@ -72,4 +111,6 @@ def _input_shape(params: Json) -> tuple[int, ...]:
     return TensorSpec.of(params["input"]).shape
 
 
-RECIPES = {"conv2d": Recipe(call, forward, pack={"mkldnn": reorder_weight})}
+RECIPES = dict.fromkeys(
+    ("conv1d", "conv2d", "conv3d"), Recipe(call, forward, backward, pack={"mkldnn": reorder_weight})
+)

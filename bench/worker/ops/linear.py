@@ -5,7 +5,7 @@ import torch
 from bench.records import Json
 from bench.worker.expression import Call, Name
 from bench.worker.gate.bounds import Precision, with_bias
-from bench.worker.gate.products import product
+from bench.worker.gate.products import product, reduced
 from bench.worker.inputs.draws import Tensors
 from bench.worker.ops.recipe import Estimates, Recipe, optional
 
@@ -18,10 +18,22 @@ def _call(params: Json) -> Call:
 
 def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
     rows, weight = operands["input"], operands["weight"]
-    estimate = product(rows.reshape(-1, weight.shape[1]), weight.T, precision)
+    estimate = product(rows.reshape(-1, weight.shape[1]), weight.t(), precision)
     if params["bias"]:
         estimate = with_bias(estimate, operands["bias"], precision, weight.shape[1])
     return {"output": estimate.map(lambda tensor: tensor.view(*rows.shape[:-1], len(weight)))}
+
+
+def _backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision) -> Estimates:
+    weight = operands["weight"]
+    rows, gradient = operands["input"].reshape(-1, weight.shape[1]), gradient.reshape(-1, len(weight))
+    gradients = {
+        "input": product(gradient, weight, precision).map(
+            lambda tensor: tensor.view(operands["input"].shape)
+        ),
+        "weight": product(gradient.T, rows, precision),
+    }
+    return {**gradients, "bias": reduced(gradient, [0], precision)} if params["bias"] else gradients
 
 
 def _reorder_weight(params: Json, operands: Tensors) -> Tensors:
@@ -33,4 +45,4 @@ def _reorder_weight(params: Json, operands: Tensors) -> Tensors:
     return {**operands, "weight": torch.ops.mkldnn._reorder_linear_weight(weight.to_dense(), rows)}
 
 
-RECIPES = {"linear": Recipe(_call, _forward, pack={"mkldnn": _reorder_weight})}
+RECIPES = {"linear": Recipe(_call, _forward, _backward, pack={"mkldnn": _reorder_weight})}

@@ -9,7 +9,7 @@ from bench.catalog.ops.pooling import adaptive_sizes
 from bench.catalog.windows import Window, windows_of
 from bench.records import Json
 from bench.worker.expression import Call, Name
-from bench.worker.gate.bounds import Estimate, Precision, summed_alike
+from bench.worker.gate.bounds import Estimate, Precision, scattered, summed_alike
 from bench.worker.inputs.draws import Tensors
 from bench.worker.ops import sliding
 from bench.worker.ops.recipe import Estimates, Recipe
@@ -30,6 +30,27 @@ def _max(params: Json, operands: Tensors, precision: Precision) -> Estimates:
     windows = windows_of(params, operands["input"].shape)
     images = sliding.padded(operands["input"], windows, value=-math.inf)
     return {"output": Estimate(sliding.taps(images, windows).amax(_KERNEL_AXES))}
+
+
+def _winners(params: Json, images: torch.Tensor) -> torch.Tensor:
+    windows = windows_of(params, images.shape)
+    taps = sliding.taps(sliding.padded(images, windows, value=-math.inf), windows)
+    return taps == taps.amax(_KERNEL_AXES, keepdim=True)
+
+
+def _ties(params: Json, operands: Tensors, precision: Precision) -> torch.Tensor:
+    return _winners(params, operands["input"]).sum(_KERNEL_AXES) > 1
+
+
+def _spread(parts: torch.Tensor, windows: Sequence[Window], precision: Precision) -> Estimates:
+    """The input's gradient, from each window's share for each of its taps."""
+    total, squares = (sliding.folded(each, windows) for each in (parts, parts.square()))
+    return {"input": scattered(total, squares, sliding.overlaps(windows), precision)}
+
+
+def _max_backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision) -> Estimates:
+    parts = _winners(params, operands["input"]) * gradient[..., None, None, :, :]
+    return _spread(parts, windows_of(params, operands["input"].shape), precision)
 
 
 def _average_call(params: Json) -> Call:
@@ -55,8 +76,16 @@ def _average(params: Json, operands: Tensors, precision: Precision) -> Estimates
     windows = windows_of(params, operands["input"].shape)
     images = sliding.padded(operands["input"], windows)
     total, squares = (sliding.taps(each, windows).sum(_KERNEL_AXES) for each in (images, images.square()))
-    sums = summed_alike(total, squares, _covered(windows, False), precision.accumulator)
+    sums = summed_alike(total, squares, _covered(windows, False), precision)
     return {"output": sums.map(lambda tensor: tensor / _divisor(params, windows))}
+
+
+def _average_backward(
+    params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision
+) -> Estimates:
+    windows = windows_of(params, operands["input"].shape)
+    shares = (gradient / _divisor(params, windows))[..., None, None, :, :]
+    return _spread(shares.expand(*shares.shape[:-4], *params["kernel_size"], -1, -1), windows, precision)
 
 
 def _adaptive_call(params: Json) -> Call:
@@ -82,11 +111,20 @@ def _adaptive(params: Json, operands: Tensors, precision: Precision) -> Estimate
     rows, columns = map(_bins, images.shape[-2:], adaptive_sizes(params))
     counts = torch.outer(rows.sum(1), columns.sum(1))
     total, squares = (_bin_sums(each, rows, columns) for each in (images, images.square()))
-    return {"output": summed_alike(total, squares, counts, precision.accumulator).map(lambda t: t / counts)}
+    return {"output": summed_alike(total, squares, counts, precision).map(lambda t: t / counts)}
+
+
+def _adaptive_backward(
+    params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision
+) -> Estimates:
+    rows, columns = map(_bins, operands["input"].shape[-2:], adaptive_sizes(params))
+    shares = gradient / torch.outer(rows.sum(1), columns.sum(1))
+    total, squares = (rows.T @ each @ columns for each in (shares, shares.square()))
+    return {"input": scattered(total, squares, torch.outer(rows.sum(0), columns.sum(0)), precision)}
 
 
 RECIPES = {
-    "max_pool2d": Recipe(_max_call, _max),
-    "avg_pool2d": Recipe(_average_call, _average),
-    "adaptive_avg_pool2d": Recipe(_adaptive_call, _adaptive),
+    "max_pool2d": Recipe(_max_call, _max, _max_backward, _ties),
+    "avg_pool2d": Recipe(_average_call, _average, _average_backward),
+    "adaptive_avg_pool2d": Recipe(_adaptive_call, _adaptive, _adaptive_backward),
 }

@@ -1,5 +1,6 @@
 """Sliding windows as views of a padded tensor: the references' route to convolution and pooling."""
 
+import itertools
 from collections.abc import Sequence
 
 import torch
@@ -49,3 +50,30 @@ def taps(tensor: torch.Tensor, windows: Sequence[Window]) -> torch.Tensor:
             *(w.stride * s for w, s in spatial),
         ),
     )
+
+
+def folded(parts: torch.Tensor, windows: Sequence[Window], mode: str = "zeros") -> torch.Tensor:
+    """The reverse of `taps` on `padded`: adds [..., *kernel, *output] up where each part came from."""
+    first = parts.dim() - 2 * len(windows)
+    total = parts.new_zeros(
+        *parts.shape[:first], *(w.before + w.size + w.after + w.overhang for w in windows)
+    )
+    view = taps(total, windows)
+    if all(window.span <= window.stride or window.steps == 1 for window in windows):
+        view.copy_(parts)  # no two parts share a place
+    else:
+        for tap in itertools.product(*(range(window.kernel) for window in windows)):
+            at = (*[slice(None)] * first, *tap)
+            view[at].add_(parts[at])
+    if mode == "zeros":
+        return interior(total, windows).contiguous()
+    for axis, window in enumerate(windows, first):
+        shape = (*total.shape[:axis], window.size, *total.shape[axis + 1 :])
+        total = total.new_zeros(shape).index_add_(axis, sources(window, mode), total)
+    return total
+
+
+def overlaps(windows: Sequence[Window], mode: str = "zeros") -> torch.Tensor:
+    """How many windows cover each position."""
+    shape = (*(window.kernel for window in windows), *(window.steps for window in windows))
+    return folded(torch.ones((), dtype=torch.float64).expand(shape), windows, mode)

@@ -1,0 +1,39 @@
+"""Sums, means and maxima of rows of a table."""
+
+from dataclasses import replace
+
+from bench.catalog import values
+from bench.catalog.op import Op, Operand, Param, Plan, input_of, learnt
+from bench.catalog.tensors import TensorSpec
+from bench.catalog.values import Invalid
+from bench.records import Json
+
+
+def _plan(params: Json) -> Plan:
+    spec = input_of(params, [2], "[bags, indices in a bag]")
+    if spec != TensorSpec(spec.shape):
+        raise Invalid("the input is a shape alone: its indices are drawn below `num_embeddings`", "input")
+    if params["sparse"] and params["reduce"] == "max":
+        raise Invalid("torch has no sparse gradient for `reduce: max`", "sparse")
+    rows, width = params["num_embeddings"], params["embedding_dim"]
+    indices = Operand(replace(spec, fill="integers", high=rows, dtype="int64"), takes_layout=False)
+    operands = {"input": indices, "weight": learnt((rows, width), 1)}
+    return Plan(
+        operands, (spec.shape[0], width), flops=float(spec.size * width), workspace=2 * spec.size * width
+    )
+
+
+OPS = (
+    Op(
+        "embedding_bag",
+        {
+            "input": Param(None),
+            "num_embeddings": Param(values.whole(1), short="of"),
+            "embedding_dim": Param(values.whole(1), short="d"),
+            # torch calls it `mode`, which in a suite is an axis.
+            "reduce": Param(values.word("reduce", dict.fromkeys(("sum", "mean", "max"), ())), "mean"),
+            "sparse": Param(values.flag, False),
+        },
+        _plan,
+    ),
+)

@@ -1,0 +1,22 @@
+"""The suite's own headers that a C++ source includes: a change to one must rebuild it."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+
+
+def local_headers(root: Path, sources: Sequence[Path], folders: Sequence[Path]) -> list[str]:
+    """Relative to `root`. Conditions are not followed, so it errs towards too many."""
+    found: set[Path] = set()
+    waiting = list(sources)
+    while waiting:
+        file = waiting.pop()
+        for name in _INCLUDE.findall(file.read_bytes()):
+            for folder in (file.parent, *folders):
+                if (header := (folder / os.fsdecode(name)).resolve()).is_file() and header not in found:
+                    found.add(header)
+                    waiting.append(header)
+    return sorted(Path(os.path.relpath(header, root)).as_posix() for header in found)

@@ -1,0 +1,1 @@
+"""The mobile Metal rewrite, checked stage by stage."""

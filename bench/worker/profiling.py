@@ -1,0 +1,48 @@
+"""The kernels that one call runs and the memory that it takes, seen outside the clock."""
+
+import re
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+import torch
+
+from bench.catalog.backends import Backend
+
+MOST_KERNELS = 40  # names kept: a whole model's worth of distinct ones
+
+# Allocation, views and bookkeeping, which say nothing of how the work was done.
+_PLUMBING = re.compile(
+    r"\[memory\]|autograd::|Torch(Dynamo|-Compiled)|Pregraph|AOTDispatcher|## Call|forward$|.*Backward\d*$|"
+    r"aten::_?(empty\w*|new_empty\w*|as_strided_?|resize_|resize_as_|view|unsafe_view|reshape_alias|t|transpose|"
+    r"expand|select|slice|narrow|squeeze|unsqueeze|detach|alias|resolve_\w+|to|item|local_scalar_dense|"
+    r"\w*indices|values|nnz|\w+_dim|is_coalesced|coalesced_|result_type|lift_fresh)$|detach$"
+)
+
+
+def profile(call: Callable[[], object], device: str) -> tuple[tuple[str, ...], int]:
+    """The kernels' names in order of first use, and the most bytes that torch held for the call at once."""
+    module: Any = getattr(torch, device.partition(":")[0])
+    counts_itself = hasattr(module, "max_memory_allocated")
+    if counts_itself:
+        module.reset_peak_memory_stats(device)
+        before = module.memory_allocated(device)
+    with torch.autograd.profiler.profile(profile_memory=True) as profiler:
+        output = call()
+    del output
+    assert profiler.kineto_results
+    events = sorted(profiler.kineto_results.events(), key=lambda event: event.start_ns())
+    names = dict.fromkeys(event.name() for event in events)
+    kernels = tuple(name for name in names if not _PLUMBING.match(name))[:MOST_KERNELS]
+    if counts_itself:
+        return kernels, module.max_memory_allocated(device) - before
+    return kernels, max(accumulate((e.nbytes() for e in events if e.name() == "[memory]"), initial=0))
+
+
+def served_by_another(backend: Backend, kernels: tuple[str, ...]) -> str | None:
+    """A note, if the backend that was asked for did not do the work."""
+    ran = " ".join(kernels)
+    foreign = backend.foreign_kernels and re.search(backend.foreign_kernels, ran)
+    if not foreign or (backend.own_kernels and re.search(backend.own_kernels, ran)):
+        return None
+    return f"it asks for {backend.name}, but was served by {foreign[0]}"

@@ -1,0 +1,77 @@
+"""Any callable, judged by the suite's reference or by itself in float64."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from bench import wording
+from bench.catalog.backends import backend_named
+from bench.catalog.op import Plan
+from bench.catalog.ops.custom import map_specs, operand_name
+from bench.records import Case
+from bench.worker.backward import floating_outputs, gradient_name
+from bench.worker.code import load_function
+from bench.worker.expression import Call, Name
+from bench.worker.gate import unknown
+from bench.worker.gate.compare import Mismatch
+from bench.worker.gate.reference import Reference
+from bench.worker.inputs.draws import Tensors
+from bench.worker.program import prepared
+
+
+class Custom:
+    def __init__(self, case: Case, plan: Plan, step: Callable[[str], None]) -> None:
+        self._case, self._plan, self._step = case, plan, step
+        code = case.code
+        self.origin = "suite" if code.reference else "self"
+        self.variables = {name: f"tensor{position}" for position, name in enumerate(plan.operands)}
+        arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
+        self.call = Call("kernel", tuple(arguments["args"]), arguments["kwargs"])
+        self.function = load_function(str(code.call), code.root)
+        self._reference = load_function(code.reference, code.root) if code.reference else self.function
+        self._setup = load_function(code.setup, code.root) if code.setup and not code.reference else None
+
+    def pack(self, placed: Tensors) -> Tensors:
+        return placed
+
+    def check_form(self, output: Any, inputs: Tensors) -> None:
+        """Nothing is known of the form beyond what the reference gives."""
+
+    def kinks(self, values: Tensors) -> None:
+        """Unknown; the bound widens where noise on the inputs crosses one."""
+
+    def reference(self, values: Tensors) -> Reference:
+        constant = [name for name, o in self._plan.operands.items() if not (o.spec.random or o.spec.file)]
+        backward, own = self._case.pass_ == "backward", self.origin == "self"
+        least = torch.float16 if backend_named(self._case.backend).tf32 else None  # as many bits as TF32
+        found = unknown.derive(
+            self._gradients if backward else self.run_reference, values, constant, own, least
+        )
+        if not backward:
+            return found
+        pairs = zip(self._differentiable, found.outputs.values(), strict=True)
+        return replace(
+            found, structure="gradients", outputs={gradient_name(name): each for name, each in pairs}
+        )
+
+    def run_reference(self, tensors: Tensors) -> Any:
+        self._step("the reference")
+        given = map_specs(self._case.params, lambda _, path: tensors[operand_name(path)])
+        args = prepared(self._setup, given["args"]) if self._setup else given["args"]
+        return self._reference(*args, **given["kwargs"])
+
+    @property
+    def _differentiable(self) -> list[str]:
+        return [name for name, operand in self._plan.operands.items() if operand.differentiable]
+
+    def _gradients(self, tensors: Tensors) -> tuple[torch.Tensor, ...]:
+        leaves = {name: tensors[name].detach().requires_grad_() for name in self._differentiable}
+        outputs = [output.to_dense() for output in floating_outputs(self.run_reference(tensors | leaves))]
+        seeds = [tensor for name, tensor in tensors.items() if name not in self._plan.operands]
+        got, wanted = (" and ".join(wording.shape(t.shape) for t in group) for group in (seeds, outputs))
+        if got != wanted:
+            raise Mismatch(f"the forward call gave {got}, and the reference {wanted or 'no floating tensor'}")
+        total = sum((output * seed).sum() for output, seed in zip(outputs, seeds, strict=True))
+        return torch.autograd.grad(total, list(leaves.values()), materialize_grads=True)

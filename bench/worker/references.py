@@ -1,0 +1,42 @@
+"""A program's references, computed once a run and shared by backends, modes, rounds and builds."""
+
+import torch
+
+from bench.catalog.backends import backend_named
+from bench.records import Case, CaseFailure
+from bench.worker.cache import Cache, Entry
+from bench.worker.gate.reference import Reference
+from bench.worker.inputs.draws import Draw
+from bench.worker.program import Program
+
+
+class References:
+    def __init__(self, case: Case, program: Program, cache: Cache) -> None:
+        self._program, self._cache = program, cache
+        code = case.code
+        self._foreign = code.judged_by if program.origin != "builtin" else None
+        author = [
+            code.judged_by or code.root,
+            code.reference or [code.call, code.setup],
+            code.sources,
+            code.cflags,
+        ]
+        self._key = [
+            [case.op, case.params, case.dtype, case.pass_, backend_named(case.backend).tf32],
+            None if program.origin == "builtin" else author,
+        ]
+
+    def reference(self, draw: Draw) -> Reference:
+        def make() -> Entry:
+            if self._foreign:
+                raise CaseFailure("unchecked", f"the reference from {self._foreign} is not at hand")
+            return self._program.reference(draw.values).to_entry()
+
+        return Reference.from_entry(self._cache.fetch(["reference", self._key, draw.key], make))
+
+    def kinks(self, draw: Draw) -> torch.Tensor | None:
+        def make() -> Entry:
+            found = self._program.kinks(draw.values)
+            return None, {} if found is None else {"kinks": found}
+
+        return self._cache.fetch(["kinks", self._key, draw.key], make)[1].get("kinks")

@@ -1,0 +1,44 @@
+"""`cache: cold`: copies of a call's inputs, used in turn, so that each has left the caches before its next use."""
+
+import math
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+CACHES_FILLED = 2  # times over: a cache does not evict in strict order of use
+MOST_COPIES = 2**15  # each takes some tens of microseconds to make
+ASSUMED_CACHE_BYTES = 2**26  # where the system does not say
+
+Variables = dict[str, Any]
+
+
+def last_level_cache(device: str) -> int:
+    """In bytes."""
+    if device.startswith("cuda"):
+        return int(torch.cuda.get_device_properties(device).L2_cache_size)
+    if sys.platform == "darwin":
+        listing = subprocess.check_output(["sysctl", "hw"], text=True)
+        sizes = [int(size) for size in re.findall(r"l[23]cachesize: (\d+)", listing)]
+    else:
+        files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+        sizes = [int(file.read_text().strip().removesuffix("K")) * 2**10 for file in files]
+    return max(sizes, default=ASSUMED_CACHE_BYTES)
+
+
+class Rotation:
+    def __init__(self, copy: Callable[[], Variables], bytes_each: int, cache_bytes: int) -> None:
+        wanted = math.ceil(CACHES_FILLED * cache_bytes / max(bytes_each, 1))
+        self.copies = [copy() for _ in range(min(wanted, MOST_COPIES))]
+        self.outgrows_cache = len(self.copies) * bytes_each > cache_bytes
+        self.used: list[Variables] = []  # by the last block
+        self._turns = cycle(self.copies)
+
+    def take(self, calls: int) -> list[Variables]:
+        self.used = list(islice(self._turns, calls))
+        return self.used

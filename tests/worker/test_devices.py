@@ -1,0 +1,38 @@
+"""The device code, on a fake asynchronous device."""
+
+import json
+from pathlib import Path
+
+import torch
+
+import bench
+from bench.catalog.backends import backend_named
+from bench.worker import clock
+from bench.worker.backends.devices import switches
+
+WORK_NS = 5e6  # what the fake device sleeps for each op, so no reading can honestly be lower
+
+
+def test_a_devices_queued_work_is_inside_the_time_and_the_device_is_in_the_machine_key(tmp_path):
+    benchmark = {"name": "b", "op": "relu", "params": {"input": [8]}, "backend": ["dense", "dense@fake"]}
+    imports = [str(Path(__file__).with_name("fake_device.py"))]
+    (tmp_path / "s.yaml").write_text(json.dumps({"imports": imports, "benchmarks": [benchmark]}))
+    on_cpu, on_device = bench.run(tmp_path / "s.yaml", results=tmp_path, rounds=1).results
+    assert on_device.status == "ok", on_device.reason
+    assert on_device.time_ns >= WORK_NS
+    assert (on_cpu.evidence.device, on_device.evidence.device) == (None, "Fake 1000")
+    assert bench.load(tmp_path).machine.nunique() == 2
+
+
+def test_the_device_is_waited_for_at_both_ends_of_a_block(monkeypatch):
+    events = []
+    monkeypatch.setattr(clock, "perf_counter_ns", lambda: events.append("clock") or 0)
+    loop = clock.compile_loop("kernel()", [], lambda: events.append("wait"))
+    loop(lambda: events.append("call"), [{}], 2)
+    assert events == ["wait", "clock", "call", "call", "wait", "clock"]
+
+
+def test_tf32_is_off_unless_the_backend_names_it():
+    for name, allowed in (("cuda", False), ("sparse_csr@cuda", False), ("cuda_tf32", True)):
+        with switches(backend_named(name)):
+            assert torch.backends.cudnn.allow_tf32 == torch.backends.cuda.matmul.allow_tf32 == allowed

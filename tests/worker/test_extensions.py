@@ -1,0 +1,114 @@
+"""C++ ops, really compiled."""
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bench.records import Settings
+from bench.runner.visit import visit
+from bench.runner.worker import Launch, Worker
+from bench.suite.loader import load_cases
+
+CHECK = Settings(rounds=1, visit_ms=0)
+# In the namespace of the built-in suite's ops, and with the tail of each row left out of its sum.
+WRONG = """
+#include <ATen/ops/mul.h>
+#include <torch/library.h>
+TORCH_LIBRARY(bench_example, library) {
+  library.def("row_sums(Tensor x) -> Tensor", [](const at::Tensor& x) {
+    return x.narrow(1, 0, x.size(1) / 16 * 16).sum(1);
+  });
+}
+"""
+# It needs no header of torch's, so it compiles at once.
+PLAIN = """
+#include "factor.h"
+extern "C" double factor() {
+#ifdef __OPTIMIZE__
+  return FACTOR * MORE;
+#endif
+}
+"""
+THROUGH_CTYPES = """
+import ctypes
+def kernel(x):
+    (path,) = torch.ops.loaded_libraries
+    factor = ctypes.CDLL(path).factor
+    factor.restype = ctypes.c_double
+    return x * factor()
+def reference(x): return x * 6
+"""
+
+
+def libraries():
+    return {path: path.stat().st_mtime_ns for path in Path(os.environ["XDG_CACHE_HOME"]).glob("**/*.so")}
+
+
+def test_the_custom_suite_passes_and_a_second_run_compiles_nothing(worker, workspace, tmp_path):
+    cases = load_cases(["custom"])
+    assert [visit(worker, CHECK, case, 0, None).reason for case in cases] == [None] * len(cases)
+    (tmp_path / "ninja").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "ninja").chmod(0o755)
+    with closing(Worker(Launch(env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}), workspace)) as unable:
+        assert visit(unable, CHECK, cases[2], 0, None).status == "ok"
+
+
+def test_a_wrong_kernel_is_caught_and_one_namespace_in_two_suites_kills_neither(
+    write_suite, workspace, tmp_path
+):
+    (tmp_path / "sums.cpp").write_text(WRONG)
+    suite = write_suite(
+        """
+        - {name: b, op: custom, sources: sums.cpp, cflags: -O0, call: torch.ops.bench_example.row_sums,
+           reference: "kernels.py:reference", args: [{shape: [4, $n]}], matrix: {n: [32, 35]}}
+        """,
+        "def reference(x): return x.sum(1)",
+    )
+    whole, ragged = load_cases([suite])
+    built_in = load_cases(["custom"], "rms_norm_defaults")[0]
+    for isolation in ("fork", "spawn"):
+        with closing(Worker(Launch(isolation=isolation), workspace)) as on:
+            visits = [visit(on, CHECK, case, 0, None) for case in (whole, built_in, ragged)]
+            assert [each.status for each in visits] == ["ok", "ok", "wrong"]
+            (library,) = (str(path) for path in libraries() if path.name.startswith("sums"))
+            ready = replace(whole, code=replace(whole.code, sources=(), library=(library,)))
+            assert visit(on, CHECK, ready, 0, None).status == "ok"
+
+
+def test_a_build_is_optimised_and_kept_by_its_headers_and_flags(custom, tmp_path):
+    (tmp_path / "plain.cpp").write_text(PLAIN)
+    (tmp_path / "my headers").mkdir()
+
+    def built(factor, more):
+        (tmp_path / "my headers" / "factor.h").write_text(f"#define FACTOR {factor}\n")
+        before = libraries()
+        result = custom(
+            THROUGH_CTYPES, sources="plain.cpp", include="my headers", cflags=f"'-DMORE=({more})'"
+        )
+        return result.status, libraries() != before
+
+    assert built(3, 2) == ("ok", True)
+    assert built(3, 2) == ("ok", False)
+    assert built(4, 2) == ("wrong", True)
+    assert built(4, 1.5) == ("ok", True)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("int f() {\n  return missing;\n}\n", "cannot build broken.cpp: broken.cpp:2:10: error: "),
+        ("int absent();\nint value = absent();\n", "undefined symbol"),
+    ],
+)
+def test_a_build_error_is_that_benchmarks_error_with_the_lines_that_matter(measure, tmp_path, source, cause):
+    (tmp_path / "broken.cpp").write_text(source)
+    first, second, other = measure("""
+    - {name: a, op: custom, sources: broken.cpp, call: torch.ops.mine.f, args: [{shape: 4}], dtype: [f32, f64]}
+    - {name: b, op: relu, params: {input: 4}}
+    """)
+    assert (first.status, second.reason, other.status) == ("error", first.reason, "ok")
+    assert cause in first.reason
+    assert len(first.reason) < 400
