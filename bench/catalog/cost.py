@@ -42,7 +42,7 @@ def memory_needed(case: Case, plan: Plan) -> int:
             placed = min(spec.size, spec.stored * spec.block_side**2)
         if spec.strides:
             placed = 1 + sum((size - 1) * step for size, step in zip(spec.shape, spec.strides, strict=True))
-        needed += (2 * placed + spec.stored) * BYTES[spec.dtype or case.dtype]
+        needed += (2 * (placed + spec.storage_offset) + spec.stored) * BYTES[spec.dtype or case.dtype]
         needed += (spec.stored if operand.sparse_reference else spec.size) * GATE_BYTES_PER_INPUT
         needed += spec.stored * INDEX_BYTES_PER_ENTRY if spec.sparse or layout in SPARSE_LAYOUTS else 0
     largest = max((operand.spec.size for operand in plan.operands.values()), default=0)

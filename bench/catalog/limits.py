@@ -16,6 +16,10 @@ def _mkldnn_lacks(dtype: str) -> Limit:
 
 MKLDNN_ARITHMETIC = tuple(map(_mkldnn_lacks, LOW_PRECISION))
 
+MKLDNN_TRAINING = Limit(
+    "mkldnn trains weights in float32 only", lambda s: s.backward and s.case.dtype != "float32"
+)
+
 WIDE_ONLY = Limit(
     "on the CPU, torch has this sparse kernel in float32 and float64 only",
     lambda s: s.device == "cpu" and s.case.dtype in LOW_PRECISION,

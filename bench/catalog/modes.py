@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bench.catalog.op import Limit, Situation
+from bench.catalog.tensors import SPARSE_LAYOUTS
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,10 @@ class Mode:
 
 
 def _has_weights(s: Situation) -> bool:
-    return any(s.plan.operands[name].role != "constant" for name in s.held)
+    """Dense ones: freezing leaves a sparse attribute as it is."""
+    return any(
+        s.plan.operands[name].differentiable and s.layouts[name] not in SPARSE_LAYOUTS for name in s.held
+    )
 
 
 _FOLDED = Limit("a call with no tensor would be folded into a constant", lambda s: not s.plan.operands)

@@ -61,6 +61,7 @@ class Plan:
     flops: float | None = None  # None for an op that is bound by memory, and rated in bytes
     workspace: int = 0  # float64 elements that the reference needs besides operands and output
     rated: bool = True  # whether bytes a second mean anything for it
+    refusal: str | None = None  # why no backend can run it
 
     @property
     def first(self) -> TensorSpec:
@@ -143,7 +144,8 @@ def input_of(params: Json, ranks: Collection[int], form: str, name: str = "input
     spec = TensorSpec.of(params[name])
     if len(spec.shape) not in ranks:
         raise Invalid(f"{name} must be {form}, not {wording.shape(spec.shape)}", name)
-    if spec.size == 0:
+    # An empty batch is a fair test of a kernel, though there is nothing in it to time.
+    if spec.size == 0 and (0 in spec.shape[1:] or len(spec.shape) == 1 or name != "input"):
         raise Invalid(f"{name} {wording.shape(spec.shape)} is empty, so there is nothing to time", name)
     if spec.dtype:
         raise Invalid("a built-in op's tensors have the case's dtype; set `dtype` on the benchmark", name)

@@ -22,7 +22,9 @@ def layout_of(operand: Operand, case: Case) -> str:
         return str(spec.layout)
     if case.pass_ == "backward" and backend.trains_dense_weights and operand.role != "activation":
         return "strided"
-    wanted = spec.layout == "backend" or (operand.takes(backend.layout) and spec.strides is None)
+    wanted = spec.layout == "backend" or (
+        operand.takes(backend.layout) and spec.strides is None and not spec.storage_offset
+    )
     return backend.layout if wanted and not cannot_hold(backend.layout, spec.shape) else "strided"
 
 
@@ -39,6 +41,8 @@ def held_operands(case: Case, plan: Plan) -> list[str]:
 
 def refusal(case: Case, plan: Plan, features: Collection[str]) -> str | None:
     """Why the backend cannot run the case on a build with these features; None if it can."""
+    if plan.refusal:
+        return plan.refusal
     backend, op = backend_named(case.backend), OPS[case.op]
     layouts = {name: layout_of(operand, case) for name, operand in plan.operands.items()}
     device = backend.device.partition(":")[0]

@@ -25,6 +25,7 @@ FILLS = {
     "integers": ("randint", "integer", "int"),
 }
 PATTERNS = {"uniform": ("random",), "banded": ("band",), "block": ("blocks",), "power_law": ()}
+SPRINKLES = {"nan": (), "inf": ("infinity",), "subnormal": ("denormal",)}
 BLOCK_SIDES = (16, 8, 4, 2, 1)  # tried in turn where a spec names none; 16 floats fill a cache line
 
 
@@ -51,6 +52,8 @@ class TensorSpec:
     pattern: str = "uniform"
     block: int | None = None
     strides: tuple[int, ...] | None = None
+    storage_offset: int = 0
+    sprinkle: str | None = None
     layout: str | None = None
     file: str | None = None
     digest: str | None = None
@@ -125,6 +128,8 @@ SPEC_KEYS: dict[str, Callable[[Any], Any]] = {
     "pattern": values.word("pattern", PATTERNS),
     "block": values.whole(1),
     "strides": lambda value: [values.whole(0)(stride) for stride in values.items(value)],
+    "storage_offset": values.whole(0),
+    "sprinkle": values.word("sprinkle", SPRINKLES),
     "layout": values.word("layout", {**LAYOUTS, "backend": ()}),
 }
 
@@ -175,6 +180,10 @@ def _check(spec: TensorSpec) -> None:
         raise Invalid(f"blocks of {spec.block}x{spec.block} do not tile {shape}", "block")
     if spec.layout and (why := cannot_hold(spec.layout, spec.shape)):
         raise Invalid(f"{why}, not {shape}", "layout")
+    if spec.sprinkle and spec.dtype in dtypes.EXACT:
+        raise Invalid(f"{spec.dtype} cannot hold {spec.sprinkle}", "sprinkle")
+    if spec.storage_offset and spec.layout not in (None, "strided"):
+        raise Invalid(f"`storage_offset` cannot go with the layout {spec.layout}", "storage_offset")
     if spec.strides is None:
         return
     if len(spec.strides) != rank:

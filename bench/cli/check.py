@@ -1,8 +1,12 @@
 """`bench check`."""
 
+from typing import Annotated
+
 import typer
 
 from bench.cli import options
+
+_HARDER = "Trying harder"
 
 
 def check(
@@ -15,22 +19,63 @@ def check(
     threads: options.Threads = None,
     python: options.Python = None,
     isolation: options.Isolation = None,
+    thorough: Annotated[
+        bool,
+        typer.Option(
+            "--thorough",
+            help="Also try NaN, Inf, offsets, strides, sizes of 0 and 1, threads and more.",
+            rich_help_panel=_HARDER,
+        ),
+    ] = False,
+    explore: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Draw N awkward parameter sets for each built-in op and backend.",
+            rich_help_panel=_HARDER,
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For the draws of --explore.", rich_help_panel=_HARDER)] = 0,
     fail_on: options.FailOn = None,
     require: options.Require = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check each case against a float64 reference. Nothing is timed or stored."""
-    from bench.cli import findings, output, progress, tables
-    from bench.jobs.check import check as job
+    from bench.cli import faults, findings, output, progress, tables
+    from bench.jobs.check import check as check_job
+    from bench.jobs.explore import explore as explore_job
 
     policy = findings.Policy.parse(fail_on, require)
     axes = options.axes(backend, mode, dtype, pass_, threads)
     with progress.watching() as watch:
-        results = job(
-            *suites or [], select=select, axes=axes, python=python, isolation=isolation, _watch=watch
-        )
+        if explore:
+            results, found = explore_job(
+                *suites or ["smoke"],
+                draws=explore,
+                seed=seed,
+                select=select,
+                axes=axes,
+                python=python,
+                isolation=isolation,
+                thorough=thorough,
+                _watch=watch,
+            )
+        else:
+            results = check_job(
+                *suites or [],
+                select=select,
+                axes=axes,
+                python=python,
+                isolation=isolation,
+                thorough=thorough,
+                _watch=watch,
+            )
     if as_json:
-        output.print_json({"results": [result.public() for result in results]})
+        explored = {"faults": list(map(faults.public, found))} if explore else {}
+        output.print_json({"results": [result.public() for result in results], **explored})
+    elif explore:
+        faults.print_exploration(results, found)
     else:
         tables.print_results(results, output.console())
     raise typer.Exit(policy.exit_status(results))

@@ -31,3 +31,14 @@ def visit(worker: Worker, settings: Settings, case: Case, round_: int, first: Vi
         calls if samples else 0,
         tuple(samples),
     )
+
+
+def probe(worker: Worker, case: Case, repeats: int = 0, second_order: bool = False) -> CaseFailure | None:
+    """The gate's first check alone, and then `repeats` more checked calls."""
+    try:
+        with worker.hold(case, cores_for(case.threads)) as holder:
+            if holder.open(second_order=second_order):
+                holder.ask("repeat", calls=repeats)
+    except CaseFailure as failure:
+        return failure
+    return None

@@ -100,10 +100,10 @@ class Worker:
         self._hosted = None if fork else own or self._hosted or []
 
     @cached_property
-    def _extensions(self) -> list[str]:
+    def _extensions(self) -> Json:
         """Where compiled libraries are kept, and the name of those that this build can load here."""
         build = digest([self.build.fingerprint, self.build.python, machine.describe_machine().key])
-        return [str(platformdirs.user_cache_path("bench") / "extensions"), build]
+        return {"libraries": str(platformdirs.user_cache_path("bench") / "extensions"), "build": build}
 
     def _await_start(self) -> None:
         if self._ready and self._process.exit_code is not None:
@@ -135,9 +135,7 @@ class Worker:
 class Holder:
     """The process that holds one case. The commands are those of `bench.worker.trial.Trial`."""
 
-    def __init__(
-        self, process: Process, case: Case, memory_bytes: int, fork: bool, extensions: list[str]
-    ) -> None:
+    def __init__(self, process: Process, case: Case, memory_bytes: int, fork: bool, extensions: Json) -> None:
         self._extensions = extensions
         self._process, self._case, self._memory_bytes, self._fork = process, case, memory_bytes, fork
         self._ended = False
@@ -161,23 +159,21 @@ class Holder:
         passed: str | None = None,
         padding: Sequence[int] = (),
         declared: bool = True,
+        second_order: bool = False,
     ) -> bool:
         """Prepares and gates the case, and says whether there is a call to time.
 
         Blocks of the sizes in `padding` are allocated first, which moves the case's buffers in memory.
         """
-        reply = self.ask(
-            "open",
-            case=to_json(self._case),
-            memory_bytes=self._memory_bytes,
-            extensions=self._extensions,
-            allow_unchecked=allow_unchecked,
-            passed=passed,
-            padding=list(padding),
-            declared=declared,
-        )
+        options = {"allow_unchecked": allow_unchecked, "passed": passed, "padding": list(padding)}
+        reply = self.start("open", declared=declared, second_order=second_order, **options)
         self.evidence = from_json(Evidence, reply["evidence"])
         return bool(reply["timeable"])
+
+    def start(self, command: str, **arguments: Any) -> Any:
+        """The first command, which brings the case with it."""
+        room = {"memory_bytes": self._memory_bytes, **self._extensions}
+        return self.ask(command, case=to_json(self._case), room=room, **arguments)
 
     def confirm(self, renew: bool) -> Json:
         reply: Json = self.ask("confirm", renew=renew)
@@ -216,7 +212,7 @@ class Holder:
                 if "died" in message:
                     self._process.close()
                 cause = deaths.explain_death(
-                    message.get("ended", message.get("died", 0)), self._process.last_words()
+                    message["died"] if "died" in message else message["ended"], self._process.last_words()
                 )
                 raise CaseFailure("crashed", f"in {self._step}, {cause}")
 

@@ -24,7 +24,7 @@ class Expansion:
 
     def __init__(self, benchmark: Benchmark, suite: Suite, files: SuiteFiles, overrides: Json) -> None:
         self._benchmark, self._suite, self._files = benchmark, suite, files
-        self._op = OPS[benchmark.op]
+        self._op = OPS[str(benchmark.op)]
         self._custom = benchmark.op == "custom"
         self._template = {
             name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *FUNCTIONS, *NATIVE)

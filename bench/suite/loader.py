@@ -1,6 +1,6 @@
 """Finds suites by file, folder or built-in name, and gives their cases."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -8,18 +8,25 @@ from typing import Any
 
 from bench import wording
 from bench.catalog.axes import AXES, parse_axis
+from bench.catalog.ops import OPS
 from bench.catalog.values import Invalid, within
+from bench.catalog.values import key as key_of
 from bench.errors import BenchError
 from bench.records import Case, Json
+from bench.suite.code import FUNCTIONS, NATIVE
 from bench.suite.document import Document
 from bench.suite.expand import Expansion
 from bench.suite.files import SuiteFiles
-from bench.suite.model import validate
+from bench.suite.layers import benchmarks_of
+from bench.suite.model import Benchmark, validate
+from bench.suite.points import variables
 from bench.suite.selection import parse_selection
 
 MOST_CASES = 100_000  # a run of some seven hours
 MOST_BOUND_VALUES = 10_000_000  # in the parameters of all points: 100 for each of MOST_CASES
 SUFFIXES = (".yaml", ".yml")
+
+Adapter = Callable[[Benchmark, SuiteFiles], Iterator[Benchmark]]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the built-in suites inside the package; a checkout holds them beside it.
@@ -31,23 +38,9 @@ def load_cases(
 ) -> list[Case]:
     """The cases that `select` matches. `axes` replaces the suites' own, where its value is not None."""
     selected = parse_selection(select or "")
-    overrides = _overrides(axes or {})
-    expansions = []
-    total = bound = 0
-    for path in _distinct_files(suites):
-        document = Document(path)
-        for index, expansion in enumerate(_expansions(document, overrides)):
-            if (total := total + expansion.size) > MOST_CASES:
-                message = f"with this benchmark there are more than the limit of {MOST_CASES:,} cases"
-                raise document.error(("benchmarks", index), message)
-            if (bound := bound + expansion.bound_values()) > MOST_BOUND_VALUES:
-                message = f"parameters expand to more than the limit of {MOST_BOUND_VALUES:,} values"
-                raise document.error(("benchmarks", index), message)
-            expansions.append((document, index, expansion))
-
     origins: dict[str, tuple[Document, int]] = {}
     cases = []
-    for document, index, expansion in expansions:
+    for document, index, expansion in _within_limits(suites, _overrides(axes or {}), benchmarks_of):
         with _blaming(document, "benchmarks", index):
             for case in expansion.cases():
                 if case.id in origins:
@@ -56,6 +49,54 @@ def load_cases(
                 if selected(case):
                     cases.append(case)
     return cases
+
+
+def load_templates(
+    suites: Iterable[str | PathLike[str]],
+    select: str | None,
+    axes: Mapping[str, Any] | None,
+    params_for: Callable[[str], Json],
+) -> list[Case]:
+    """The cases of the suites' built-in ops, with parameters from `params_for` in place of their own."""
+
+    def stripped(benchmark: Benchmark, files: SuiteFiles) -> Iterator[Benchmark]:
+        for each in benchmarks_of(benchmark, files):
+            if "input" in OPS[str(each.op)].params:
+                used = {
+                    name
+                    for key in (*AXES, *FUNCTIONS, *NATIVE)
+                    for name, _ in variables(getattr(each, key, None))
+                }
+                matrix = {
+                    name: row for name, row in each.matrix.items() if name in used or key_of(name) in AXES
+                }
+                plain = {"params": params_for(str(each.op)), "matrix": matrix, "exclude": [], "expect": []}
+                yield each.model_copy(update=plain | {"raises": None})
+
+    selected, cases = parse_selection(select or ""), []
+    for document, index, expansion in _within_limits(suites, _overrides(axes or {}), stripped):
+        with _blaming(document, "benchmarks", index):
+            cases += filter(selected, expansion.cases())
+    return cases
+
+
+def _within_limits(
+    suites: Iterable[str | PathLike[str]], overrides: Json, adapt: Adapter
+) -> list[tuple[Document, int, Expansion]]:
+    """Each benchmark with where it is written, once all have been counted and before any is expanded."""
+    expansions = []
+    total = bound = 0
+    for path in _distinct_files(suites):
+        document = Document(path)
+        for index, expansion in _expansions(document, overrides, adapt):
+            if (total := total + expansion.size) > MOST_CASES:
+                message = f"with this benchmark there are more than the limit of {MOST_CASES:,} cases"
+                raise document.error(("benchmarks", index), message)
+            if (bound := bound + expansion.bound_values()) > MOST_BOUND_VALUES:
+                message = f"parameters expand to more than the limit of {MOST_BOUND_VALUES:,} values"
+                raise document.error(("benchmarks", index), message)
+            expansions.append((document, index, expansion))
+    return expansions
 
 
 def built_in_names() -> list[str]:
@@ -95,7 +136,7 @@ def _files(given: Path) -> list[Path]:
     raise BenchError(f"no suite {given}{wording.suggestion(given, [*built_in_names(), *beside])}")
 
 
-def _expansions(document: Document, overrides: Json) -> Iterator[Expansion]:
+def _expansions(document: Document, overrides: Json, adapt: Adapter) -> Iterator[tuple[int, Expansion]]:
     suite = validate(document)
     suite = suite.model_copy(update={"suite": suite.suite or document.path.stem})
     with _blaming(document, "defaults"):
@@ -106,8 +147,8 @@ def _expansions(document: Document, overrides: Json) -> Iterator[Expansion]:
     files = SuiteFiles(document.path.parent.resolve())
     for index, benchmark in enumerate(suite.benchmarks):
         with _blaming(document, "benchmarks", index):
-            expansion = Expansion(benchmark, suite, files, overrides)
-        yield expansion
+            expansions = [Expansion(each, suite, files, overrides) for each in adapt(benchmark, files)]
+        yield from ((index, expansion) for expansion in expansions)
 
 
 @contextmanager

@@ -101,7 +101,8 @@ class Defaults(Section):
 
 class Benchmark(Defaults):
     name: Text
-    op: Annotated[str, _parsed_by(parse_op)]
+    op: Annotated[str, _parsed_by(parse_op)] | None = None
+    shapes: Text | None = Field(default=None, description="A benchdnn descriptor list, in place of `params`.")
     params: dict[str, Any] = Field(default={}, description="The op's parameters, under torch's names.")
     matrix: dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]] = Field(
         default={}, description="Each key replaces $key, or is a parameter. Each combination is a case."

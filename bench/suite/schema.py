@@ -8,7 +8,7 @@ from bench.catalog.dtypes import EXACT, FLOATING
 from bench.catalog.modes import MODES
 from bench.catalog.op import Param
 from bench.catalog.ops import OPS
-from bench.catalog.tensors import FILLS, LAYOUTS, PATTERNS, SPEC_KEYS
+from bench.catalog.tensors import FILLS, LAYOUTS, PATTERNS, SPEC_KEYS, SPRINKLES
 from bench.records import Json
 from bench.suite.model import Suite
 
@@ -46,11 +46,11 @@ def suite_schema() -> Json:
                 field |= _one_or_many(field.pop("items"))
                 del field["type"]
     benchmark = schema["$defs"]["Benchmark"]
-    benchmark["properties"]["op"] = {"enum": list(OPS)}
+    benchmark["properties"]["op"] = {"enum": [name for name in OPS if name != "inexpressible"]}
     benchmark["properties"]["matrix"]["additionalProperties"] = True
     benchmark["allOf"] = [
         {
-            "if": {"properties": {"op": {"const": op.name}}},
+            "if": {"properties": {"op": {"const": op.name}}, "required": ["op"]},
             "then": {
                 "properties": {
                     "params": {
@@ -61,9 +61,15 @@ def suite_schema() -> Json:
             },
         }
         for op in OPS.values()
-        if op.name != "custom"
+        if "input" in op.params
     ]
-    words = {"fill": FILLS, "pattern": PATTERNS, "layout": [*LAYOUTS, "backend"], "dtype": FLOATING | EXACT}
+    words = {
+        "fill": FILLS,
+        "pattern": PATTERNS,
+        "sprinkle": SPRINKLES,
+        "layout": [*LAYOUTS, "backend"],
+        "dtype": FLOATING | EXACT,
+    }
     schema["$defs"]["Tensor"] = {
         "type": "object",
         "properties": {name: _words(words[name]) if name in words else {} for name in SPEC_KEYS},

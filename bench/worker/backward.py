@@ -41,7 +41,7 @@ class Backward:
     statement = "kernel(outputs, leaves, seeds, retain_graph=True, allow_unused=True)"
 
     def __init__(self, forward: Forward, plan: Plan, kinks: Callable[[Draw], torch.Tensor | None]) -> None:
-        self._forward, self._plan, self._kinks = forward, plan, kinks
+        self._forward, self._shape, self._kinks = forward, plan.output, kinks
         self._wanted = [name for name, operand in plan.operands.items() if operand.differentiable]
         self.kernel: Callable[..., Any] = torch.autograd.grad
         self.renewable = forward.renewable
@@ -90,9 +90,9 @@ class Backward:
         # A sparse result would otherwise keep the incoming gradient to its own pattern.
         outputs = [o.to_dense(masked_grad=False) if is_sparse(o) else o for o in floating_outputs(result)]
         shapes = [tuple(output.shape) for output in outputs]
-        if self._plan.output is not None and shapes != [self._plan.output]:
+        if self._shape is not None and shapes != [self._shape]:
             got = " and ".join(map(wording.shape, shapes)) or "no floating tensor"
-            raise CaseFailure("wrong", f"the forward call gave {got}, not {wording.shape(self._plan.output)}")
+            raise CaseFailure("wrong", f"the forward call gave {got}, not {wording.shape(self._shape)}")
         if not any(output.requires_grad for output in outputs):
             raise CaseFailure("wrong", "no output has a gradient: autograd does not see through this call")
         self._seeds = self._seeds or {seed_name(i): self._seed(i, output) for i, output in enumerate(outputs)}

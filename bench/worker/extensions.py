@@ -60,7 +60,7 @@ class Extensions:
                 except (RuntimeError, OSError, ImportError, subprocess.SubprocessError) as error:
                     failed.write_text(reason := _compiler_error(error, code))
                     raise CaseFailure("error", reason) from error
-                shutil.copy(built, library.with_suffix(".draft")).replace(library)
+                Path(shutil.copy(built, library.with_suffix(".draft"))).replace(library)
         return True
 
 

@@ -13,11 +13,14 @@ from bench.worker.inputs.draws import Tensors
 class Program(Protocol):
     call: Call
     variables: dict[str, str]  # the call's name for each operand
-    function: Callable[..., Any]  # what `call.function` names
+    packing: dict[str, Call]  # by operand: what gives it the form that the kernel wants
     origin: str  # of the reference
 
-    def pack(self, placed: Tensors) -> Tensors:
-        """The operands as the kernel wants them."""
+    def load(self) -> Callable[..., Any]:
+        """What `call.function` names. No code of the user's is loaded before this."""
+
+    def run_reference(self, tensors: Tensors) -> Any:
+        """The forward result by a route that autograd can follow."""
 
     def check_form(self, output: Any, inputs: Tensors) -> None:
         """Raises `wrong` for a fault that values do not show, such as a conversion that was not made."""

@@ -3,6 +3,7 @@
 import torch
 
 from bench.catalog.backends import backend_named
+from bench.catalog.op import Plan
 from bench.records import Case, CaseFailure
 from bench.worker.cache import Cache, Entry
 from bench.worker.gate.reference import Reference
@@ -11,7 +12,11 @@ from bench.worker.program import Program
 
 
 class References:
-    def __init__(self, case: Case, program: Program, cache: Cache) -> None:
+    def __init__(self, case: Case, plan: Plan, program: Program, cache: Cache) -> None:
+        specs = [operand.spec for operand in plan.operands.values()]
+        self._infinite = any(spec.sprinkle == "inf" for spec in specs)
+        flushed = [getattr(torch, spec.dtype or case.dtype) for spec in specs if spec.sprinkle == "subnormal"]
+        self._flushed = max((torch.finfo(dtype).tiny for dtype in flushed), default=0.0)
         self._program, self._cache = program, cache
         code = case.code
         self._foreign = code.judged_by if program.origin != "builtin" else None
@@ -22,7 +27,14 @@ class References:
             code.cflags,
         ]
         self._key = [
-            [case.op, case.params, case.dtype, case.pass_, backend_named(case.backend).tf32],
+            [
+                type(program).__name__,
+                case.op,
+                case.params,
+                case.dtype,
+                case.pass_,
+                backend_named(case.backend).tf32,
+            ],
             None if program.origin == "builtin" else author,
         ]
 
@@ -32,7 +44,11 @@ class References:
                 raise CaseFailure("unchecked", f"the reference from {self._foreign} is not at hand")
             return self._program.reference(draw.values).to_entry()
 
-        return Reference.from_entry(self._cache.fetch(["reference", self._key, draw.key], make))
+        reference = Reference.from_entry(self._cache.fetch(["reference", self._key, draw.key], make))
+        if self._infinite:  # Inf - Inf and Inf * 0 come and go with the order of the arithmetic
+            reference = reference.with_open_nan()
+        # A kernel may read subnormal inputs as zero.
+        return reference.allowing(self._flushed) if self._flushed else reference
 
     def kinks(self, draw: Draw) -> torch.Tensor | None:
         def make() -> Entry:

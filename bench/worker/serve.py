@@ -87,8 +87,10 @@ def _hold_case(channel: Channel, scratch: Path) -> None:
         while (command := channel.receive())["do"] != "end":
             action = command.pop("do")
             try:
-                if action == "open":
-                    trial = Trial(from_json(Case, command.pop("case")), channel, scratch, settings)
+                if "case" in command:
+                    trial = Trial(
+                        from_json(Case, command.pop("case")), command.pop("room"), channel, scratch, settings
+                    )
                 channel.send(reply=getattr(trial, action)(**command))
             except BaseException as error:
                 failure = error if isinstance(error, CaseFailure) else explain(error)

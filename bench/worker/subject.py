@@ -30,8 +30,11 @@ class Subject(Protocol):
     statement: str  # calls `kernel`
     kernel: Callable[..., Any]
     variables: Variables  # the rest of the statement's names
-    draw: Draw  # the values that they hold
     renewable: list[str]  # the operands that can be given new values
+
+    @property
+    def draw(self) -> Draw:
+        """The values that the variables hold."""
 
     @property
     def inputs(self) -> Tensors:
@@ -50,12 +53,14 @@ class Subject(Protocol):
 
 
 class Forward:
-    def __init__(self, case: Case, plan: Plan, program: Program, draw: Draw) -> None:
+    def __init__(
+        self, case: Case, plan: Plan, program: Program, kernel: Callable[..., Any], draw: Draw
+    ) -> None:
         self._case, self._plan, self._program = case, plan, program
         self._backend = backend_named(case.backend)
         self._setup = load_function(case.code.setup, case.code.root) if case.code.setup else None
         self._placed: Tensors = {}
-        self.draw, self.kernel = draw, program.function
+        self.draw, self.kernel = draw, kernel
         call, self.variables, self._watched = self._arrange(draw)
         self.leaves = self._placed  # the operands as they were placed, before any `setup`
         self.renewable = list(plan.operands)
@@ -96,10 +101,14 @@ class Forward:
         self._program.check_form(output, self.inputs)
         return observe(output)
 
+    def _packed(self, placed: Tensors) -> Tensors:
+        calls = self._program.packing.items()
+        return placed | {name: eval(source(call), {"torch": torch}, dict(placed)) for name, call in calls}
+
     def _arrange(self, draw: Draw) -> tuple[Call, Variables, dict[str, str]]:
         """The call, its variables, and the variable that holds each operand."""
         program, operands = self._program, self._plan.operands
-        self._placed = placed = program.pack(
+        self._placed = placed = self._packed(
             {
                 name: place(
                     draw.values[name], operand.spec, layout_of(operand, self._case), self._backend.device
@@ -143,12 +152,12 @@ class Forward:
         self._watched = {name: var for name, var in self._watched.items() if var in self.variables}
         self.renewable = [name for name in self.renewable if name not in weights]
         self.statement = f"kernel({', '.join(self.variables)})"
-        self.kernel = module = build_module(call, program.function, list(self.variables), held)
+        self.kernel = module = build_module(call, self.kernel, list(self.variables), held)
         if self._backend.rewrite:
             return
 
         def repack(loaded: Any) -> None:
-            packed = program.pack(self.leaves | {name: getattr(loaded, var) for name, var in weights.items()})
+            packed = self._packed(self.leaves | {name: getattr(loaded, var) for name, var in weights.items()})
             for name, variable in weights.items():
                 setattr(loaded, variable, packed[name])
 

@@ -28,6 +28,7 @@ from bench.worker.code import importable, versions
 from bench.worker.driver import Driver
 from bench.worker.extensions import Extensions
 from bench.worker.faults import describe
+from bench.worker.gate import memory
 from bench.worker.gate.judge import Judge, holds
 from bench.worker.gate.observation import Observation
 from bench.worker.gate.poison import poisoned
@@ -36,6 +37,8 @@ from bench.worker.inputs.draws import Draw, Inputs
 from bench.worker.metal import rewrite
 from bench.worker.programs import program_for
 from bench.worker.references import References
+from bench.worker.repro import script
+from bench.worker.repro.expected import imported_from, save_expected
 from bench.worker.rotation import Rotation, last_level_cache
 from bench.worker.subject import Forward, Subject
 
@@ -43,8 +46,11 @@ PULSE_S = 0.05  # between signs of life while timing: rare enough not to disturb
 
 
 class Trial:
-    def __init__(self, case: Case, channel: Channel, scratch: Path, settings: ExitStack) -> None:
-        self._case, self._channel, self._scratch, self._settings = case, channel, scratch, settings
+    def __init__(self, case: Case, room: Json, channel: Channel, scratch: Path, settings: ExitStack) -> None:
+        """`room` has the memory that the case may take, and where this build's compiled libraries are."""
+        self._case, self._channel, self._settings = case, channel, settings
+        self._memory_bytes = room["memory_bytes"]
+        self._extensions = Extensions(Path(room["libraries"]), room["build"], scratch, channel)
         self._plan = OPS[case.op].plan(case.params)
         self._backend = backend_named(case.backend)
         self._cache = Cache(scratch / "cache")
@@ -54,6 +60,8 @@ class Trial:
         self._unchecked: str | None = None
         self._passed: str | None = None  # the checksum of an output that the gate has passed
         self._last: Any = None  # the output of the last timed call
+        self._fastest_ns = math.inf  # of a timed call
+        self._checked_ns = 0  # of the last call that was checked
         self._pulsed = 0.0
 
     def evidence(self) -> Json:
@@ -64,24 +72,20 @@ class Trial:
 
     def open(
         self,
-        memory_bytes: int,
-        extensions: list[str],
         allow_unchecked: bool,
         passed: str | None,
         padding: list[int],
-        declared: bool = True,
+        declared: bool,
+        second_order: bool,
     ) -> Json:
         """Prepares the case and gates it, unless an earlier visit's output, `passed`, is to be matched.
 
-        `extensions` is the folder of compiled libraries, and the name of this build among them.
         Without `declared`, the case is tried whatever the catalog says, which is how that is tested.
         """
         case = self._case
-        self._admit(
-            Extensions(Path(extensions[0]), extensions[1], self._scratch, self._channel),
-            memory_bytes,
-            declared,
-        )
+        if second_order:  # its outputs are then the gradients
+            self._plan = replace(self._plan, output=None)
+        self._admit(declared, second_order)
         self._channel.step("making its inputs", patient=True)
         torch.set_num_threads(1)
         draw = self._inputs.draw()
@@ -117,6 +121,7 @@ class Trial:
             self._pulsed = monotonic()
         self._last = None  # freed first, so that the call gets the same memory as in any other turn
         elapsed, self._last = self._driver.block(calls)
+        self._fastest_ns = min(self._fastest_ns, elapsed / calls)
         return elapsed
 
     def sample(self, calls: int, budget_ns: float) -> list[float]:
@@ -127,7 +132,6 @@ class Trial:
         if torch.get_num_threads() != self._case.threads:
             threads = f"from {self._case.threads} to {torch.get_num_threads()}"
             raise CaseFailure("wrong", f"the call changed the number of threads {threads}")
-        subject = self._driver.subject
         if self._unchecked is None:
             with _when("after the timing"):
                 self._confirm_last()
@@ -135,28 +139,65 @@ class Trial:
             self._profile()
         if renew and self._unchecked is None:
             with _when("on new values after the timing"):
-                self._load(self._inputs.draw(1, subject.renewable))
-                self._check(self._checked_call("a call on new values"))
+                self._confirm_renewed()
         output = None if self._driver.changed else self._passed
         return {"unchecked": self._unchecked, "output": output, "evidence": self.evidence()}
 
-    def _admit(self, extensions: Extensions, memory_bytes: int, declared: bool) -> None:
+    def repeat(self, calls: int) -> None:
+        """Checks each of so many calls."""
+        for number in range(calls):
+            if (seen := self._checked_call("a repeated call")).checksum() != self._passed:
+                with _when(f"in call {number + 2}"):
+                    self._check(seen)
+
+    def save_reference(self, folder: str) -> Json:
+        """For a script. Gives the modules beside the suite that it will need."""
+        self._admit()
+        assert self._judge
+        case, watched = self._case, script.watched_operands(self._case, self._plan)
+        self._settings.enter_context(torch.set_grad_enabled(case.pass_ == "backward"))
+        first, notes = self._inputs.draw(), []
+        try:
+            if case.pass_ == "backward":  # the incoming gradients take their shapes from the forward call
+                first = self._prepare(first).subject.draw
+            self._channel.step("the check", patient=True)
+            renewed = self._inputs.draw(1, watched)
+            save_expected(
+                Path(folder), self._judge.reference, first, renewed, watched, list(self._plan.operands)
+            )
+        except Exception as error:
+            notes.append(f"the script makes the call but cannot check it: {describe(error)}")
+        return {"modules": imported_from(Path(case.code.root)), "notes": notes}
+
+    def write_script(self, path: str, heading: list[str], env: dict[str, str]) -> None:
+        if self._plan.refusal:
+            raise CaseFailure("unsupported", self._plan.refusal)
+        self._check_memory()
+        self._channel.step("making its inputs", patient=True)
+        program = program_for(self._case, self._plan, self._channel.step)
+        script.write_script(Path(path), self._case, self._plan, program, self._inputs.draw(), heading, env)
+
+    def _admit(self, declared: bool = True, second_order: bool = False) -> None:
         """Refuses what cannot run here, and loads the code of what can."""
         case, device = self._case, self._backend.device
         self._channel.step("loading its code")
         self._settings.enter_context(importable(case.code))
         if why := devices.absence(device) or (declared and refusal(case, self._plan, features())):
             raise CaseFailure("unsupported", why)
-        if (needed := memory_needed(case, self._plan)) > memory_bytes:
-            sizes = f"about {wording.memory(needed)}, and {wording.memory(memory_bytes)} is free"
-            raise CaseFailure("error", f"too large for this machine's memory: checking it needs {sizes}")
-        extensions.load(case.code)
-        self._program = program_for(case, self._plan, self._channel.step)
+        self._check_memory()
+        self._extensions.load(case.code)
+        self._program = program_for(case, self._plan, self._channel.step, second_order)
+        self._kernel = self._program.load()
         self._seen = Evidence(device=devices.model(device), extensions=versions(case.code))
-        self._references = References(case, self._program, self._cache)
+        self._references = References(case, self._plan, self._program, self._cache)
         self._judge = Judge(self._program.origin, self._references.reference, case.tolerance)
-        if self._backend.rewrite and rewrite.supply_ops(extensions):
+        if self._backend.rewrite and rewrite.supply_ops(self._extensions):
             self._judge.notes.append(rewrite.STAND_IN_NOTE)
+
+    def _check_memory(self) -> None:
+        if (needed := memory_needed(self._case, self._plan)) > self._memory_bytes:
+            sizes = f"about {wording.memory(needed)}, and {wording.memory(self._memory_bytes)} is free"
+            raise CaseFailure("error", f"too large for this machine's memory: checking it needs {sizes}")
 
     def _prepare(self, draw: Draw) -> Driver:
         case = self._case
@@ -164,7 +205,7 @@ class Trial:
         self._channel.step("preparing it", patient=case.mode == "compile" or not case.code.call)
         start = perf_counter_ns()
         subject: Subject
-        subject = forward = Forward(case, self._plan, self._program, draw)
+        subject = forward = Forward(case, self._plan, self._program, self._kernel, draw)
         devices.synchroniser(self._backend.device)()
         self._seen = replace(self._seen, prepare_ns=perf_counter_ns() - start)
         if case.pass_ == "backward":
@@ -172,9 +213,28 @@ class Trial:
             subject = Backward(forward, self._plan, self._references.kinks)
         return Driver(subject, self._backend.device, case.cold)
 
-    def _load(self, draw: Draw) -> None:
+    def _load(self, number: int) -> None:
         self._channel.step("loading new values", patient=not self._case.code.call)
-        self._driver.subject.load(draw)
+        subject = self._driver.subject
+        subject.load(self._inputs.draw(number, subject.renewable))
+
+    def _confirm_renewed(self) -> None:
+        self._load(1)
+        self._check(self._checked_call("a call on new values"))
+        if not self._case.code.call:  # torch's own kernels play no tricks, and the rest takes time
+            return
+        on_new_ns = self._checked_ns
+        # A kernel that does its work on only some calls cannot do it on two in a row.
+        self._load(0)
+        if (seen := self._checked_call("a call on the first values again")).checksum() != self._passed:
+            self._check(seen)
+        if memory.suspicious(on_new_ns, self._fastest_ns):
+            memory.check_for_memory(self._load_and_call, first_draw=2)
+
+    def _load_and_call(self, number: int) -> int:
+        self._load(number)
+        self._channel.step("a call on new values")
+        return self._driver.once()[0]
 
     def _gate(self, allow_unchecked: bool) -> None:
         assert self._judge
@@ -240,7 +300,7 @@ class Trial:
         self._channel.step(step, patient=self._case.mode == "compile")  # a backward is compiled on first use
         size = math.prod(self._plan.output or ()) * BYTES[self._case.dtype]
         with poisoned(self._backend.device, size):
-            output = self._driver.once()[1]
+            self._checked_ns, output = self._driver.once()
         return self._driver.subject.observe(output)
 
     def _check(self, seen: Observation) -> Reference:

@@ -7,6 +7,7 @@ import pytest
 from bench.catalog.backends import BACKENDS
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of
+from bench.catalog.tensors import cannot_hold
 from bench.records import CaseFailure
 from bench.suite.loader import load_cases
 
@@ -62,7 +63,10 @@ def disagreements(worker, folder, benchmarks):
     for case in load_cases([folder]):
         layouts = {layout_of(operand, case) for operand in OPS[case.op].plan(case.params).operands.values()}
         # With no operand in the layout, forcing the case would only run the dense one.
-        if case.backend not in ("dense", *layouts) and case.op != "convert":
+        converts = case.op == "convert" and not cannot_hold(
+            case.backend, OPS[case.op].plan(case.params).output
+        )
+        if case.backend not in ("dense", *layouts) and not converts:
             continue
         status, reason = outcome(worker, case, declared=True)
         if status == "unsupported" and outcome(worker, case, declared=False)[0] == "ok":

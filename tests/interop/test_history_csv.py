@@ -42,7 +42,9 @@ def test_a_sheet_as_people_save_it_reads_as_a_clean_one(imported, text):
 
 
 def test_only_a_unit_of_time_makes_a_time(imported):
-    rows = [f"a,2026-03-01,n{at},5,{unit}" for at, unit in enumerate(["", "MB", "ops/s", "us/iter", "Seconds"])]
+    rows = [
+        f"a,2026-03-01,n{at},5,{unit}" for at, unit in enumerate(["", "MB", "ops/s", "us/iter", "Seconds"])
+    ]
     (run,) = imported("\n".join(["commit,date,name,value,unit", *rows]), higher_is_better=True)
     assert [(r.time_ns, r.figure) for r in run.results] == [
         (None, Figure(5, "", True)),

@@ -107,7 +107,7 @@ def test_a_build_error_is_that_benchmarks_error_with_the_lines_that_matter(measu
     (tmp_path / "broken.cpp").write_text(source)
     first, second, other = measure("""
     - {name: a, op: custom, sources: broken.cpp, call: torch.ops.mine.f, args: [{shape: 4}], dtype: [f32, f64]}
-    - {name: b, op: relu, params: {input: 4}}
+    - {name: b, op: relu, params: {input: 64}}
     """)
     assert (first.status, second.reason, other.status) == ("error", first.reason, "ok")
     assert cause in first.reason

@@ -75,7 +75,7 @@ def test_compile_is_timed_only_when_it_compiled(measure):
 def test_a_build_without_torchscript_or_with_compile_turned_off_gives_no_time(measure, workspace):
     launch = Launch(env={"PYTORCH_JIT": "0", "TORCHDYNAMO_DISABLE": "1"})
     with closing(Worker(launch, workspace)) as bare:
-        benchmark = {"name": "b", "op": "relu", "params": {"input": [9]}, "mode": ["script", "compile"]}
+        benchmark = {"name": "b", "op": "relu", "params": {"input": [64]}, "mode": ["script", "compile"]}
         scripted, compiled = measure([benchmark], on=bare)
     assert (scripted.status, scripted.reason) == ("unsupported", "this build has no TorchScript")
     assert (compiled.status, "would run eagerly" in compiled.reason) == ("error", True)

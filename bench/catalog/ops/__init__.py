@@ -7,6 +7,7 @@ from bench.catalog.ops import (
     elementwise,
     embedding,
     fused,
+    inexpressible,
     linear,
     movement,
     pooling,
@@ -21,3 +22,4 @@ OPS = {
 }
 
 parse_op = word("op", {name: op.aliases for name, op in OPS.items()})
+OPS |= {op.name: op for op in inexpressible.OPS}  # no suite names it

@@ -35,7 +35,7 @@ def norm_operands(channels: int, affine: bool, training: bool = False) -> dict[s
 def _plan(params: Json) -> Plan:
     spec = input_of(params, (2, 3, 4, 5), "[batch, channels, ...], with 2 to 5 dimensions")
     channels = spec.shape[1]
-    if params["training"] and spec.size == channels:
+    if params["training"] and spec.size <= channels:
         raise Invalid("training needs more than one value a channel", "input")
     return Plan(
         {"input": Operand(spec), **norm_operands(channels, params["affine"], params["training"])}, spec.shape

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from bench.catalog import values
-from bench.catalog.limits import MKLDNN_ARITHMETIC, mkldnn_ranks
+from bench.catalog.limits import MKLDNN_ARITHMETIC, MKLDNN_TRAINING, mkldnn_ranks
 from bench.catalog.op import Limit, Op, Operand, Param, Plan, input_of, learnt
 from bench.catalog.values import Invalid
 from bench.catalog.windows import Window, windows_of
@@ -39,7 +39,7 @@ def plan_conv(params: Json) -> Plan:
     spec = input_of(params, (axes + 1, axes + 2), f"[batch, channels, {sizes}]")
     batch, channels = spec.shape[: -axes - 1], spec.shape[-axes - 1]
     for what, count in (("input channels", channels), ("out_channels", out_channels)):
-        if count % groups:
+        if count % groups or not count:
             raise Invalid(f"{count} {what} do not divide by {groups} groups", "groups")
     if params["padding"] == "same" and max(params["stride"]) > 1:
         raise Invalid("torch allows `padding: same` with a stride of 1 only", "padding")
@@ -65,11 +65,6 @@ def _check_padding(window: Window, mode: str) -> None:
         raise Invalid(f"an input of {window.size} allows {mode} padding of at most {most}", "padding")
 
 
-_FLOAT32_TRAINING = Limit(
-    "an mkldnn convolution has a backward in float32 only", lambda s: s.backward and s.case.dtype != "float32"
-)
-
-
 def conv_layouts(axes: int) -> dict[str, tuple[Limit, ...]]:
     padded_apart = Limit(
         "mkldnn tensors can be padded only with zeros, equally on both sides",
@@ -79,7 +74,7 @@ def conv_layouts(axes: int) -> dict[str, tuple[Limit, ...]]:
         ),
     )
     batched = Limit("channels_last needs a batch dimension", lambda s: len(s.plan.first.shape) != axes + 2)
-    mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), padded_apart, _FLOAT32_TRAINING)}
+    mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), padded_apart, MKLDNN_TRAINING)}
     return mkldnn if axes == 1 else {"channels_last": (batched,), **mkldnn}
 
 

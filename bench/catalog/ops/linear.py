@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bench import wording
 from bench.catalog import values
-from bench.catalog.limits import FORWARD_ONLY, MKLDNN_ARITHMETIC, NEEDS_MKL, WIDE_ONLY
+from bench.catalog.limits import FORWARD_ONLY, MKLDNN_ARITHMETIC, MKLDNN_TRAINING, NEEDS_MKL, WIDE_ONLY
 from bench.catalog.op import Limit, Op, Operand, Param, Plan, any_input, input_of, learnt
 from bench.catalog.values import Invalid
 from bench.records import Json
@@ -45,7 +45,7 @@ OPS = (
         _plan,
         {
             "channels_last": (),
-            "mkldnn": MKLDNN_ARITHMETIC,
+            "mkldnn": (*MKLDNN_ARITHMETIC, MKLDNN_TRAINING),
             "sparse_coo": (_COO_BIAS,),
             "sparse_csr": (WIDE_ONLY,),
             "sparse_csc": (WIDE_ONLY,),

@@ -7,16 +7,19 @@ import torch
 from bench.catalog.tensors import TensorSpec
 
 
-def with_strides(values: torch.Tensor, strides: Sequence[int], device: str = "cpu") -> torch.Tensor:
+def with_strides(
+    values: torch.Tensor, strides: Sequence[int], device: str = "cpu", offset: int = 0
+) -> torch.Tensor:
     extent = 1 + sum((size - 1) * step for size, step in zip(values.shape, strides, strict=True))
-    storage = torch.zeros(max(extent, 0), dtype=values.dtype)
-    storage[torch.arange(len(storage)).as_strided(values.shape, strides)] = values
-    return storage.to(device).as_strided(values.shape, strides)
+    storage = torch.zeros(offset + max(extent, 0), dtype=values.dtype)
+    storage[torch.arange(len(storage)).as_strided(values.shape, strides, offset)] = values
+    return storage.to(device).as_strided(values.shape, strides, offset)
 
 
 def _strided(values: torch.Tensor, spec: TensorSpec, device: str) -> torch.Tensor:
-    if spec.strides:
-        return with_strides(values.to_dense(), spec.strides, device)
+    if spec.strides or spec.storage_offset:
+        dense = values.to_dense()
+        return with_strides(dense, spec.strides or dense.stride(), device, spec.storage_offset)
     return values.to_dense().to(device, copy=not values.is_sparse)
 
 

@@ -47,7 +47,7 @@ def compare_one(name: str, got: torch.Tensor, expected: Expected) -> float:
 
     worst, worst_at, failed, start = 0.0, 0, 0, 0
     for part, value, bound in _chunks(got, expected.value, expected.bound):
-        used = _share_of_bound(part, value, bound)
+        used = _share_of_bound(part, value, bound, expected.nan_is_open)
         if (largest := float(used.max())) > 1:
             failed += int((used > 1).sum())
             # Where the bound is zero, every failure is infinitely far out: the largest error is the worst.
@@ -61,9 +61,10 @@ def compare_one(name: str, got: torch.Tensor, expected: Expected) -> float:
     index = [worst_at // step % size for step, size in zip(_steps(got), got.shape, strict=True)]
     actual, wanted, allowed = (t.expand(got.shape)[tuple(index)].item() for t in (got, *expected[:2]))
     digits = 17 if dtype == torch.float64 or not got.is_floating_point() else 9
+    within = f" within a bound of {allowed:.3g}" if math.isfinite(wanted) else ""
     raise Mismatch(
-        f"{name}{index or ''} is {actual:.{digits}g}, expected {wanted:.{digits}g} within a bound of "
-        f"{allowed:.3g}; {failed:,} of {wording.count(got.numel(), 'element')} failed",
+        f"{name}{index or ''} is {actual:.{digits}g}, expected {wanted:.{digits}g}{within}; "
+        f"{failed:,} of {wording.count(got.numel(), 'element')} failed",
         worst if worst < 1 / LEAST_BOUND**0.5 else None,
     )
 
@@ -77,7 +78,9 @@ def _chunks(*tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
         yield from zip(*(t.expand(tensors[0].shape).reshape(-1).split(CHUNK) for t in tensors), strict=True)
 
 
-def _share_of_bound(got: torch.Tensor, value: torch.Tensor, bound: torch.Tensor) -> torch.Tensor:
+def _share_of_bound(
+    got: torch.Tensor, value: torch.Tensor, bound: torch.Tensor, nan_is_open: bool
+) -> torch.Tensor:
     used = got.to(torch.float64, copy=True).sub_(value).abs_().div_(bound.clamp(min=LEAST_BOUND))
     if not value.is_floating_point():  # float64 cannot tell the largest integers apart
         return used.masked_fill_((used == 0) & (got != value) & (bound == 0), math.inf)
@@ -87,13 +90,15 @@ def _share_of_bound(got: torch.Tensor, value: torch.Tensor, bound: torch.Tensor)
     wide = widened(got)
     largest = torch.finfo(got.dtype).max if got.is_floating_point() else math.inf
     overflows = wide.isinf() & (wide.sign() == value.sign()) & (value.abs() + bound >= largest)
-    right = (wide == value) | (wide.isnan() & value.isnan()) | overflows
+    right = (wide == value) | (value.isnan() & (wide.isnan() | nan_is_open)) | overflows
+    if nan_is_open:  # a sum that holds an Inf may have taken it from itself on the way
+        right |= value.isinf() & wide.isnan() & (bound != 0)
     return used.masked_fill_(used.isnan(), math.inf).masked_fill_(right, 0)
 
 
 def could_fail(expected: Mapping[str, Expected], heed_bounds: bool = True) -> bool:
     """Whether any element tells a right answer from a kernel that writes zeros, NaN or Inf."""
-    for value, bound, dtype_text in expected.values():
+    for value, bound, dtype_text, _ in expected.values():
         dtype = getattr(torch, dtype_text or "float64")
         largest = torch.finfo(dtype).max if dtype.is_floating_point else math.inf
         for part, limit in _chunks(value, bound):

@@ -24,12 +24,14 @@ class Judge:
         origin = self._origin if self._consulted else None
         return Evidence(origin, self._bound_used, tuple(dict.fromkeys(self.notes)))
 
+    def reference(self, draw: Draw) -> Reference:
+        reference = self._reference_for(draw)
+        return reference.with_tolerance(self._tolerance) if self._tolerance else reference
+
     def judge(self, seen: Observation, inputs: Mapping[str, torch.Tensor], draw: Draw) -> Reference:
         """Raises `wrong`, or `unchecked` if no reference can be had."""
-        reference = self._reference_for(draw)
+        reference = self.reference(draw)
         self._consulted = True
-        if self._tolerance:
-            reference = reference.with_tolerance(self._tolerance)
         self.notes += seen.notes
         try:
             used = compare(seen, reference)

@@ -13,6 +13,7 @@ class Expected(NamedTuple):
     value: torch.Tensor  # float64, or an exact dtype
     bound: torch.Tensor  # float64; broadcasts to the value
     dtype: str | None  # that the kernel must give; None where any will do
+    nan_is_open: bool = False  # whether a NaN value means that there is no right answer, not that it is NaN
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,19 @@ class Reference:
             }
 
         return Reference(self.structure, replaced(self.outputs), replaced(self.inputs))
+
+    def with_open_nan(self) -> "Reference":
+        groups = (
+            {n: e._replace(nan_is_open=True) for n, e in g.items()} for g in (self.outputs, self.inputs)
+        )
+        return Reference(self.structure, *groups)
+
+    def allowing(self, error: float) -> "Reference":
+        """With every bound wider by this much."""
+        groups = (
+            {n: e._replace(bound=e.bound + error) for n, e in g.items()} for g in (self.outputs, self.inputs)
+        )
+        return Reference(self.structure, *groups)
 
     def to_entry(self) -> Entry:
         groups = {"outputs": self.outputs, "inputs": self.inputs}

@@ -38,7 +38,7 @@ class Inputs:
         for position, (name, spec) in enumerate(specs.items()):
             dtype = getattr(torch, spec.dtype or self._dtype)
             seed = [position, _seed(spec), number if name in varied else 0]
-            key[name] = [*seed, str(dtype), spec.strides]
+            key[name] = [*seed, str(dtype), spec.strides, spec.sprinkle]
             values[name] = self._values(name, spec, dtype, seed, key[name])
         return Draw(values, key, number)
 
@@ -51,6 +51,8 @@ class Inputs:
                 raise CaseFailure(
                     "unsupported", f"the values of {name} do not fit {dtype}".replace("torch.", "")
                 )
+            if spec.sprinkle and values.numel():
+                fills.sprinkle(values, spec.sprinkle)
             if not spec.sparse:
                 values = values.view(spec.shape)
                 # Where strides overlap, elements share a value.
@@ -90,4 +92,6 @@ class Inputs:
 def _seed(spec: TensorSpec) -> Json:
     """What the values depend on: not how they are laid out, nor where their file lies."""
     block = spec.block if spec.pattern == "block" else None
-    return replace(spec, layout=None, strides=None, dtype=None, file=None, block=block).canonical()
+    return replace(
+        spec, layout=None, strides=None, storage_offset=0, sprinkle=None, dtype=None, file=None, block=block
+    ).canonical()

@@ -1,5 +1,6 @@
 """Seeded values. Only `torch.rand`, `randint` and single IEEE operations are used: `randn` differs by ISA."""
 
+import math
 from functools import cache
 from statistics import NormalDist
 
@@ -47,3 +48,13 @@ def fill(spec: TensorSpec, count: int, dtype: torch.dtype, source: torch.Generat
         below_one = 1 - torch.finfo(dtype if dtype.is_floating_point else wide).eps / 2
         return torch.rand(count, dtype=wide, generator=source).clamp_(max=below_one)
     return torch.full((count,), float(spec.fill == "ones"), dtype=torch.float64)
+
+
+def sprinkle(values: torch.Tensor, kind: str) -> None:
+    """Into a flat tensor. NaN and Inf go into few places, since each spoils all that it is summed with."""
+    if kind == "subnormal":
+        values[::3] = values[::3].sign() * (torch.finfo(values.dtype).tiny / 4)
+        return
+    # One in the body of a vectorised loop, and one in its tail.
+    values[len(values) // 3] = math.nan if kind == "nan" else -math.inf
+    values[-1] = math.nan if kind == "nan" else math.inf

@@ -1,5 +1,6 @@
 """Batch normalisation, with the running statistics that training leaves behind."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,17 +67,17 @@ def scale_roundoff(precision: Precision) -> float:
 
 def scale_of(params: Json, operands: Tensors, stats: Statistics) -> torch.Tensor:
     gamma = by_channel(operands["gamma"], operands["input"]) if params["affine"] else 1
-    return gamma / (stats.variance + params["eps"]).sqrt()
+    return torch.rsqrt(stats.variance + params["eps"]) * gamma
 
 
 def normalised(params: Json, operands: Tensors, stats: Statistics, precision: Precision) -> Estimate:
     images, spread = operands["input"], stats.variance + params["eps"]
-    beta = by_channel(operands["beta"], images) if params["affine"] else 0
+    beta = by_channel(operands["beta"], images) if params["affine"] else images.new_zeros(())
     scale = scale_of(params, operands, stats)
     scaled = (images - stats.mean).mul_(scale)
     # images * scale + (beta - mean * scale) is the usual form, so each of those may be rounded.
     share = scale_roundoff(precision)
-    shift = share * (abs(beta) + (stats.mean * scale).abs()) + stats.mean_slack * scale.abs()
+    shift = share * (beta.abs() + (stats.mean * scale).abs()) + stats.mean_slack * scale.abs()
     slack = images.abs().mul_(share * scale.abs()).add_(shift)
     if params["training"]:
         slack.addcmul_(scaled.abs(), stats.variance_slack / spread / 2)
@@ -138,13 +139,13 @@ def backward(
     return gradients
 
 
-def widen_statistics(params: Json, operands: Tensors) -> Tensors:
+def widen_statistics(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
     """oneDNN reads these vectors as float32 whatever their dtype, so torch.utils.mkldnn keeps them so."""
-    vectors = {"running_mean", "running_var", "gamma", "beta"} & operands.keys()
-    wide = {name: operands[name].to_dense().float() for name in vectors}
-    return operands | {
-        name: each.to_mkldnn() if operands[name].is_mkldnn else each for name, each in wide.items()
-    }
+    calls = {}
+    for name in (name for name in layouts if name in ("running_mean", "running_var", "gamma", "beta")):
+        wide = Call("torch.Tensor.float", (Call("torch.Tensor.to_dense", (Name(name),)),))
+        calls[name] = Call("torch.Tensor.to_mkldnn", (wide,)) if layouts[name] == "mkldnn" else wide
+    return calls
 
 
 def _call(params: Json) -> Call:

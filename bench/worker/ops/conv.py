@@ -1,5 +1,7 @@
 """Convolution. The reference gathers each window into a column, and multiplies."""
 
+from collections.abc import Mapping
+
 import torch
 
 from bench.catalog.tensors import TensorSpec
@@ -96,15 +98,22 @@ def backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision:
     return gradients
 
 
-def reorder_weight(params: Json, operands: Tensors) -> Tensors:
+def reorder_weight(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
     """Into the blocked order that oneDNN's kernel for this input wants, as torch.utils.mkldnn does."""
-    shape = operands["input"].shape
+    shape = _input_shape(params)
     windows = windows_of(params, shape)
-    if not operands["weight"].is_mkldnn or len(windows) == 1:  # torch has no reorder for one axis
-        return operands
-    reorder = getattr(torch._C._nn, f"mkldnn_reorder_conv{len(windows)}d_weight")
-    settings = [w.before for w in windows], params["stride"], params["dilation"], params["groups"]
-    return {**operands, "weight": reorder(operands["weight"], *settings, list(shape))}
+    if layouts["weight"] != "mkldnn" or len(windows) == 1:  # torch has no reorder for one axis
+        return {}
+    settings = (
+        [w.before for w in windows],
+        params["stride"],
+        params["dilation"],
+        params["groups"],
+        list(shape),
+    )
+    return {
+        "weight": Call(f"torch._C._nn.mkldnn_reorder_conv{len(windows)}d_weight", (Name("weight"), *settings))
+    }
 
 
 def _input_shape(params: Json) -> tuple[int, ...]:

@@ -34,7 +34,7 @@ def _winners(operands: Tensors) -> torch.Tensor:
 
 
 def _kinks(params: Json, operands: Tensors, precision: Precision) -> torch.Tensor:
-    return (_winners(operands).sum(1) > 1) & (params["reduce"] == "max")
+    return (_winners(operands).sum(1) > 1) & bool(params["reduce"] == "max")
 
 
 def _backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision) -> Estimates:

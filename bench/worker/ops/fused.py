@@ -1,6 +1,7 @@
 """A convolution, perhaps a batch norm, and a clamp. Each stage may round, or all may be folded into one."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
@@ -50,11 +51,13 @@ def _unclamped(params: Json, operands: Tensors, precision: Precision) -> Estimat
     convolved = conv.convolved(params, operands, _folding(precision))
     params, operands = params | _EVALUATION, operands | {"input": convolved.value}
     stats = batch_norm.statistics(params, operands, precision)
-    value, slack = batch_norm.normalised(params, operands, stats, precision)
+    normalised = batch_norm.normalised(params, operands, stats, precision)
     carried = convolved.bound(precision)
     if params["bias"]:  # folded, it is scaled apart from the product
-        carried += batch_norm.scale_roundoff(precision) * batch_norm.by_channel(operands["bias"], value).abs()
-    return Estimate(value, carried.mul_(batch_norm.scale_of(params, operands, stats).abs()).add_(slack))
+        carried += (
+            batch_norm.scale_roundoff(precision) * batch_norm.by_channel(operands["bias"], carried).abs()
+        )
+    return normalised.widened(carried.mul_(batch_norm.scale_of(params, operands, stats).abs()))
 
 
 def _forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
@@ -83,8 +86,8 @@ def _backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision
     return norm | conv.backward(params, operands, norm["input"].value, _folding(precision))
 
 
-def _pack(params: Json, operands: Tensors) -> Tensors:
-    return batch_norm.widen_statistics(params, conv.reorder_weight(params, operands))
+def _pack(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
+    return conv.reorder_weight(params, layouts) | batch_norm.widen_statistics(params, layouts)
 
 
 _BLOCK = Recipe(_call, _forward, _backward, _kinks, pack={"mkldnn": _pack}, users_call=_users_call)

@@ -1,7 +1,11 @@
 """The fully connected layer."""
 
+import math
+from collections.abc import Mapping
+
 import torch
 
+from bench.catalog.tensors import TensorSpec
 from bench.records import Json
 from bench.worker.expression import Call, Name
 from bench.worker.gate.bounds import Precision, with_bias
@@ -36,13 +40,15 @@ def _backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision
     return {**gradients, "bias": reduced(gradient, [0], precision)} if params["bias"] else gradients
 
 
-def _reorder_weight(params: Json, operands: Tensors) -> Tensors:
+def _reorder_weight(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
     """Into the blocked order that oneDNN's kernel for this many rows wants."""
-    weight = operands["weight"]
-    if not weight.is_mkldnn:
-        return operands
-    rows = operands["input"].numel() // weight.shape[1]
-    return {**operands, "weight": torch.ops.mkldnn._reorder_linear_weight(weight.to_dense(), rows)}
+    if layouts["weight"] != "mkldnn":
+        return {}
+    rows, dense = (
+        math.prod(TensorSpec.of(params["input"]).shape[:-1]),
+        Call("torch.Tensor.to_dense", (Name("weight"),)),
+    )
+    return {"weight": Call("torch.ops.mkldnn._reorder_linear_weight", (dense, rows))}
 
 
 RECIPES = {"linear": Recipe(_call, _forward, _backward, pack={"mkldnn": _reorder_weight})}

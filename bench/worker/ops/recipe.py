@@ -25,8 +25,8 @@ class Recipe:
     backward: Callable[[Json, Tensors, torch.Tensor, Precision], Estimates]
     # The outputs at a tie or a kink, through which several gradients are right.
     kinks: Callable[[Json, Tensors, Precision], torch.Tensor] | None = None
-    # By the input's layout: what is done to the placed operands once, outside the clock.
-    pack: Mapping[str, Callable[[Json, Tensors], Tensors]] = field(default_factory=dict)
+    # By the input's layout: from each operand's layout to the calls that some go through, outside the clock.
+    pack: Mapping[str, Callable[[Json, Mapping[str, str]], dict[str, Call]]] = field(default_factory=dict)
     # Where the call depends on the backend's layout.
     call_by_layout: Mapping[str, Callable[[Json], Call]] = field(default_factory=dict)
     # The arguments of a user's `call:`, where torch has no single function for the op.

@@ -63,8 +63,8 @@ def folded(parts: torch.Tensor, windows: Sequence[Window], mode: str = "zeros") 
         view.copy_(parts)  # no two parts share a place
     else:
         for tap in itertools.product(*(range(window.kernel) for window in windows)):
-            at = (*[slice(None)] * first, *tap)
-            view[at].add_(parts[at])
+            at: list[slice | int] = [*[slice(None)] * first, *tap]
+            view[tuple(at)].add_(parts[tuple(at)])
     if mode == "zeros":
         return interior(total, windows).contiguous()
     for axis, window in enumerate(windows, first):

@@ -1,6 +1,6 @@
 """A built-in op, from its recipe."""
 
-import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from bench.catalog.support import layout_of
 from bench.records import Case
 from bench.worker.backward import gradient_name, seed_name
 from bench.worker.code import load_function
+from bench.worker.expression import source
 from bench.worker.gate.bounds import TF32_ROUNDOFF, Precision
 from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.draws import Tensors
@@ -31,13 +32,16 @@ class BuiltIn:
         if case.code.call:
             signature = self._recipe.users_call(case.params) if self._recipe.users_call else self.call
             self.call = replace(signature, function="kernel")
-            self.function = load_function(case.code.call, case.code.root)
-        else:
-            self.function = pkgutil.resolve_name(self.call.function)
+        layouts = {name: layout_of(operand, case) for name, operand in plan.operands.items()}
+        pack = self._recipe.pack.get(layouts["input"])
+        self.packing = pack(case.params, layouts) if pack else {}
 
-    def pack(self, placed: Tensors) -> Tensors:
-        pack = self._recipe.pack.get(layout_of(next(iter(self._plan.operands.values())), self._case))
-        return pack(self._case.params, placed) if pack else placed
+    def load(self) -> Callable[..., Any]:
+        code = self._case.code
+        return load_function(code.call or self.call.function, code.root)
+
+    def run_reference(self, tensors: Tensors) -> Any:
+        return eval(source(self._recipe.call(self._case.params)), {"torch": torch}, dict(tensors))
 
     def check_form(self, output: Any, inputs: Tensors) -> None:
         if self._recipe.check_form and isinstance(output, torch.Tensor):

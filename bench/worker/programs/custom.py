@@ -1,7 +1,7 @@
 """Any callable, judged by the suite's reference or by itself in float64."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -21,57 +21,68 @@ from bench.worker.inputs.draws import Tensors
 from bench.worker.program import prepared
 
 
-class Custom:
-    def __init__(self, case: Case, plan: Plan, step: Callable[[str], None]) -> None:
-        self._case, self._plan, self._step = case, plan, step
-        code = case.code
-        self.origin = "suite" if code.reference else "self"
-        self.variables = {name: f"tensor{position}" for position, name in enumerate(plan.operands)}
-        arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
-        self.call = Call("kernel", tuple(arguments["args"]), arguments["kwargs"])
-        self.function = load_function(str(code.call), code.root)
-        self._reference = load_function(code.reference, code.root) if code.reference else self.function
-        self._setup = load_function(code.setup, code.root) if code.setup and not code.reference else None
+class Derived(ABC):
+    """A program whose arithmetic is unknown, so that its bounds come from running its reference."""
 
-    def pack(self, placed: Tensors) -> Tensors:
-        return placed
+    origin: str
 
-    def check_form(self, output: Any, inputs: Tensors) -> None:
+    def __init__(self, case: Case, plan: Plan) -> None:
+        self.case, self.plan = case, plan
+        self.packing: dict[str, Call] = {}
+        self.differentiable = [name for name, operand in plan.operands.items() if operand.differentiable]
+
+    @abstractmethod
+    def run_reference(self, tensors: Tensors) -> Any: ...
+
+    def check_form(self, output: Any, inputs: Tensors) -> None:  # noqa: B027
         """Nothing is known of the form beyond what the reference gives."""
 
-    def kinks(self, values: Tensors) -> None:
+    def kinks(self, values: Tensors) -> None:  # noqa: B027
         """Unknown; the bound widens where noise on the inputs crosses one."""
 
     def reference(self, values: Tensors) -> Reference:
-        constant = [name for name, o in self._plan.operands.items() if not (o.spec.random or o.spec.file)]
-        backward, own = self._case.pass_ == "backward", self.origin == "self"
-        least = torch.float16 if backend_named(self._case.backend).tf32 else None  # as many bits as TF32
+        constant = [name for name, o in self.plan.operands.items() if not (o.spec.random or o.spec.file)]
+        backward, own = self.case.pass_ == "backward", self.origin == "self"
+        least = torch.float16 if backend_named(self.case.backend).tf32 else None  # as many bits as TF32
         found = unknown.derive(
             self._gradients if backward else self.run_reference, values, constant, own, least
         )
         if not backward:
             return found
-        pairs = zip(self._differentiable, found.outputs.values(), strict=True)
-        return replace(
-            found, structure="gradients", outputs={gradient_name(name): each for name, each in pairs}
-        )
-
-    def run_reference(self, tensors: Tensors) -> Any:
-        self._step("the reference")
-        given = map_specs(self._case.params, lambda _, path: tensors[operand_name(path)])
-        args = prepared(self._setup, given["args"]) if self._setup else given["args"]
-        return self._reference(*args, **given["kwargs"])
-
-    @property
-    def _differentiable(self) -> list[str]:
-        return [name for name, operand in self._plan.operands.items() if operand.differentiable]
+        pairs = zip(self.differentiable, found.outputs.values(), strict=True)
+        return Reference("gradients", {gradient_name(name): expected for name, expected in pairs})
 
     def _gradients(self, tensors: Tensors) -> tuple[torch.Tensor, ...]:
-        leaves = {name: tensors[name].detach().requires_grad_() for name in self._differentiable}
+        leaves = {name: tensors[name].detach().requires_grad_() for name in self.differentiable}
         outputs = [output.to_dense() for output in floating_outputs(self.run_reference(tensors | leaves))]
-        seeds = [tensor for name, tensor in tensors.items() if name not in self._plan.operands]
+        seeds = [tensor for name, tensor in tensors.items() if name not in self.plan.operands]
         got, wanted = (" and ".join(wording.shape(t.shape) for t in group) for group in (seeds, outputs))
         if got != wanted:
             raise Mismatch(f"the forward call gave {got}, and the reference {wanted or 'no floating tensor'}")
-        total = sum((output * seed).sum() for output, seed in zip(outputs, seeds, strict=True))
+        total = torch.stack(
+            [(output * seed).sum() for output, seed in zip(outputs, seeds, strict=True)]
+        ).sum()
         return torch.autograd.grad(total, list(leaves.values()), materialize_grads=True)
+
+
+class Custom(Derived):
+    def __init__(self, case: Case, plan: Plan, step: Callable[[str], None]) -> None:
+        super().__init__(case, plan)
+        self._step = step
+        self.origin = "suite" if case.code.reference else "self"
+        self.variables = {name: f"tensor{position}" for position, name in enumerate(plan.operands)}
+        arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
+        self.call = Call("kernel", tuple(arguments["args"]), arguments["kwargs"])
+
+    def load(self) -> Callable[..., Any]:
+        code = self.case.code
+        function = load_function(str(code.call), code.root)
+        self._reference = load_function(code.reference, code.root) if code.reference else function
+        self._setup = load_function(code.setup, code.root) if code.setup and not code.reference else None
+        return function
+
+    def run_reference(self, tensors: Tensors) -> Any:
+        self._step("the reference")
+        given = map_specs(self.case.params, lambda _, path: tensors[operand_name(path)])
+        args = prepared(self._setup, given["args"]) if self._setup else given["args"]
+        return self._reference(*args, **given["kwargs"])

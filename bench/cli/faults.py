@@ -1,0 +1,38 @@
+"""What `check --explore` found."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bench import wording
+from bench.cli.grid import print_grid
+from bench.cli.output import console, printable
+from bench.cli.tables import variant
+from bench.jobs.explore import Fault
+from bench.records import STATUSES, Json, Result
+from bench.suite.revision import as_yaml
+
+
+def public(fault: Fault) -> Json:
+    ids = [failure.case.id for failure in fault.failures]
+    return {"smallest": fault.smallest.public(), "yaml": as_yaml(fault.smallest.case), "ids": ids}
+
+
+def print_exploration(results: Sequence[Result], faults: Sequence[Fault]) -> None:
+    out = console()
+    tallies: dict[tuple[str, ...], Counter[str]] = {}
+    for result in results:
+        case = result.case
+        subject = case.op, case.backend, variant(replace(case, label=case.code.call or ""))
+        tallies.setdefault(subject, Counter())[result.status] += 1
+    rows = [
+        [*subject, *(str(tally[status] or "") for status in STATUSES)] for subject, tally in tallies.items()
+    ]
+    if rows:
+        print_grid(out, ["op", "backend", "", *STATUSES], rows, right=range(3, 3 + len(STATUSES)))
+    for fault in faults:
+        smallest, draws = fault.smallest, wording.count(len(fault.failures), "draw")
+        heading = f"# {smallest.case.op} on {smallest.case.backend} is {smallest.status} in {draws}. The smallest case:"
+        out.print(f"\n{heading}", style="bold red", soft_wrap=True)
+        out.print(printable(f"# {smallest.reason}\n{as_yaml(smallest.case)}"), end="", soft_wrap=True)
+    out.print(f"\n{wording.count(len(results), 'draw')}, {wording.count(len(faults), 'fault')}", style="bold")

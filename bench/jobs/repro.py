@@ -1,0 +1,122 @@
+"""A stored case as a script that needs only torch."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from bench import wording
+from bench.errors import BenchError
+from bench.jobs.staging import worker_for
+from bench.records import Case, CaseFailure, Code, Manifest, Result
+from bench.runner.worker import Worker
+from bench.store.reader import Store, open_store
+from bench.suite.files import code_digest
+
+SCRIPT = "repro.py"
+CODE = "code"
+
+
+def repro(case: str, out: Path, results: Path, run: str | None, python: str | None) -> tuple[Path, list[str]]:
+    """The script's path, and what a reader should know of it. `case` is an id, or the start of one."""
+    manifest, result = _find(open_store(results), case, run)
+    root = Path(result.case.code.root)
+    named = {
+        Path(os.path.normpath(root / Path(n).expanduser())): d for n, d in result.case.code.files.items()
+    }
+    if missing := [path for path in named if not path.is_file()]:
+        raise BenchError(f"the case needs {missing[0]}, which is no longer there")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BenchError(f"{out} is not an empty folder; name a new one with --out")
+    notes = [
+        f"{path} has changed since the run" for path, known in named.items() if code_digest(path) != known
+    ]
+    draft = out.absolute().with_name(f".{out.absolute().name}.{os.getpid()}")
+    try:
+        draft.mkdir(parents=True)
+        with worker_for([result.case], python, None) as worker:
+            imported = _save_reference(worker, result.case, draft, notes)
+            moved = _copy_code(result.case.code, {*named, *imported}, draft)
+            _write_script(worker, result, manifest, moved, draft)
+        draft.replace(out)
+    except OSError as error:
+        raise BenchError(f"cannot write to {out}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return out / SCRIPT, notes
+
+
+def _find(store: Store, wanted: str, run: str | None) -> tuple[Manifest, Result]:
+    """From the named run, or else the latest that has it."""
+    known = []
+    for stored in [store.find(run)] if run or not store.runs else reversed(store.runs):
+        ids = stored.table(["id"])["id"].to_pylist() if stored.manifest.kind != "import" else []
+        known += ids
+        if len(matches := [each for each in ids if each.startswith(wanted.lower())]) > 1:
+            raise BenchError(
+                f"{len(matches)} ids start with {wanted!r}; give more of one, such as {matches[0]}"
+            )
+        if matches:
+            return stored.manifest, next(r for r in stored.read().results if r.case.id == matches[0])
+    hint = wording.suggestion(wanted, known[:1000]) or "; `bench show --json` and `bench list` give the ids"
+    raise BenchError(f"no case {wanted!r} was run into {store.folder}{hint}")
+
+
+def _save_reference(worker: Worker, case: Case, folder: Path, notes: list[str]) -> list[Path]:
+    """In a process of its own, since it may run the very code that crashes. Gives the modules that it imported."""
+    try:
+        with worker.hold(case, []) as holder:
+            reply = holder.start("save_reference", folder=str(folder))
+    except CaseFailure as failure:
+        notes.append(f"the script makes the call but cannot check it: {failure.reason}")
+        return []
+    notes += reply["notes"]
+    return [Path(name) for name in reply["modules"]]
+
+
+def _copy_code(code: Code, files: Iterable[Path], folder: Path) -> Code:
+    """The code as the script finds it: under one folder, with its files in their places relative to each other."""
+    root, files = Path(code.root), list(files)
+    top = Path(os.path.commonpath([root, *files]))
+    for path in files:
+        (folder / CODE / path.relative_to(top)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / CODE / path.relative_to(top))
+
+    def relative(name: str) -> str:
+        place, colon, function = name.rpartition(":") if ".py:" in name.lower() else (name, "", "")
+        if not (path := Path(place).expanduser()).is_absolute():
+            return name
+        with contextlib.suppress(ValueError):  # on another drive
+            place = os.path.relpath(path, root)
+        return f"{place}{colon}{function}"
+
+    if files:
+        (folder / CODE / root.relative_to(top)).mkdir(parents=True, exist_ok=True)
+    return replace(
+        code,
+        root=(CODE / root.relative_to(top)).as_posix(),
+        call=code.call and relative(code.call),
+        setup=code.setup and relative(code.setup),
+        imports=tuple(map(relative, code.imports)),
+        sources=tuple(map(relative, code.sources)),
+        include=tuple(map(relative, code.include)),
+        library=tuple(map(relative, code.library)),
+    )
+
+
+def _write_script(worker: Worker, result: Result, manifest: Manifest, code: Code, folder: Path) -> None:
+    case = result.case
+    outcome = f"{result.status}: {result.reason}" if result.reason else result.status
+    heading = [
+        f"{case.suite}/{case.name} {case.label}".strip(),
+        ", ".join(f"{name} {value}" for name, value in case.axes.items()),
+        f"On torch {manifest.build.torch} and {manifest.machine.cpu}, it was {outcome}",
+        *([f"A call took {wording.duration(result.time_ns)}."] if result.time_ns else []),
+    ]
+    try:
+        with worker.hold(replace(case, code=code), []) as holder:
+            holder.start("write_script", path=str(folder / SCRIPT), heading=heading, env=manifest.build.env)
+    except CaseFailure as failure:
+        raise BenchError(f"cannot write a script for {case.id}: {failure.reason}") from failure

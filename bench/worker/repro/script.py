@@ -1,0 +1,202 @@
+"""The script's text. Nothing here loads or runs the case's own code, which may be what is broken."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from string import Template
+
+import torch
+
+from bench.catalog.backends import backend_named
+from bench.catalog.modes import MODES
+from bench.catalog.op import Plan
+from bench.catalog.support import held_operands, layout_of
+from bench.records import Case, Code
+from bench.worker.backends import place
+from bench.worker.expression import Call, Name, source
+from bench.worker.inputs.draws import Draw
+from bench.worker.metal.rewrite import STAND_IN
+from bench.worker.program import Program
+from bench.worker.subject import PROFILING_CALLS
+
+_RELOAD = "torch.jit.save({}, str(HERE / 'module.pt')) or torch.jit.load(str(HERE / 'module.pt'))"
+_FREEZE = "torch.jit.freeze(torch.jit.script(module))"
+_PREPARED = {
+    "script": "torch.jit.script(module)",
+    "trace": "torch.jit.trace(module, example(), check_trace=False, strict=False)",
+    "freeze": _FREEZE,
+    "save_load": _RELOAD.format("torch.jit.script(module)"),
+    "reload": _RELOAD.format(_FREEZE),
+    "optimize": f"torch.jit.optimize_for_inference({_FREEZE})",
+    "compile": "torch.compile(module, fullgraph=True, dynamic=False)",
+}
+_REWRITTEN = (
+    f"torch.jit._recursive.wrap_cpp_module(torch._C._jit_pass_metal_optimize_for_mobile({_FREEZE}._c, []))"
+)
+_AGAIN = """\
+if saved and saved["again"]:
+    check("after the timing", tensors(call()), saved["again"])"""
+_RENEWED = """
+    for tensor, name in [{pairs}]:
+        tensor.data.copy_(saved["new values"][name])
+    check("on new values in the same buffers", tensors(call()), saved["renewed"])"""
+
+
+def write_script(
+    path: Path,
+    case: Case,
+    plan: Plan,
+    program: Program,
+    draw: Draw,
+    heading: Sequence[str],
+    env: Mapping[str, str],
+) -> None:
+    backend = backend_named(case.backend)
+    layouts = {name: layout_of(operand, case) for name, operand in plan.operands.items()}
+    storable = {name: "strided" if layout == "mkldnn" else layout for name, layout in layouts.items()}
+    values = {
+        name: place(draw.values[name], o.spec, storable[name], "cpu") for name, o in plan.operands.items()
+    }
+    torch.save(values, path.with_name("inputs.pt"))
+    if backend.rewrite:
+        path.with_name(STAND_IN.name).write_bytes(STAND_IN.read_bytes())
+
+    lines = list(_operands(case, plan, program, layouts))
+    statement = _forward(case, plan, program, layouts, lines)
+    if case.pass_ == "backward":
+        statement = _backward(statement, plan, program, lines)
+    wait = f"torch.{backend.device.partition(':')[0]}.synchronize()"
+    watched = watched_operands(case, plan)
+    pairs = ", ".join(f"({program.variables[name]}, {name!r})" for name in watched)
+    renewable = watched and all(
+        layouts[n] in ("strided", "channels_last") and not plan.operands[n].spec.strides for n in watched
+    )
+    text = Template(Path(__file__).with_name("script.template").read_text()).substitute(
+        heading="\n".join(f"# {line}" for text in heading for line in text.replace("\0", "").splitlines()),
+        environment="".join(f"\nos.environ.setdefault({name!r}, {value!r})" for name, value in env.items()),
+        threads=case.threads,
+        settings="\n".join(_settings(case)),
+        operands="\n".join(lines),
+        statement=statement,
+        watched=", ".join(program.variables[name] for name in watched),
+        timed="call" if backend.device == "cpu" else f"lambda: (call(), {wait})",
+        again=_AGAIN + (_RENEWED.format(pairs=pairs) if renewable else ""),
+    )
+    path.write_text(text, encoding="utf-8")
+
+
+def watched_operands(case: Case, plan: Plan) -> list[str]:
+    """Those that the script hands straight to the call, and so can check afterwards and fill anew."""
+    if case.code.setup or case.pass_ == "backward":
+        return []
+    return [name for name in plan.operands if name not in held_operands(case, plan)]
+
+
+def _settings(case: Case) -> Iterator[str]:
+    backend, code = backend_named(case.backend), case.code
+    yield f"torch.set_grad_enabled({case.pass_ == 'backward'})"
+    if not backend.libraries:
+        yield "torch.backends.mkldnn.enabled = torch.backends.cudnn.enabled = False"
+        yield "torch.backends.nnpack.set_flags(False)"
+    if backend.device.startswith("cuda"):
+        yield f"torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = {backend.tf32}"
+    if case.mode == "compile" and case.pass_ == "backward":
+        yield 'importlib.import_module("torch._functorch.config").donated_buffer = False'
+    if backend.rewrite:
+        yield from _native(Code(".", sources=(STAND_IN.name,)))
+    if code.call or code.imports:
+        files = [
+            name.rpartition(":")[0] or name for name in (code.call or "", code.setup or "", *code.imports)
+        ]
+        folders = [PurePosixPath(code.root, name).parent for name in files if name.lower().endswith(".py")]
+        for folder in dict.fromkeys([PurePosixPath(code.root), *folders]):
+            yield f"sys.path.insert(0, str(HERE / {str(folder)!r}))"
+    yield from (_module(name) for name in code.imports)
+    yield from _native(code)
+
+
+def _native(code: Code) -> Iterator[str]:
+    def paths(names: Sequence[str]) -> str:
+        return f"[{', '.join(f'str(HERE / {str(PurePosixPath(code.root, name))!r})' for name in names)}]"
+
+    for name in code.library:
+        yield f"torch.ops.load_library({paths([name])[1:-1]})"
+    if code.sources:
+        flags = ["-O3", *(["-fopenmp"] if sys.platform == "linux" else []), *code.cflags]
+        yield '(HERE / "build").mkdir(exist_ok=True)'
+        yield 'importlib.import_module("torch.utils.cpp_extension").load(  # needs ninja and a C++ compiler'
+        yield f'    "ops", {paths(code.sources)}, extra_cflags={flags!r}, extra_ldflags={list(code.ldflags)!r},'
+        yield f'    extra_include_paths={paths(code.include)}, build_directory=str(HERE / "build"), is_python_module=False,'
+        yield ")"
+
+
+def _module(name: str) -> str:
+    return f"importlib.import_module({PurePosixPath(name).stem if name.lower().endswith('.py') else name!r})"
+
+
+def _function(name: str) -> str:
+    place, colon, attributes = name.rpartition(":")
+    if colon:
+        return f"{_module(place)}.{attributes}"
+    return name if name.startswith("torch.") else f'importlib.import_module("pkgutil").resolve_name({name!r})'
+
+
+def _operands(case: Case, plan: Plan, program: Program, layouts: Mapping[str, str]) -> Iterator[str]:
+    device = backend_named(case.backend).device
+    for name, variable in program.variables.items():
+        moved = "" if device == "cpu" else f".to({device!r})"
+        yield f"{variable} = values[{name!r}]{'.to_mkldnn()' if layouts[name] == 'mkldnn' else moved}"
+    for name, call in program.packing.items():
+        yield f"{name} = {source(call)}"
+    for name, operand in plan.operands.items():
+        if case.pass_ == "backward" and operand.differentiable:
+            yield f"{program.variables[name]}.requires_grad_()"
+    if case.code.call:
+        yield f"kernel = {_function(case.code.call)}"
+
+
+def _forward(case: Case, plan: Plan, program: Program, layouts: Mapping[str, str], lines: list[str]) -> str:
+    """The statement that makes the forward call, after the lines that this adds."""
+    call, rewrite = program.call, backend_named(case.backend).rewrite
+    if case.code.setup:
+        lines.append(f"arguments = {source(Call(_function(case.code.setup), call.args))}")
+        lines.append("arguments = arguments if isinstance(arguments, (list, tuple)) else [arguments]")
+        return source(replace(call, args=(Name("*arguments"),)))  # eagerly: its arguments are not known here
+    if not (MODES[case.mode].module or rewrite):
+        return source(call)
+    # An mkldnn weight cannot be saved, so it is an argument here.
+    held = [program.variables[name] for name in held_operands(case, plan) if layouts[name] != "mkldnn"]
+    handed = ", ".join(variable for variable in program.variables.values() if variable not in held)
+    lines += [
+        *(
+            ['kernel = getattr(getattr(kernel, "_opoverload", None), "overloadpacket", kernel)']
+            * bool(case.code.call)
+        ),
+        "\n\nclass Op(torch.nn.Module):",
+        f"    def forward(self, {handed}):",
+        f"        return {source(call, {name: f'self.{name}' for name in held})}",
+        "\n\ndef example():",
+        f"    return tuple(tensor.clone() for tensor in [{handed}])",
+        "\n\nmodule = Op().eval()",
+        *(f"module.register_buffer({name!r}, {name})" for name in held),
+        f"module = {_REWRITTEN if rewrite else _PREPARED[case.mode]}",
+        *(f"{name} = module.{name}" for name in held if case.pass_ == "backward"),
+        f"for _ in range({PROFILING_CALLS}):  # the first calls are not yet optimised",
+        "    module(*example())",
+    ]
+    return f"module({handed})"
+
+
+def _backward(forward: str, plan: Plan, program: Program, lines: list[str]) -> str:
+    leaves = ", ".join(program.variables[name] for name, o in plan.operands.items() if o.differentiable)
+    lines += [
+        f"outputs = {forward}",
+        "outputs = [outputs[key] for key in sorted(outputs, key=repr)] if isinstance(outputs, dict) else outputs",
+        "outputs = outputs if isinstance(outputs, (list, tuple)) else [outputs]",
+        "outputs = [o for o in outputs if isinstance(o, torch.Tensor) and o.is_floating_point()]",
+        "outputs = [o if o.is_mkldnn or o.layout == torch.strided else o.to_dense(masked_grad=False) for o in outputs]",
+        'seeds = saved["seeds"] if saved else [torch.ones(o.shape, dtype=o.dtype) for o in outputs]',
+        "seeds = [s.to_mkldnn() if o.is_mkldnn else torch.empty_like(o.detach()).copy_(s) for o, s in zip(outputs, seeds)]",
+    ]
+    return f"torch.autograd.grad(outputs, [{leaves}], seeds, retain_graph=True, allow_unused=True)"

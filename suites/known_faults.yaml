@@ -1,0 +1,77 @@
+suite: known_faults
+description: >-
+  Faults of torch 2.13, each beside a sound twin. None needs a tolerance. On another version or CPU a fault
+  may be absent, and is then announced as passing.
+benchmarks:
+  - name: avg_pool_overhang
+    op: avg_pool2d
+    params: {input: [2, 8, 7, 7], kernel_size: 2, ceil_mode: true}
+    matrix: {count_include_pad: [true, false]}
+    backend: mkldnn
+    expect:
+      - status: wrong
+        when: {count_include_pad: true}
+        reason: oneDNN counts the overhang of ceil_mode as padding
+
+  - name: channels_last_crash
+    op: conv2d
+    params: {input: [2, 2, 13, 1], out_channels: 24, kernel_size: 1, stride: 3, padding: [0, 2], dilation: [2, 6]}
+    backend: [dense, channels_last]
+    expect:
+      - {status: crashed, when: {backend: channels_last}, reason: the convolution segfaults on this shape unless oneDNN is off}
+
+  - name: coo_running_sum
+    op: sparse_matmul
+    params: {input: {shape: [16, 4096], density: 0.5, fill: uniform}, columns: 16}
+    backend: [dense, sparse_coo]
+    dtype: bfloat16
+    expect:
+      - {status: wrong, when: {backend: sparse_coo}, reason: the COO product keeps its running sum in bfloat16}
+
+  - name: max_pool_nan
+    op: max_pool2d
+    params: {input: &with_nan {shape: [2, 8, 6, 6], sprinkle: nan}, kernel_size: 2}
+    backend: [dense, mkldnn]
+    expect:
+      - {status: wrong, when: {backend: mkldnn}, reason: oneDNN's max pooling skips NaN}
+
+  - name: relu_nan
+    op: relu
+    params: {input: *with_nan}
+    backend: [dense, mkldnn]
+    expect:
+      - {status: wrong, when: {backend: mkldnn}, reason: oneDNN's relu turns NaN into 0}
+
+  - name: converted_padding
+    op: custom
+    setup: kernels/faults.py:convert_layer
+    call: kernels/faults.py:run_layer
+    reference: kernels/faults.py:conv_layer
+    args: [{shape: [1, 3, 8, 8]}, {shape: [4, 3, 3, 3]}, $padding]
+    matrix: {padding: [zeros, reflect]}
+    expect:
+      - {status: wrong, when: {padding: reflect}, reason: torch.utils.mkldnn.to_mkldnn drops the padding mode}
+
+  - name: compiled_avg_pool_gradient
+    op: avg_pool2d
+    params: {input: [2, 8, 8, 8], kernel_size: 3, stride: 2, ceil_mode: true}
+    pass: backward
+    mode: [eager, compile]
+    expect:
+      - {status: wrong, when: {mode: compile}, reason: the compiled backward divides edge windows by the whole kernel}
+
+  - name: batch_norm_offset
+    op: batch_norm
+    params: {input: {shape: [32, 3, 224, 224], offset: 100}, training: true, affine: false}
+    backend: [dense, channels_last]
+    expect:
+      - {status: wrong, when: {backend: channels_last}, reason: each channel's mean is one running sum in float32}
+
+  - name: batch_norm_vectors
+    op: custom
+    call: torch.nn.functional.batch_norm
+    args: [{shape: [2, 8, 4, 4]}, {shape: [8]}, {shape: [8], fill: uniform, offset: 0.5}, {shape: [8]}, {shape: [8]}]
+    backend: [dense, mkldnn]
+    dtype: bfloat16
+    expect:
+      - {status: wrong, when: {backend: mkldnn}, reason: oneDNN reads bfloat16 statistics and weights as float32}

@@ -1,0 +1,241 @@
+"""Honest kernels, and faults to plant in them. `mutants.py:softmax__wrong_edge` names one of each."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+
+# Built-in ops, with the arguments that a `call:` is given. A name with `_by_` is another honest way to do it.
+
+conv1d, conv2d, conv3d = F.conv1d, F.conv2d, F.conv3d
+max_pool2d, avg_pool2d, adaptive_avg_pool2d = F.max_pool2d, F.avg_pool2d, F.adaptive_avg_pool2d
+batch_norm, linear, embedding_bag = F.batch_norm, F.linear, F.embedding_bag
+sparse_matmul = sparse_sparse_matmul = torch.matmul
+addmm, relu, sigmoid, add, reshape, clone = (
+    torch.addmm,
+    torch.relu,
+    torch.sigmoid,
+    torch.add,
+    torch.reshape,
+    torch.clone,
+)
+
+
+def wide(tensor):
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+def conv_relu(*args):
+    return F.conv2d(*args).relu()
+
+
+def conv_hardtanh(*args):
+    return F.hardtanh(F.conv2d(*args[:7]), *args[7:])
+
+
+def conv_bn_relu(*args):
+    return F.batch_norm(F.conv2d(*args[:7]), *args[7:11], eps=args[11]).relu()
+
+
+def conv2d_by_columns(x, weight, bias, stride, padding, dilation, groups):
+    columns = F.unfold(wide(x), weight.shape[2:], dilation, padding, stride).unflatten(1, (groups, -1))
+    out = (wide(weight).view(groups, len(weight) // groups, -1) @ columns).flatten(1, 2) + wide(bias)[:, None]
+    return out.unflatten(2, F.conv2d(x, weight, bias, stride, padding, dilation, groups).shape[2:]).to(
+        x.dtype
+    )
+
+
+def linear_by_two_steps(x, weight, bias):
+    return x @ weight.T + bias
+
+
+def linear_by_running_sum(x, weight, bias):
+    total, rows, columns = wide(bias), wide(x).unbind(-1), wide(weight).unbind(-1)
+    for row, column in zip(rows, columns, strict=True):
+        total = total + row[..., None] * column
+    return total.to(x.dtype)
+
+
+def sigmoid_by_formula(x):
+    return (1 / (1 + torch.exp(-wide(x).clamp(min=-80)))).to(x.dtype)
+
+
+# Composite ops. The plain form is the reference, and an honest kernel too, rounding at every step.
+
+
+def layer_norm(x, gain, shift):
+    centred = x - x.mean(-1, keepdim=True)
+    return centred * torch.rsqrt(centred.square().mean(-1, keepdim=True) + 1e-5) * gain + shift
+
+
+def layer_norm_by_torch(x, gain, shift):
+    return F.layer_norm(x, gain.shape, gain, shift)
+
+
+def rms_norm(x, gain):
+    return (wide(x) * torch.rsqrt(wide(x).square().mean(-1, keepdim=True) + 1e-6)).to(x.dtype) * gain
+
+
+def group_norm(x):
+    groups = x.reshape(len(x), 4, -1)
+    return ((groups - groups.mean(-1, True)) / (groups.var(-1, False, True) + 1e-5).sqrt()).view(x.shape)
+
+
+def group_norm_by_torch(x):
+    return F.group_norm(x, 4)
+
+
+def softmax(x):
+    raised = (x - x.amax(-1, keepdim=True).detach()).exp()
+    return raised / raised.sum(-1, keepdim=True)
+
+
+def softmax_by_torch(x):
+    return x.softmax(-1)
+
+
+def log_softmax(x):
+    return x - x.logsumexp(-1, keepdim=True)
+
+
+def log_softmax_by_torch(x):
+    return x.log_softmax(-1)
+
+
+def attention(query, key, value):
+    return (query @ key.mT / math.sqrt(query.shape[-1])).softmax(-1) @ value
+
+
+def attention_by_torch(query, key, value):
+    return F.scaled_dot_product_attention(query, key, value)
+
+
+def long_sum(x):
+    return x.sum(-1)
+
+
+def long_sum_by_running_sum(x):
+    return sum(wide(x).unflatten(-1, (-1, 16)).unbind(-2)).sum(-1).to(x.dtype)
+
+
+def long_mean_square(x):
+    return x.square().mean(-1)
+
+
+def prefix_sum(x):
+    return wide(x).cumsum(-1).to(x.dtype)
+
+
+def variance(x):
+    return (x - x.mean(-1, keepdim=True)).square().mean(-1)
+
+
+def variance_by_torch(x):
+    return x.var(-1, correction=0)
+
+
+def mlp(x, up, down):
+    return F.gelu(x @ up) @ down
+
+
+def relu_mlp(x, up, down):
+    return ((x @ up).relu() @ down).relu() @ up
+
+
+def swiglu(x, gate, up):
+    return F.silu(x @ gate) * (x @ up)
+
+
+def gelu(x):
+    return 0.5 * x * (1 + torch.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * wide(x) ** 3)).to(x.dtype))
+
+
+def gelu_by_torch(x):
+    return F.gelu(x, approximate="tanh")
+
+
+def cross_entropy(x, labels):
+    return x.logsumexp(-1) - x.gather(-1, labels[:, None])[:, 0]
+
+
+def cross_entropy_by_torch(x, labels):
+    return F.cross_entropy(x, labels, reduction="none")
+
+
+def cosine(x, y):
+    return (x * y).sum(-1) / (x.norm(dim=-1) * y.norm(dim=-1))
+
+
+def cosine_by_torch(x, y):
+    return F.cosine_similarity(x, y, -1)
+
+
+# Faults in a tensor: an output, or a gradient.
+
+FEWER_BITS = {torch.float64: 24, torch.float32: 11, torch.float16: 5, torch.bfloat16: 2}  # about half of each
+
+
+def one_bad_element(tensor):
+    spoilt = tensor.flatten().clone()
+    spoilt[len(spoilt) * 5 // 7] += wide(tensor).square().mean().sqrt().to(tensor.dtype)
+    return spoilt.view(tensor.shape)
+
+
+def wrong_edge(tensor):
+    return (
+        torch.cat([tensor[..., :-1], tensor[..., -2:-1]], -1) if tensor.shape[-1] > 1 else tensor.roll(1, 1)
+    )
+
+
+def wrong_divisor(tensor):
+    return tensor * 9 / 8
+
+
+def lower_precision(tensor):
+    fraction, exponent = torch.frexp(tensor.double())
+    steps = 2.0 ** FEWER_BITS[tensor.dtype]
+    return torch.ldexp((fraction * steps).round() / steps, exponent).to(tensor.dtype)
+
+
+def dropped_term(tensor):
+    return torch.cat([tensor[..., :-1], torch.zeros_like(tensor[..., -1:])], -1)
+
+
+IN_OUTPUT = {"one_bad_element": one_bad_element, "wrong_edge": wrong_edge, "wrong_divisor": wrong_divisor}
+IN_INPUT = {"lower_precision": lower_precision, "dropped_term": dropped_term, "lost_bias": torch.zeros_like}
+IN_GRADIENT = {
+    f"gradient_{name}": fault for name, fault in {**IN_OUTPUT, "lower_precision": lower_precision}.items()
+}
+BIAS_AT = {"linear": 2, "addmm": 0, "batch_norm": 4, "layer_norm": 2}
+BIAS_AT |= dict.fromkeys(("conv1d", "conv2d", "conv3d", "conv_relu", "conv_hardtanh", "conv_bn_relu"), 2)
+
+
+class Spoilt(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, tensor, fault):
+        ctx.fault = fault
+        return tensor.clone()
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return ctx.fault(gradient), None
+
+
+def __getattr__(name):
+    base, _, fault = name.partition("__")
+    if base not in globals() or fault not in {**IN_OUTPUT, **IN_INPUT, **IN_GRADIENT}:
+        raise AttributeError(name)
+
+    def mutant(*args, **kwargs):
+        args = list(args)
+        floating = [at for at, arg in enumerate(args) if torch.is_tensor(arg) and arg.is_floating_point()]
+        if fault in IN_INPUT:
+            at = BIAS_AT[base] if fault == "lost_bias" else floating[base == "addmm"]
+            args[at] = IN_INPUT[fault](args[at])
+        elif fault in IN_GRADIENT:  # in turn in the first and the last tensor that has a gradient
+            at = [at for at in floating if args[at].requires_grad][-(list(IN_GRADIENT).index(fault) % 2)]
+            args[at] = Spoilt.apply(args[at], IN_GRADIENT[fault])
+        output = globals()[base](*args, **kwargs)
+        return IN_OUTPUT[fault](output) if fault in IN_OUTPUT else output
+
+    return mutant

@@ -1,0 +1,237 @@
+"""Honest kernels and planted faults, before the gate and its peers: python tests/benchmarks/mutation.py [SEED]
+
+A fault counts as larger than honest rounding when, in some output, its largest error is over ten times
+that of the least accurate honest kernel on the same inputs. That rule knows nothing of the gate's bounds.
+"""
+
+import json
+import runpy
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import torch
+
+from bench.catalog.backends import backend_named
+from bench.catalog.ops import OPS
+from bench.records import Case, Settings
+from bench.runner.visit import visit
+from bench.runner.worker import Launch, Worker
+from bench.runner.workspace import open_workspace
+from bench.suite.loader import load_cases
+from bench.worker.backends.devices import switches
+from bench.worker.backward import Backward
+from bench.worker.cache import Cache
+from bench.worker.driver import Driver
+from bench.worker.inputs.draws import Inputs
+from bench.worker.programs import program_for
+from bench.worker.references import References
+from bench.worker.subject import Forward
+
+MUTANTS = Path(__file__).with_name("mutants.py")
+KERNELS = runpy.run_path(str(MUTANTS))
+BEYOND_ROUNDING = 10
+DTYPES = ("float32", "float64", "bfloat16", "float16")
+SCALES = ({}, {"scale": 0.01}, {"scale": 8}, {"fill": "uniform"}, {"offset": 3})
+
+CONV = {"out_channels": 16, "kernel_size": 3, "padding": 1}
+POOL = {"kernel_size": 3, "stride": 2, "padding": 1}
+IMAGES = {"shape": [4, 32, 14, 14]}
+MATRIX = {"shape": [96, 128], "density": 0.1}
+BUILT_IN = [
+    ("conv1d", {"shape": [4, 32, 50]}, CONV),
+    ("conv2d", IMAGES, CONV),
+    ("conv2d", IMAGES, CONV | {"out_channels": 32, "groups": 32, "stride": 2}),
+    ("conv2d", {"shape": [1, 512, 7, 7]}, CONV),
+    ("conv3d", {"shape": [2, 8, 6, 6, 6]}, CONV),
+    ("max_pool2d", IMAGES, POOL),
+    ("avg_pool2d", IMAGES, POOL),
+    ("adaptive_avg_pool2d", {"shape": [2, 16, 56, 56]}, {"output_size": 1}),
+    ("adaptive_avg_pool2d", IMAGES, {"output_size": 4}),
+    ("batch_norm", IMAGES, {}),
+    ("batch_norm", IMAGES, {"training": True}),
+    ("linear", {"shape": [32, 64]}, {"out_features": 48}),
+    ("linear", {"shape": [2, 8, 1024]}, {"out_features": 32}),
+    ("sparse_matmul", MATRIX, {"columns": 24}),
+    ("addmm", MATRIX, {"columns": 24, "alpha": 0.7, "beta": 0.3}),
+    ("sparse_sparse_matmul", MATRIX | {"shape": [96, 96]}, {}),
+    ("embedding_bag", None, {"input": [64, 12], "num_embeddings": 100, "embedding_dim": 24}),
+    *((op, IMAGES, {}) for op in ("relu", "sigmoid", "clone")),
+    ("add", IMAGES, {"alpha": 0.3}),
+    ("reshape", IMAGES, {"shape": [4, -1]}),
+    *((op, IMAGES, CONV) for op in ("conv_relu", "conv_hardtanh", "conv_bn_relu")),
+]
+ROWS, GAIN = {"shape": [64, 256]}, {"shape": [256], "fill": "uniform", "offset": 0.5}
+UP, DOWN = {"shape": [256, 512], "scale": 0.0625}, {"shape": [512, 256], "scale": 0.0625}
+HEADS = {"shape": [2, 4, 48, 32]}
+COMPOSITE = {
+    "layer_norm": [ROWS, GAIN, {"shape": [256]}],
+    "rms_norm": [ROWS, GAIN],
+    "group_norm": [IMAGES],
+    "softmax": [ROWS],
+    "log_softmax": [ROWS],
+    "attention": [HEADS, HEADS, HEADS],
+    "long_sum": [{"shape": [8, 16384]}],
+    "long_mean_square": [{"shape": [8, 16384]}],
+    "prefix_sum": [ROWS],
+    "variance": [ROWS],
+    "mlp": [ROWS, UP, DOWN],
+    "relu_mlp": [ROWS, UP, DOWN],
+    "swiglu": [ROWS, UP, UP],
+    "gelu": [ROWS],
+    "cross_entropy": [ROWS, {"shape": [64], "dtype": "int64", "high": 256}],
+    "cosine": [ROWS, ROWS],
+}
+
+
+class Outcome(NamedTuple):
+    case: Case
+    honest: bool
+    size: float  # its error over the honest kernels'
+    status: str
+    reason: str
+    bound_used: float
+    rejected_by: dict  # each peer rule -> whether it rejects the kernel
+
+
+def groups(source):
+    """Each a list of benchmarks on the same inputs: (benchmark, whether it is honest). The first is torch's own."""
+    for dtype in DTYPES:
+        for pass_ in ("forward", "backward"):
+            axes = {"dtype": dtype, "pass": pass_}
+            for op, spec, params in BUILT_IN:
+                given = params | ({"input": spec | source.choice(SCALES)} if spec else {})
+                base = {"op": op, "params": given, **axes}
+                backends = ["dense", "native", *OPS[op].layouts]
+                yield [(base | {"backend": backends}, True), *variants(op, base, pass_)]
+            for name, (first, *rest) in COMPOSITE.items():
+                args = [first | source.choice(SCALES), *rest]
+                base = {"op": "custom", "reference": f"{MUTANTS}:{name}", "args": args, **axes}
+                yield [(base | {"call": f"{MUTANTS}:{name}"}, True), *variants(name, base, pass_)]
+
+
+def variants(name, base, pass_):
+    faults = [*KERNELS["IN_OUTPUT"], *KERNELS["IN_INPUT"]] if pass_ == "forward" else KERNELS["IN_GRADIENT"]
+    for other in (each for each in KERNELS if each.startswith(f"{name}_by_")):
+        yield base | {"call": f"{MUTANTS}:{other}"}, True
+    for fault in faults:
+        if fault != "lost_bias" or name in KERNELS["BIAS_AT"]:
+            yield base | {"call": f"{MUTANTS}:{name}__{fault}"}, False
+
+
+def outputs_of(case, folder):
+    """What the kernel gives, and the exact values, on the gate's own inputs."""
+    plan, cache = OPS[case.op].plan(case.params), Cache(folder / "cache")
+    program = program_for(case, plan, lambda step: None)
+    references = References(case, plan, program, cache)
+    with switches(backend_named(case.backend)), torch.set_grad_enabled(case.pass_ == "backward"):
+        subject = Forward(case, plan, program, program.load(), Inputs(plan, case.dtype, cache, folder).draw())
+        subject = Backward(subject, plan, references.kinks) if case.pass_ == "backward" else subject
+        seen = subject.observe(Driver(subject, "cpu", cold=False).once()[1])
+        exact = {name: each.value for name, each in references.reference(subject.draw).outputs.items()}
+    # A sparse gradient may leave out what lies outside its pattern, which no rule should hold against it.
+    got = {
+        n: t.where(~seen.excused[n], exact[n].to(t.dtype)) if n in seen.excused else t
+        for n, t in seen.tensors.items()
+    }
+    return {name: tensor.to(getattr(torch, case.dtype)) for name, tensor in got.items()}, exact
+
+
+def assert_close_rejects(got, dense):
+    try:
+        torch.testing.assert_close(got, dense)
+    except AssertionError:
+        return True
+    return False
+
+
+PEERS = {
+    "`assert_close`": assert_close_rejects,
+    "`allclose` at 1e-2": lambda got, dense: not torch.allclose(got, dense, 1e-2, 1e-2),
+    "`allclose` at 1e-4": lambda got, dense: not torch.allclose(got, dense, 1e-4, 1e-4),
+}
+
+
+def judge(group, worker, folder):
+    kinds = {f"b{at}": honest for at, (_, honest) in enumerate(group)}
+    benchmarks = [benchmark | {"name": name} for name, (benchmark, _) in zip(kinds, group, strict=True)]
+    (folder / "suite.yaml").write_text(json.dumps({"benchmarks": benchmarks}))
+    visits = [
+        (case, visit(worker, Settings(1, 0), case, 0, None)) for case in load_cases([folder / "suite.yaml"])
+    ]
+    ran = [(case, made, *outputs_of(case, folder)) for case, made in visits if made.status != "unsupported"]
+    errors = [
+        {n: (got[n] - exact[n]).abs().nan_to_num(torch.inf).max().item() for n in got}
+        for *_, got, exact in ran
+    ]
+    rounding = {
+        n: max(e[n] for (case, *_), e in zip(ran, errors, strict=True) if kinds[case.name]) for n in errors[0]
+    }
+    for (case, made, got, _), error in zip(ran, errors, strict=True):
+        size = max(error[name] / max(rounding[name], 1e-300) for name in error)
+        peers = {
+            rule: any(rejects(got[name], ran[0][2][name]) for name in got) for rule, rejects in PEERS.items()
+        }
+        yield Outcome(
+            case, kinds[case.name], size, made.status, made.reason, made.evidence.bound_used or 0, peers
+        )
+
+
+def run(worker, seed=0, share=1.0):
+    """A `share` below 1 takes a seeded slice of the groups."""
+    source = Random(seed)
+    chosen = [group for group in list(groups(source)) if source.random() < share]
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        return [outcome for group in chosen for outcome in judge(group, worker, Path(folder))]
+
+
+def report(outcomes):
+    honest = [each for each in outcomes if each.honest]
+    faults = [each for each in outcomes if not each.honest and each.size > BEYOND_ROUNDING]
+    built_in, custom = (
+        [each for each in faults if (each.case.op == "custom") == kind] for kind in (False, True)
+    )
+    print(
+        f"{len(outcomes) - len(honest)} faults planted, {len(faults)} of them larger than honest rounding\n"
+    )
+    print(
+        f"| Rule | Honest rejected, of {len(honest)} | Missed, of {len(built_in)} on built-in ops | Missed, of {len(custom)} on custom ops |"
+    )
+    print("|---|---|---|---|")
+    rules = {
+        "the gate": lambda each: each.status != "ok",
+        **{r: lambda e, r=r: e.rejected_by[r] for r in PEERS},
+    }
+    for rule, rejects in rules.items():
+        missed = (sum(not rejects(each) for each in kind) for kind in (built_in, custom))
+        print(f"| {rule} | {sum(map(rejects, honest))} | {' | '.join(map(str, missed))} |")
+    smaller = [each for each in outcomes if not each.honest and 1 < each.size <= BEYOND_ROUNDING]
+    print(
+        f"\nOf {len(smaller)} faults of 1 to {BEYOND_ROUNDING} times honest rounding: {Counter(e.status for e in smaller)}"
+    )
+    print(f"The most of its bound that an honest kernel used: {max(each.bound_used for each in honest):.2f}")
+    for each in (*honest, *faults):
+        if each.status != ("ok" if each.honest else "wrong"):
+            case, call = each.case, (each.case.code.call or each.case.op).rpartition(":")[2]
+            print(
+                each.status,
+                call,
+                case.backend,
+                case.dtype,
+                case.pass_,
+                case.label,
+                f"size {each.size:.3g}",
+                f"used {each.bound_used:.2f}",
+                each.reason,
+            )
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    with open_workspace() as workspace, closing(Worker(Launch(), workspace)) as started:
+        report(run(started, int(sys.argv[1]) if sys.argv[1:] else 0))

@@ -1,0 +1,69 @@
+"""`check --thorough`: each kernel here passes the ordinary gate."""
+
+import pytest
+
+from bench.jobs.check import gate
+from bench.suite.loader import load_cases
+
+FLAWS = {
+    "NaN in the input": ("torch.relu", "x.where(x > 0, 0)"),
+    "Inf in the input": ("torch.relu", "x.relu().clamp(max=1e30)"),
+    "subnormal values": ("torch.sign", "(x * x.abs().reciprocal()).where(x.abs() < 1e-30, x.sign())"),
+    "an offset of 700": ("lambda x: x.softmax(-1)", "x.exp() / x.exp().sum(-1, True)"),
+    "gaps between elements": ("torch.neg", "-x.as_strided(x.shape, (x.shape[1], 1))"),
+    "an unaligned input": ("torch.neg", "-x.as_strided(x.shape, x.stride(), 0)"),
+    "a size of 1 on axis 0": ("torch.neg", "-x.squeeze()"),
+    "an empty input": ("torch.neg", "-x if len(x) else os.abort()"),
+    "3 threads": ("torch.neg", "-x * (1 + (torch.get_num_threads() == 3 and next(calls) == 15))"),
+}
+HALF_DIFFERENTIABLE = """
+class Cube(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+    @staticmethod
+    def backward(ctx, g): return 3 * g * ctx.saved_tensors[0].detach() ** 2
+kernel = Cube.apply
+def reference(x): return x**3
+"""
+
+
+@pytest.fixture
+def check(write_suite, worker):
+    def run(kernels, **keys):
+        names = {"call": "kernels.py:kernel", "reference": "kernels.py:reference"}
+        benchmark = {"name": "b", "op": "custom", "args": [{"shape": [6, 20]}], **names, **keys}
+        (case,) = load_cases([write_suite([benchmark], kernels)])
+        assert gate(worker, case, thorough=False).status == "ok"
+        return gate(worker, case, thorough=True)
+
+    return run
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_a_flaw_that_ordinary_inputs_miss_is_found(check, flaw):
+    reference, body = FLAWS[flaw]
+    result = check(f"calls = iter(range(10**9))\nreference = {reference}\ndef kernel(x): return {body}")
+    assert result.failed
+    assert any(f"with {flaw}, " in text for text in (result.reason, *result.evidence.notes))
+
+
+def test_a_wrong_second_derivative_is_found(check):
+    assert check(HALF_DIFFERENTIABLE, **{"pass": "backward"}).reason.startswith(
+        "with second derivatives, the gradient"
+    )
+
+
+def test_a_kernel_that_refuses_an_input_aloud_passes_with_a_note(check):
+    result = check(
+        "reference = torch.neg\ndef kernel(x):\n    assert x.is_contiguous(), 'packed only'\n    return -x"
+    )
+    assert result.status == "ok"
+    assert result.evidence.notes[0].startswith("it refuses to run with gaps between elements, AssertionError")
+
+
+def test_torchs_dense_kernels_pass(worker):
+    for case in load_cases(["smoke"], "dense and float32 and eager and not groups=16"):
+        result = gate(worker, case, thorough=True)
+        assert (result.reason, result.evidence.notes) == (None, ()), case.name

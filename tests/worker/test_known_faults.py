@@ -1,0 +1,96 @@
+"""The gate's verdict on each known fault against a direct check, so that these hold on any torch."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torch.utils.mkldnn
+
+from bench.jobs.check import gate
+from bench.suite.loader import load_cases
+
+CRASH = """
+import torch
+x = torch.randn(2, 2, 13, 1).to(memory_format=torch.channels_last)
+w = torch.randn(24, 2, 1, 1).to(memory_format=torch.channels_last)
+torch.set_num_threads(1)
+torch.nn.functional.conv2d(x, w, torch.randn(24), 3, (0, 2), (2, 6))
+"""
+
+
+def with_nan():
+    return torch.tensor([[[[1.0, torch.nan], [2.0, 3.0]]]]).to_mkldnn()
+
+
+def coo_running_sum():
+    ones = torch.ones(1, 4096, dtype=torch.bfloat16)
+    return (ones.to_sparse() @ ones.T).item() != 4096
+
+
+def converted_padding():
+    layer, images = torch.nn.Conv2d(1, 1, 3, padding=1, padding_mode="reflect").eval(), torch.ones(1, 1, 4, 4)
+    wanted = layer(images)
+    return not torch.allclose(
+        torch.utils.mkldnn.to_mkldnn(layer)(images.to_mkldnn()).to_dense(), wanted, atol=1e-4
+    )
+
+
+def compiled_avg_pool_gradient():
+    images = torch.randn(2, 8, 8, 8, requires_grad=True)
+    torch.compile(lambda x: F.avg_pool2d(x, 3, 2, ceil_mode=True))(images).sum().backward()
+    return images.grad[0, 0, -1, -1].item() != pytest.approx(1 / 4)
+
+
+def batch_norm_offset():
+    torch.set_num_threads(1)
+    images = (torch.randn(32, 3, 224, 224) + 100).to(memory_format=torch.channels_last)
+    return F.batch_norm(images, None, None, training=True).mean().abs() > 0.1
+
+
+def batch_norm_vectors():
+    images, zeros, ones = (
+        torch.ones(2, 8, 4, 4).bfloat16(),
+        torch.zeros(8).bfloat16(),
+        torch.ones(8).bfloat16(),
+    )
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("oneDNN has no bfloat16 arithmetic on this CPU")
+    gamma = torch.arange(8).bfloat16()
+    return not torch.allclose(
+        F.batch_norm(images.to_mkldnn(), zeros, ones, gamma, zeros).to_dense()[0, :, 0, 0], gamma
+    )
+
+
+PRESENT = {
+    "avg_pool_overhang": lambda: (
+        F.avg_pool2d(torch.ones(1, 8, 7, 7).to_mkldnn(), 2, ceil_mode=True).to_dense().min() < 1
+    ),
+    "channels_last_crash": lambda: subprocess.run([sys.executable, "-c", CRASH], check=False).returncode < 0,
+    "max_pool_nan": lambda: not F.max_pool2d(with_nan(), 2).to_dense().isnan().any(),
+    "relu_nan": lambda: not with_nan().relu().to_dense().isnan().any(),
+    **{
+        check.__name__: check
+        for check in (
+            coo_running_sum,
+            converted_padding,
+            compiled_avg_pool_gradient,
+            batch_norm_offset,
+            batch_norm_vectors,
+        )
+    },
+}
+CASES = load_cases(["known_faults"])
+
+
+@pytest.mark.parametrize("name", dict.fromkeys(case.name for case in CASES))
+def test_the_gate_agrees_with_a_direct_check_and_passes_the_twin(worker, name):
+    present = PRESENT[name]()
+    results = [gate(worker, case, thorough=False) for case in CASES if case.name == name]
+    assert {bool(result.case.expect) for result in results} == {True, False}
+    for result in results:
+        assert result.case.tolerance is None
+        assert result.status == (result.case.expect.status if result.case.expect and present else "ok"), (
+            result.reason
+        )
