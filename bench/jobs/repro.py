@@ -65,15 +65,17 @@ def _find(store: Store, wanted: str, run: str | None) -> tuple[Manifest, Result]
 
 
 def _save_reference(worker: Worker, case: Case, folder: Path, notes: list[str]) -> list[Path]:
-    """In a process of its own, since it may run the very code that crashes. Gives the modules that it imported."""
+    """In a process of its own, since it may run the very code that crashes. Gives the modules imported."""
+    modules = []
     try:
         with worker.hold(case, []) as holder:
-            reply = holder.start("save_reference", folder=str(folder))
+            modules = holder.start("load")
+            reply = holder.ask("save_reference", folder=str(folder))
+            modules = reply["modules"]
+            notes += reply["notes"]
     except CaseFailure as failure:
         notes.append(f"the script makes the call but cannot check it: {failure.reason}")
-        return []
-    notes += reply["notes"]
-    return [Path(name) for name in reply["modules"]]
+    return [Path(name) for name in modules]
 
 
 def _copy_code(code: Code, files: Iterable[Path], folder: Path) -> Code:

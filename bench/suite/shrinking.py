@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bench.catalog.op import REQUIRED, Op
+from bench.catalog.tensors import TensorSpec
 from bench.records import Json
 from bench.suite.awkward import parsed
 
@@ -40,14 +41,33 @@ def _steps(op: Op, given: Json) -> Iterator[Json]:
     yield from _without_one(op, given)
     for name, value in given.items():
         for smaller in _smaller(value):
-            yield {**given, name: smaller}
-    # Channels and groups divide one another, so neither can always move alone.
-    for factor in (2, 3) if "groups" in given else ():
-        axis = -len(given["kernel_size"]) - 1
-        shape = list(given["input"])
-        shape[axis] //= factor
-        counts = {name: given[name] // factor for name in ("groups", "out_channels")}
-        yield {**given, **counts, "input": shape}
+            if name != "input" or 0 not in TensorSpec.of(smaller).shape:  # an empty case shows little
+                yield {**given, name: smaller}
+    if "kernel_size" not in given:
+        return
+    # Some sizes are tied to others, and cannot move alone: a kernel to its input, and channels to groups.
+    shape, kernel = given["input"], given["kernel_size"]
+    for axis in range(-len(kernel), 0):
+        yield {
+            **given,
+            "input": _with(shape, axis, shape[axis] - 1),
+            "kernel_size": _with(kernel, axis, kernel[axis] - 1),
+        }
+    axis, groups = -len(kernel) - 1, given.get("groups", 1)
+    for fewer in range(1, groups + 1) if "out_channels" in given else ():
+        for inputs, outputs in ((1, 1), (shape[axis] // groups, given["out_channels"] // groups)):
+            yield {
+                **given,
+                "input": _with(shape, axis, fewer * inputs),
+                "out_channels": fewer * outputs,
+                "groups": fewer,
+            }
+
+
+def _with(sizes: list[Any], at: int, size: Any) -> list[Any]:
+    changed = list(sizes)
+    changed[at] = size
+    return changed
 
 
 def _smaller(value: Any) -> Iterator[Any]:
@@ -56,6 +76,6 @@ def _smaller(value: Any) -> Iterator[Any]:
         yield from ({**value, "shape": shape} for shape in _smaller(value["shape"]))
     elif isinstance(value, list):
         for at, item in enumerate(value):
-            yield from ([*value[:at], smaller, *value[at + 1 :]] for smaller in _smaller(item))
+            yield from (_with(value, at, smaller) for smaller in _smaller(item))
     elif type(value) is int:
         yield from (n for n in dict.fromkeys((0, 1, 2, value // 2, value - 2, value - 1)) if 0 <= n < value)

@@ -150,9 +150,13 @@ class Trial:
                 with _when(f"in call {number + 2}"):
                     self._check(seen)
 
-    def save_reference(self, folder: str) -> Json:
-        """For a script. Gives the modules beside the suite that it will need."""
+    def load(self) -> list[str]:
+        """Loads the case's code and runs none of it. Gives the modules beside the suite that it imported."""
         self._admit()
+        return imported_from(Path(self._case.code.root))
+
+    def save_reference(self, folder: str) -> Json:
+        """For a script, after `load`."""
         assert self._judge
         case, watched = self._case, script.watched_operands(self._case, self._plan)
         self._settings.enter_context(torch.set_grad_enabled(case.pass_ == "backward"))

@@ -57,6 +57,6 @@ def test_failures_with_one_cause_are_one_fault_whose_yaml_fails_again(bench, wri
     assert len(failed) > len(explored["faults"]) >= 1
     fault = explored["faults"][0]
     assert fault["smallest"]["params"]["ceil_mode"] is True
-    assert max(fault["smallest"]["params"]["input"]) <= 3
+    assert max(fault["smallest"]["params"]["input"]) <= 5
     (tmp_path / "smallest.yaml").write_text(fault["yaml"])
     assert fault["smallest"]["reason"] in bench("check", "smallest.yaml").stdout

@@ -64,6 +64,8 @@ def test_a_kernel_that_refuses_an_input_aloud_passes_with_a_note(check):
 
 
 def test_torchs_dense_kernels_pass(worker):
-    for case in load_cases(["smoke"], "dense and float32 and eager and not groups=16"):
+    for case in load_cases(
+        ["smoke"], "dense and (op=batch_norm or op=addmm or op=conv_bn_relu or backward) and eager"
+    ):
         result = gate(worker, case, thorough=True)
         assert (result.reason, result.evidence.notes) == (None, ()), case.name

@@ -51,7 +51,11 @@ def compare_one(name: str, got: torch.Tensor, expected: Expected) -> float:
         if (largest := float(used.max())) > 1:
             failed += int((used > 1).sum())
             # Where the bound is zero, every failure is infinitely far out: the largest error is the worst.
-            ranked = used if largest < math.inf else (part.double() - value).abs().where(used == math.inf, 0)
+            ranked = (
+                used
+                if largest < math.inf
+                else (part.double() - value.double()).abs().where(used == math.inf, 0)
+            )
             worst_at = start + int(ranked.argmax()) if largest > worst else worst_at
         worst = max(worst, largest)
         start += len(part)
@@ -81,7 +85,7 @@ def _chunks(*tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
 def _share_of_bound(
     got: torch.Tensor, value: torch.Tensor, bound: torch.Tensor, nan_is_open: bool
 ) -> torch.Tensor:
-    used = got.to(torch.float64, copy=True).sub_(value).abs_().div_(bound.clamp(min=LEAST_BOUND))
+    used = got.to(torch.float64, copy=True).sub_(value.double()).abs_().div_(bound.clamp(min=LEAST_BOUND))
     if not value.is_floating_point():  # float64 cannot tell the largest integers apart
         return used.masked_fill_((used == 0) & (got != value) & (bound == 0), math.inf)
     if used.max() <= 1:

@@ -60,13 +60,13 @@ def forward(params: Json, operands: Tensors, precision: Precision) -> Estimates:
 
 
 def backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision: Precision) -> Estimates:
-    """Kernels add each tap's share into the input's gradient, and each image's into the weight's."""
+    """Kernels add each tap's share into the input's gradient, and each image's into the other two."""
     weight, groups, mode = operands["weight"], params["groups"], params["padding_mode"]
     windows = windows_of(params, operands["input"].shape)
     images = operands["input"].reshape(-1, *operands["input"].shape[-len(windows) - 1 :])
     gradient = gradient.reshape(len(images), groups, len(weight) // groups, -1)
     filters = weight.reshape(groups, len(weight) // groups, -1)
-    overlaps = sliding.overlaps(windows, mode)
+    overlaps, batch = sliding.overlaps(windows, mode), torch.tensor(len(images))
 
     by_image = []
     total, squares, squared_shares = filters.new_zeros(3, *filters.shape)
@@ -86,7 +86,7 @@ def backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision:
         by_image.append(estimate.widened(scatter_slack(value, part_squares, overlaps, precision)))
 
     of_weight = summed(total, squares, len(images) * gradient.shape[-1], precision)
-    of_weight = of_weight.widened(scatter_slack(total, squared_shares, torch.tensor(len(images)), precision))
+    of_weight = of_weight.widened(scatter_slack(total, squared_shares, batch, precision))
     gradients = {
         "input": Estimate(
             *(torch.stack(part).view(operands["input"].shape) for part in zip(*by_image, strict=True))
@@ -94,7 +94,10 @@ def backward(params: Json, operands: Tensors, gradient: torch.Tensor, precision:
         "weight": of_weight.map(lambda tensor: tensor.view(weight.shape)),
     }
     if params["bias"]:
-        gradients["bias"] = reduced(gradient.flatten(1, 2), [0, 2], precision)
+        of_bias, shares = reduced(gradient.flatten(1, 2), [0, 2], precision), gradient.flatten(1, 2).sum(2)
+        gradients["bias"] = of_bias.widened(
+            scatter_slack(of_bias.value, shares.square().sum(0), batch, precision)
+        )
     return gradients
 
 
