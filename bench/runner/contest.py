@@ -66,7 +66,8 @@ class Contest:
             sides = self._sides
             worn = served >= (MOST_SWEEPS if sides.generation else FIRST_SWEEPS)
             old = served and self._now() - born > LIFE_IN_STARTS * sides.start_s
-            if (worn or old) and self._deadline - self._now() > 2 * sides.start_s:
+            drained = all(map(self._sated, self._chosen(sweep + 1)))
+            if (worn or old or drained) and self._deadline - self._now() > 2 * sides.start_s:
                 sides.renew()
                 served, born = 0, self._now()
             sweep, served = sweep + 1, served + 1
@@ -88,17 +89,24 @@ class Contest:
 
     def _sweep(self, sweep: int) -> Iterator[Visit]:
         """One replica for each case that is worth one, so that no noisy spell covers a case's evidence."""
-        chosen = set(self._open)
-        if sweep > FEWEST_REPLICAS:
-            claims = {name: self._claim(entry) for name, entry in self._open.items()}
-            chosen = verdicts.worth_serving(claims, self._deadline - self._now())
-        entries = [entry for name, entry in self._open.items() if name in chosen]
+        chosen = self._chosen(sweep)
+        entries = [entry for entry in chosen if not self._sated(entry)] or chosen
         to_come = sum(min(self._needed(entry), FEWEST_REPLICAS) for entry in entries)
         for index, entry in enumerate(entries):
             if self._now() >= self._deadline:
                 return
             self._report(entry.pair, sweep, to_come - index)
             yield self._replica(entry)
+
+    def _chosen(self, sweep: int) -> list[_Entry]:
+        if sweep <= FEWEST_REPLICAS:
+            return list(self._open.values())
+        claims = {name: self._claim(entry) for name, entry in self._open.items()}
+        chosen = verdicts.worth_serving(claims, self._deadline - self._now())
+        return [entry for name, entry in self._open.items() if name in chosen]
+
+    def _sated(self, entry: _Entry) -> bool:
+        return entry.found is not None and verdicts.sated(entry.replicas, entry.found, self._sides.generation)
 
     def _replica(self, entry: _Entry) -> Visit:
         name, number, began = entry.pair.head.id, len(entry.replicas) + 1, self._now()
@@ -143,7 +151,10 @@ class Contest:
 
     def _claim(self, entry: _Entry) -> verdicts.Claim:
         suspect = entry.found is not None and abs(entry.found.ratio) > self._threshold
-        return verdicts.Claim(suspect, self._needed(entry) * entry.replica_s())
+        needed, short = self._needed(entry), verdicts.ROUGH_REPLICAS - len(entry.replicas)
+        if suspect and short > 0:
+            needed = min(needed, short)
+        return verdicts.Claim(suspect, needed * entry.replica_s())
 
     def _untimed(self, pair: Pair, gates: tuple[Visit, Visit]) -> Visit:
         """Ends a case that has no pair of times, and forgets any that it had."""

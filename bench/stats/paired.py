@@ -17,8 +17,8 @@ MOST_REPLICAS = 100  # a case is looked at after every replica up to this
 # The chance of a miss that one look may take. It falls with the looks after the early ones, so that the
 # interval at which a case stops holds the truth 95% of the time, even if that lies on the threshold.
 LOOK_ERROR, EARLY_LOOKS = 0.015, 7
-LOOKS_WORTH = 25  # how many times likelier a small p-value is at some look than at a given one
-TRIMMED_SHARE = 0.125  # of the replicas at each end: one in eight may meet a bad memory layout
+LOOKS_WORTH = 1.5  # times its replicas: what a look's p-value is multiplied by, for all the others
+TRIMMED_ONE_IN = 6  # of the replicas at each end: so many may meet a bad memory layout
 # The least that a pair of processes, and of interpreters, is taken to favour one side by, as deviations.
 PROCESS_BIAS, INTERPRETER_BIAS = 0.005, 0.004
 KNOWN_FREEDOM = 30  # the degrees of freedom granted to a variance that is assumed, or seen among many blocks
@@ -42,6 +42,7 @@ class Estimate(NamedTuple):
     error: float  # standard
     freedom: float  # its degrees
     replicas: int
+    shared: float = 0.0  # the share of the variance that only new interpreters can reduce
 
     @property
     def reach(self) -> float:
@@ -51,7 +52,8 @@ class Estimate(NamedTuple):
 
     def doubt(self, threshold: float) -> float:
         """The p-value of a change no larger than the threshold, allowing for the repeated looks."""
-        return min(1.0, LOOKS_WORTH * float(stdtr(self.freedom, (threshold - abs(self.ratio)) / self.error)))
+        once = float(stdtr(self.freedom, (threshold - abs(self.ratio)) / self.error))
+        return min(1.0, once * LOOKS_WORTH * self.replicas)
 
 
 def replica_of(blocks: Sequence[Block], generation: int = 0) -> Replica:
@@ -73,7 +75,7 @@ def replica_of(blocks: Sequence[Block], generation: int = 0) -> Replica:
 def estimate(replicas: Sequence[Replica]) -> Estimate:
     """A trimmed mean, with the error that the replicas show, and never less than they are known to have."""
     count, ordered = len(replicas), sorted(replica.ratio for replica in replicas)
-    cut = int(count * TRIMMED_SHARE)
+    cut = count // TRIMMED_ONE_IN
     kept = ordered[cut : count - cut]
     clipped: dict[int, list[float]] = {}
     for replica in replicas:
@@ -94,7 +96,7 @@ def estimate(replicas: Sequence[Replica]) -> Estimate:
     variance = sum(part for part, _ in parts)
     # Satterthwaite's degrees of freedom for a sum of variances.
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-    return Estimate(fmean(kept), math.sqrt(variance), freedom, count)
+    return Estimate(fmean(kept), math.sqrt(variance), freedom, count, (assumed + by_interpreters) / variance)
 
 
 def _squares(values: Sequence[float]) -> float:

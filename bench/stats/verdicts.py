@@ -10,6 +10,8 @@ from bench.stats.paired import FEWEST_REPLICAS, MOST_REPLICAS, Estimate, Replica
 
 FALSE_DISCOVERY_RATE = 0.05  # of a suite's alerts, the share that may be changes within the threshold
 CONFIRMING_REPLICAS = 2  # so that no single pair of processes confirms an alert
+ROUGH_REPLICAS = 8  # until then, one odd replica can make a case seem many times dearer than it is
+SATING_REPLICAS = 3  # from one pair of interpreters, for a case whose doubt lies mostly in their bias
 PATIENCE_REPLICAS = 20  # before a case is given up: until then, the estimate of its needs is too rough
 
 
@@ -49,6 +51,11 @@ def replicas_needed(count: int, found: Estimate, threshold: float) -> int:
     """How many more would clear the threshold, if the truth is a little further from it than it seems."""
     room = abs(abs(found.ratio) - threshold) + found.error / 2
     return max(1, math.ceil(count * ((found.reach / room) ** 2 - 1)))
+
+
+def sated(replicas: Sequence[Replica], found: Estimate, generation: int) -> bool:
+    """Whether these interpreters have little more to tell of the case."""
+    return found.shared > 1 / 2 and sum(each.generation == generation for each in replicas) >= SATING_REPLICAS
 
 
 def hopeless(count: int, needed: int) -> bool:

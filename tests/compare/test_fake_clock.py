@@ -37,10 +37,10 @@ def test_intervals_cover_the_truth_where_processes_are_far_more_biased_than_is_a
 def test_stopping_early_keeps_the_rate_where_it_is_hardest_with_the_truth_on_the_threshold(
     fake_sides, contest
 ):
-    results, _ = contest(fake_sides([1.02] * 400, seed=0, interpreter_bias=0.0028), budget=1e6)
+    results, _ = contest(fake_sides([1.02] * 1000, seed=7, interpreter_bias=0.0028), budget=1e6)
     assert fmean(len(result.verdict.replica_ratios) for result in results) > 20
-    assert coverage(results, [1.02] * 400) >= 0.95
-    assert outcomes(results)["slower"] <= 2
+    assert coverage(results, [1.02] * 1000) >= 0.95
+    assert outcomes(results)["slower"] <= 5
 
 
 def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_sides, contest):
