@@ -67,7 +67,7 @@ def diff(
         "identical": not sentences and "import" not in (first.kind, second.kind),
         "differences": sentences,
         "groups": groups_of(found, paired=False),
-        "unpaired": first.id,
+        "unpaired": {"added": len(after) - len(shared), "removed": len(before) - len(shared)},
     }
     manifest = replace(second, kind="compare", base=first.build, details=details)
     return Diff(

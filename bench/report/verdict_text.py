@@ -40,6 +40,8 @@ def preamble(run: Run) -> Iterator[str]:
     yield from details["differences"]
     if "unpaired" in details:
         yield "These runs were not paired, so the intervals allow for all the noise that either met."
+        if any((cases := details["unpaired"]).values()):
+            yield f"Head adds {wording.count(cases['added'], 'case')}, and removes {cases['removed']:,}."
     if not run.finished:
         yield f"It is unfinished{f', and lacks {run.pending:,} of its cases' if run.pending else ''}."
 

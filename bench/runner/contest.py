@@ -67,7 +67,9 @@ class Contest:
             worn = served >= (MOST_SWEEPS if sides.generation else FIRST_SWEEPS)
             old = served and self._now() - born > LIFE_IN_STARTS * sides.start_s
             drained = all(map(self._sated, self._chosen(sweep + 1)))
-            if (worn or old or drained) and self._deadline - self._now() > 2 * sides.start_s:
+            # The first change is worth any time that is left over, as no verdict can be had without it.
+            affordable = self._deadline - self._now() > (2 if sides.generation else 1) * sides.start_s
+            if (worn or old or drained) and affordable:
                 sides.renew()
                 served, born = 0, self._now()
             sweep, served = sweep + 1, served + 1
@@ -196,7 +198,7 @@ class Contest:
             return "it is past the threshold, but not yet confirmed; select it with -k, or raise --budget"
         enough = f"--threshold {math.ceil(100 * math.expm1(abs(found.ratio) + found.reach))}"
         if count + needed > paired.MOST_REPLICAS:
-            return f"it is too near the threshold for this machine's noise; it is the same at {enough}"
+            return f"it is too near the threshold for this machine's noise; {enough} would hold it"
         more = f"{needed:,} more replica{'s' * (needed > 1)} ({math.ceil(needed * entry.replica_s())} s)"
         return f"about {more} should settle it: raise --budget, or use {enough}"
 

@@ -57,6 +57,7 @@ def test_verdicts_and_the_cases_that_came_and_went(store, bench):
     printed = bench("diff", "a", "b", "-k", "noisy or gone", "--fail-on", "inconclusive")
     assert printed.returncode == 1
     assert "were not paired" in printed.stdout
+    assert "Head adds 0 cases, and removes 1." in printed.stdout
     assert "removed: s/gone" in printed.stdout
     assert bench("diff", "a", "b", "-k", "noisy").returncode == 0
     assert bench("diff", "a", "b", "-k", "gone").returncode == 3
