@@ -3,7 +3,9 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)  # in ms: only a page that never gets there should fail, not a busy machine
 
 
 @pytest.fixture(scope="module")

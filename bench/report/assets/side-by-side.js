@@ -63,6 +63,7 @@
     if (!b) return count.replaceChildren("No run has finished yet.");
     const a = named("a") ?? runs.slice(0, runs.indexOf(b)).findLast((run) => run.series === b.series && run.kind === b.kind) ?? b;
     [form.elements.a.value, form.elements.b.value, form.elements.q.value] = [a.id, b.id, state.get("q") ?? ""];
+    bench.remember({ a: a.id, b: b.id }); // so that the address still means these two tomorrow
     const [before, after] = [await resultsOf(a), await resultsOf(b)];
     if (own !== turn) return; // another choice was made while these loaded
     const matches = bench.matcher(state.get("q"));

@@ -1,0 +1,163 @@
+"""`bench regressions`, `accept` and `prune`, as a nightly job uses them."""
+
+import json
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from bench.cli.app import main
+from tests.history.nights import commit, timed, write
+from tests.report.stores import HOSTILE, manifest, store
+
+RESULTS, FILE = Path("results"), Path("bench-accepted.yaml")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """In this process, which saves a second for each call."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bench", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return command
+
+
+def slower(nights, *steps, name="conv"):
+    write(
+        RESULTS,
+        nights,
+        lambda n: [timed(n, name, steps), timed(n, name, steps, "mkldnn"), timed(n, "steady")],
+    )
+
+
+def test_a_job_is_red_until_the_change_is_accepted_and_again_for_the_next(run):
+    slower(range(20), (10, 1.3))
+    first = run("regressions")
+    assert first.status == 1
+    assert f"At {commit(10)[:12]} (2026-01-11), after {commit(9)[:12]}" in first.out
+    assert "all 2 conv2d named conv: slower, +30" in first.out
+    assert run("accept", commit(10)[:8], "--reason", "a safer sum").status == 0
+    assert run("regressions").status == 0
+    assert "Accepted: a safer sum" in run("regressions", "--all").out
+    slower(range(20, 30), (10, 1.3), (24, 1.1))
+    changes = json.loads(run("regressions", "--json").out)["changes"]
+    assert [change["state"] for change in changes] == ["accepted", "accepted", "open", "open"]
+
+
+def test_an_unconfirmed_step_is_shown_at_once_and_fails_only_on_request(run):
+    slower(range(12), (11, 2))
+    ran = run("regressions", "--json")
+    document = json.loads(ran.out)
+    assert (ran.status, document["changes"], len(document["unconfirmed"])) == (0, [], 2)
+    assert run("regressions", "--fail-on", "unconfirmed").status == 1
+
+
+def test_an_improvement_is_no_finding(run):
+    slower(range(20), (10, 0.5))
+    assert run("regressions").status == 0
+
+
+def test_no_store_is_bad_input_and_no_finished_run_is_nothing_measured(run):
+    assert run("regressions").status == 2
+    store(RESULTS, [timed(0)], visited=0)
+    ran = run("regressions")
+    assert (ran.status, "is unfinished" in ran.err) == (3, True)
+
+
+def test_accepting_some_cases_leaves_the_others_open_and_keeps_the_files_comments(run):
+    slower(range(20), (10, 1.3), name=HOSTILE + "\n- x: [")
+    FILE.write_text("# Reviewed weekly.\n")
+    assert run("accept", "-k", "mkldnn", "--reason", "no: #1\n" + HOSTILE).status == 0
+    changes = json.loads(run("regressions", "--json").out)["changes"]
+    assert {c["backend"]: c["reason"] for c in changes} == {"dense": None, "mkldnn": "no: #1\n" + HOSTILE}
+    assert run("accept", "--all", "--reason", "no").status == 0
+    assert run("regressions").status == 0
+    assert FILE.read_text().count("# Reviewed weekly.") == 1
+
+
+def test_an_accepted_creep_is_news_again_once_it_has_gone_further(run):
+    def creep(nights):
+        write(RESULTS, nights, lambda n: [timed(n, steps=[(0, 1.003**n)])])
+
+    creep(range(40))
+    assert run("accept", "--all", "--reason", "growth").status == 0
+    creep(range(40, 45))
+    assert run("regressions").status == 0
+    creep(range(45, 80))
+    assert run("regressions").status == 1
+
+
+@pytest.mark.parametrize(("night", "status"), [(10, 0), (9, 1)])
+def test_an_entry_without_cases_covers_its_own_commit_alone(run, night, status):
+    slower(range(20), (10, 1.3))
+    text = f"accepted:\r\n- commit: {commit(night)[:7].upper()}\r\n  reason: yes\r\n"
+    FILE.write_bytes(text.encode("utf-8-sig"))
+    assert run("regressions").status == status
+
+
+def test_a_commit_that_looks_like_a_number_stays_a_commit(run):
+    for night in range(20):
+        store(RESULTS, [timed(night, steps=[(10, 1.3)])], night, commit=f"00123e{night}")
+    FILE.write_text("accepted:\n  - {commit: 00123e10, reason: fine}\n")
+    assert run("regressions").status == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("{commit: abc}", ":3: an entry needs a `reason`"),
+        ("{comit: abc, reason: r}", ":3: unknown key 'comit'; did you mean 'commit'"),
+        ("{commit: abc, reason: r, up_to: 25%}", ":3: `up_to` is a factor"),
+        ("{commit: abc, reason: r, metric: speed}", ":3: unknown metric"),
+        ("{commit: [a], reason: r}", ":3: `commit` must be text"),
+        ("abc", ":3: an entry needs"),
+        ("{commit: ]", ":3: not valid YAML"),
+    ],
+)
+def test_a_bad_entry_gives_its_line_and_the_file_is_left_alone(run, entry, words):
+    slower(range(8), (4, 2))
+    FILE.write_text(text := f"accepted:\n  - {{run: r, reason: r}}\n  - {entry}\n")
+    ran = run("accept", "--all", "--reason", "r")
+    assert (ran.status, FILE.read_text()) == (2, text)
+    assert f"{FILE}{words}" in ran.err
+
+
+def test_accept_refuses_what_is_not_open_and_names_what_is(run):
+    slower(range(20), (10, 1.3))
+    ran = run("accept", commit(3), "--reason", "r")
+    assert (ran.status, commit(10) in ran.err) == (2, True)
+    assert run("accept", "--reason", "r").status == run("accept", "--all", "--reason", " ").status == 2
+    assert not FILE.exists()
+    assert run("regressions", "--accepted", "missing.yaml").status == 2
+
+
+def test_prune_lists_first_and_keeps_what_history_needs(run):
+    def stored():
+        return {path.name for path in RESULTS.glob("2*")}
+
+    today = (datetime.now(timezone.utc) - datetime.fromisoformat(manifest().time)).days
+    start, step = today - 100, today - 60
+    slower(range(start, today), (step, 1.3))
+    labelled = write(RESULTS, [start + 0.1], lambda n: [timed(n, "steady")], label="v1")
+    imported = write(RESULTS, [start + 0.2], lambda n: [timed(n, "steady")], kind="import")
+    unfinished = store(RESULTS, [timed(0)], start + 0.3, visited=0)
+    before = stored()
+    plan = run("prune", "--keep-days", "20")
+    assert (plan.status, stored()) == (0, before)
+    assert run("prune", "--keep-days", "20", "--yes").status == 0
+    gone = before - stored()
+    assert gone == {name for name in before if name in plan.out}
+    assert 55 <= len(gone) <= 64
+    recent = {manifest(night).id for night in range(today - 19, today)}
+    assert not gone & {*recent, labelled[0].id, imported[0].id, unfinished.manifest.id}
+    changes = json.loads(run("regressions", "--json").out)["changes"]
+    assert {(c["previous_commit"], c["commit"]) for c in changes} == {(commit(step - 1), commit(step))}
+    assert "Nothing to delete" in run("prune", "--keep-days", "20", "--yes").out

@@ -1,0 +1,183 @@
+"""From a store to its events."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from bench.errors import BenchError
+from bench.jobs.regressions import regressions
+from bench.records import Figure, KnownFault
+from tests.history.nights import against, commit, evidenced, ratio, timed, write
+from tests.history.year import commit as years_commit
+from tests.history.year import write_year
+from tests.report.stores import MACHINE, manifest, result, store
+
+OTHER = replace(MACHINE, cpu="Another CPU")
+STEP = [(12, 1.3)]
+
+
+def told(folder, key="changes", *fields, **options):
+    listed = regressions(folder, **options).public()[key]
+    return [tuple(each[field] for field in fields or ("commit", "direction", "state")) for each in listed]
+
+
+def test_a_step_has_its_commits_size_and_interval(tmp_path):
+    runs = write(tmp_path, range(24), lambda n: [timed(n, steps=STEP), timed(n, "steady")])
+    [change] = regressions(tmp_path).public()["changes"]
+    assert (change["name"], change["id"], change["run"]) == ("conv", runs[0].results[0].case.id, runs[12].id)
+    assert (change["previous_commit"], change["commit"]) == (commit(11), commit(12))
+    assert change["ratio_low"] < 1.3 < change["ratio_high"] < 1.32
+    assert told(tmp_path, threshold=35) == []
+
+
+def test_a_step_that_was_undone_is_closed_with_its_undoing(tmp_path):
+    write(tmp_path, range(30), lambda n: [timed(n, steps=[(10, 1.3), (20, 1 / 1.3)])])
+    assert told(tmp_path) == [(commit(10), "slower", "closed"), (commit(20), "faster", "closed")]
+
+
+def test_the_planted_story_is_told_one_event_a_cause(tmp_path):
+    turns = write_year(tmp_path, nights=60, cases=200)
+    found = regressions(tmp_path)
+    events = [event for event in found.public()["events"] if event["state"] == "open"]
+    assert events[0]["summary"] == "2 of 5 channels_last max_pool2d at 4 threads: broken, now wrong"
+    at = {event["commit"]: event["summary"] for event in events}
+    assert at[years_commit(turns["grouped"])].startswith("all 10 mkldnn conv2d with groups: slower, +2")
+    assert at[years_commit(turns["memory"])] == "all 10 dense linear: more memory, +50.0%"
+    assert [odd.night.manifest.commit for odd in found.odd_nights] == [years_commit(turns["bad night"])]
+
+
+def test_machines_that_run_on_different_commits_share_an_event_and_no_series(tmp_path):
+    write(tmp_path, range(0, 30, 2), lambda n: [timed(n, steps=[(13, 1.3)])])
+    write(tmp_path, range(1, 30, 2), lambda n: [timed(n, steps=[(0, 3), (13, 1.3)])], machine=OTHER)
+    [event] = regressions(tmp_path).events
+    assert (event.previous.manifest.commit, event.night.manifest.commit) == (commit(12), commit(13))
+    assert (len(event.machines), [round(change.ratio, 1) for change in event.changes]) == (2, [1.3, 1.3])
+
+
+def test_a_spike_on_the_eve_of_a_shared_step_makes_no_second_event(tmp_path):
+    sizes = {name: 1.2 + 0.01 * number for number, name in enumerate("abcdefghijklmnop")}
+    write(
+        tmp_path, range(24), lambda n: [timed(n, k, [(11 if k == "h" else 12, v)]) for k, v in sizes.items()]
+    )
+    assert told(tmp_path, "events", "commit") == [(commit(12),)]
+
+
+@pytest.mark.parametrize(("moved", "machine_wide"), [(10, True), (4, False)])
+def test_everything_moving_at_once_is_put_down_to_the_machine(tmp_path, moved, machine_wide):
+    write(tmp_path, range(24), lambda n: [timed(n, str(k), STEP if k < moved else ()) for k in range(10)])
+    assert told(tmp_path, "events", "machine_wide") == [(machine_wide,)]
+
+
+def test_history_follows_commit_dates_so_that_old_commits_can_be_filled_in(tmp_path):
+    for ran, night in enumerate([*range(0, 24, 2), *range(1, 24, 2)]):
+        store(
+            tmp_path,
+            [timed(night, steps=[(13, 1.3)])],
+            ran,
+            commit=commit(night),
+            commit_date=manifest(night).time,
+        )
+    assert told(tmp_path) == [(commit(13), "slower", "open")]
+
+
+def test_series_are_read_apart(tmp_path):
+    write(tmp_path, range(12), lambda n: [timed(n)])
+    write(tmp_path, range(12, 36), lambda n: [timed(n, steps=[(0, 2), (24, 2)])], series="trial")
+    assert told(tmp_path) == []
+    assert told(tmp_path, series="trial") == [(commit(24), "slower", "open")]
+    with pytest.raises(BenchError, match="did you mean 'trial'"):
+        regressions(tmp_path, series="trail")
+
+
+def test_ratios_are_history_without_the_drift_and_start_anew_with_the_base(tmp_path):
+    write(tmp_path, range(28), lambda n: [ratio(n, STEP)], **against("old"))
+    assert told(tmp_path) == [(commit(12), "slower", "open")]
+    write(tmp_path, range(28, 40), lambda n: [ratio(n, [(0, 2)])], **against("new"))
+    assert told(tmp_path) == [(commit(12), "slower", "ended")]
+
+
+def test_a_case_that_left_the_suite_long_ago_keeps_no_job_red(tmp_path):
+    write(tmp_path, range(24), lambda n: [timed(n, steps=STEP)])
+    write(tmp_path, [30], lambda n: [timed(n, "new")])
+    assert told(tmp_path, "changes", "state") == [("open",)]
+    write(tmp_path, [60], lambda n: [timed(n, "new")])
+    assert told(tmp_path, "changes", "state") == [("ended",)]
+
+
+def test_a_fall_is_a_regression_where_higher_is_better_and_a_zero_is_passed_over(tmp_path):
+    def figure(night):
+        value = 0 if night == 3 else 500 if night < 12 else 400
+        return [replace(result("", None, "unchecked"), figure=Figure(value, "ops/s", True))]
+
+    write(tmp_path, range(24), figure, kind="import")
+    assert told(tmp_path, "changes", "commit", "direction", "ratio") == [
+        (commit(12), "slower", pytest.approx(0.8))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("letters", "expected"),
+    [
+        ("oooww", [(3, "broken", "open")]),
+        ("oooow", [(4, "broken", "unconfirmed")]),
+        ("ootoo", []),
+        ("oowcw", [(2, "broken", "open")]),
+        ("oowwoo", [(2, "broken", "closed"), (4, "fixed", "closed")]),
+        ("oowwo", [(2, "broken", "open"), (4, "fixed", "unconfirmed")]),
+        ("wwwoo", [(3, "fixed", "open")]),
+        ("oouu", [(2, "broken", "open")]),
+        ("ookk", []),
+        ("oowwkk", [(2, "broken", "closed")]),
+    ],
+)
+def test_changes_of_status(tmp_path, letters, expected):
+    words = {"o": "ok", "w": "wrong", "t": "timeout", "c": "crashed", "u": "unsupported", "k": "wrong"}
+
+    def results(night):
+        made = result(status=words[letters[night]])
+        known = KnownFault("wrong", "known") if letters[night] == "k" else None
+        return [replace(made, case=replace(made.case, expect=known))]
+
+    write(tmp_path, range(len(letters)), results)
+    assert told(tmp_path, "others") == [(commit(night), *rest) for night, *rest in expected]
+
+
+def test_memory_and_accuracy_have_steps_too_but_not_where_they_are_negligible(tmp_path):
+    def results(night):
+        factor = 4 if night >= 12 else 1
+        return [
+            evidenced(timed(night), peak_bytes=factor * 2**20, bound_used=factor * 0.1),
+            evidenced(timed(night, "tiny"), peak_bytes=(factor - 1) * 64, bound_used=factor * 0.001),
+        ]
+
+    write(tmp_path, range(24), results)
+    four = pytest.approx(4, rel=1e-5)
+    expected = [("conv", "more memory", four), ("conv", "less accurate", four)]
+    assert told(tmp_path, "others", "name", "direction", "ratio") == expected
+
+
+def test_damaged_and_unfinished_runs_are_named_and_the_rest_is_read(tmp_path):
+    runs = write(tmp_path, range(24), lambda n: [timed(n, steps=STEP)])
+    (tmp_path / runs[3].id / "results.parquet").write_text("")
+    (tmp_path / runs[4].id / "manifest.json").write_text("{")
+    dated = tmp_path / runs[5].id / "manifest.json"
+    dated.write_text(json.dumps(json.loads(dated.read_text()) | {"commit_date": "soon"}))
+    unfinished = store(tmp_path, [timed(0, steps=[(0, 9)])], 24, visited=1)
+    found = regressions(tmp_path)
+    for name in (*(run.id for run in runs[3:6]), unfinished.manifest.id):
+        assert sum(name in message for message in found.timeline.skipped) == 1
+    assert [change.state for change in found.changes] == ["open"]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    path = store(tmp_path, [timed(0)]).folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(BenchError, match="upgrade bench"):
+        regressions(tmp_path)
+
+
+@pytest.mark.parametrize("threshold", [0, -1, float("nan"), float("inf")])
+def test_a_threshold_must_be_a_positive_number(tmp_path, threshold):
+    with pytest.raises(BenchError, match="--threshold"):
+        regressions(tmp_path, threshold=threshold)
