@@ -95,7 +95,7 @@ def _print_event(out: Console, event: Event, review: Review, everything: bool) -
             "red" if group.first.worse else "blue",
         )
         shown = group.changes if everything else group.changes[:MOST_CASES]
-        print_changes(out, shown, len({night.manifest.machine.key for night in review.nights}) > 1)
+        print_changes(out, shown, len(review.machines) > 1)
         if left := len(group.changes) - len(shown):
             _line(out, f"  and {left:,} more", "dim")
 

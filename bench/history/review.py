@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from math import log1p
 
 import numpy as np
@@ -39,6 +40,10 @@ class Review:
     @property
     def nights(self) -> list[Night]:
         return [night for night in self.timeline.nights if night.manifest.series == self.name]
+
+    @cached_property
+    def machines(self) -> set[str]:
+        return {series.machine for series, _ in self.courses}
 
     @property
     def changes(self) -> list[Change]:

@@ -30,12 +30,13 @@ def plan_pruning(results: Path, keep_days: int, threshold: float, accepted: Path
     reviews = (review(timeline, name, threshold, entries) for name in {s.history for s in timeline.series})
     before = datetime.now(timezone.utc) - timedelta(days=keep_days)
     spare = [night.stored for night in spare_nights(timeline, reviews, entries, before)]
-    size = sum(path.stat().st_size for run in spare for path in run.folder.iterdir() if path.is_file())
+    files = [path for run in spare for part in run.parts for path in part.folder.iterdir()]
+    size = sum(path.stat().st_size for path in files if path.is_file())
     return Plan(spare, size, len(store.runs) - len(spare), timeline.skipped)
 
 
 def prune(plan: Plan) -> None:
-    for run in plan.spare:
+    for run in (part for whole in plan.spare for part in whole.parts):
         with layout.writing(run.folder):
             if run.folder.is_symlink():
                 run.folder.unlink()

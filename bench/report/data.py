@@ -133,7 +133,7 @@ class Data:
         failed = np.flatnonzero(points["reason"])
         # Each reason once, where it begins.
         begins = failed[np.diff(points["reason"][failed], prepend=0) != 0].tolist()
-        imported = nights[points["night"][-1]].manifest.kind == "import"
+        manifest = nights[points["night"][-1]].manifest
         case = shlex.quote(series.id)
         return {
             **{name: row[name] for name in _DETAILED},
@@ -145,10 +145,12 @@ class Data:
             "peaks": _packed(points["peak_bytes"], "<f4"),
             "bounds": _packed(points["bound_used"], "<f4"),
             "reasons": [[at, self._timeline.reasons[points["reason"][at]]] for at in begins],
+            "cpu": manifest.machine_of(series.machine, row["device"]).cpu,
+            "device": row["device"],
             "twoModes": course.two_modes,
             "changes": [self._change(change) | self._range(change) for change in course.changes],
             "commands": []
-            if imported
+            if manifest.kind == "import"
             else [f"bench run {shlex.quote(row['suite'])} -k {case}", f"bench repro {case} --out repro"],
         }
 

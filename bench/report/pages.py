@@ -12,7 +12,6 @@ from plotly.offline import get_plotlyjs
 
 from bench import wording
 from bench.history.changes import percent, quantity
-from bench.history.timeline import base_of
 from bench.records import FAILURES
 from bench.report import links
 from bench.report.crossover import in_words
@@ -51,7 +50,6 @@ def _templates() -> jinja2.Environment:
         CHANGED=CHANGED,
         FAILURES=FAILURES,
         address=links.address,
-        base_of=base_of,
         inlined=lambda name: Markup(asset(name)),
         rate=wording.rate,
         spark_of=spark_of,

@@ -28,6 +28,7 @@ ASSETS = (
 )
 MAY_GO_STALE = ("*.html", "runs/*.html", "assets/*", "data/*.js")
 FULL_RESULTS = 20_000  # on full pages, newest first: about two seconds of the report's time
+COMPARED_AS_RESULTS = 2  # what a row of a forest plot costs
 PAGE_AS_RESULTS = 50  # what a page costs besides its results
 
 
@@ -58,7 +59,8 @@ def write_site(
         try:
             if night is None or newest_of_kind or allowance > 0 or run is front:
                 view = full_view(run)
-                allowance -= sum(view.summary.counts.values()) + PAGE_AS_RESULTS
+                weight = COMPARED_AS_RESULTS if view.forest else 1
+                allowance -= weight * sum(view.summary.counts.values()) + PAGE_AS_RESULTS
             else:
                 view = brief_view(night)
         except DamagedRun as error:

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.history.timeline import Night
+from bench.history.timeline import Night, base_of
 from bench.records import FAILURES, STATUSES, Manifest, Status
 from bench.report.entries import Entry, columns_of, rows_as
 from bench.report.findings import Findings, findings_of
 from bench.report.forest import Compared, Forest, forest_of
+from bench.report.links import address
 from bench.report.sections import SECTIONS, Section
 from bench.report.tables import Table, tables_of
 from bench.store.reader import StoredRun
@@ -29,6 +32,16 @@ class RunSummary:
     counts: dict[Status, int]
     failures: int
     verdicts: dict[str, int] = field(default_factory=dict)
+
+    def history_of(self, entry: Entry, root: str | None) -> str | None:
+        """The address of a result's case, where the page has a site around it and the run is history."""
+        if root is None or not self.finished:
+            return None
+        return f"{root}{self._cases}&id={quote(entry.id, '')}&machine={quote(entry.machine, '')}"
+
+    @cached_property
+    def _cases(self) -> str:
+        return address("case", series=self.manifest.series, base=base_of(self.manifest))
 
 
 @dataclass(frozen=True)
@@ -49,7 +62,9 @@ def full_view(run: StoredRun) -> RunView:
     findings = findings_of(tables)
     pending = 0 if finished else len(run.cases()) - len(entries)
     counts = _in_order(Counter(entry.status for entry in entries))
-    forest = forest_of(run.manifest, table) if compared else None
+    # Each shard holds the means of its own cases, and reading the whole run works them out again.
+    whole = run.read().manifest if compared and len(run.parts) > 1 else run.manifest
+    forest = forest_of(whole, table) if compared else None
     summary = RunSummary(run.manifest, finished, pending, counts, len(findings.failures), _verdicts(forest))
     if compared:
         return RunView(summary, False, findings, [], [], forest)
@@ -66,6 +81,7 @@ def brief_view(night: Night) -> RunView:
     failed, forest = [], None
     if manifest.kind == "compare":
         forest = forest_of(manifest, night.stored.table(columns_of(Compared)), BRIEF_ROWS)
+        forest = replace(forest, groups=[]) if len(night.stored.parts) > 1 else forest
     if failures:
         table = night.stored.table(columns_of(Entry))
         unexpected = pc.not_equal(table["status"], table["expect_status"]).fill_null(True)

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from bench.cli.app import main
+from bench.records import Shard
 from tests.history.nights import commit, timed, write
 from tests.report.stores import HOSTILE, manifest, store
 
@@ -161,3 +162,13 @@ def test_prune_lists_first_and_keeps_what_history_needs(run):
     changes = json.loads(run("regressions", "--json").out)["changes"]
     assert {(c["previous_commit"], c["commit"]) for c in changes} == {(commit(step - 1), commit(step))}
     assert "Nothing to delete" in run("prune", "--keep-days", "20", "--yes").out
+
+
+def test_the_shards_of_a_night_are_one_run_and_are_pruned_together(run):
+    for night in range(-1092, -1089):  # Thursday to Saturday
+        for index in (1, 2):
+            shard = Shard(index, 2, f"night{night}", "whole")
+            store(RESULTS, [timed(night, f"case{index}")], night + index / 100, shard=shard)
+    assert "3 runs, 2 cases" in run("regressions").out
+    assert "Deleted 1 run " in run("prune", "--yes").out
+    assert (len(list(RESULTS.glob("2*"))), run("regressions").err) == (4, "")

@@ -161,7 +161,7 @@
         fact("Noise", one.noise != null && `${(100 * one.noise).toFixed(1)}% from run to run`, one.twoModes && "it flips between two modes"),
         fact("Accuracy", Number.isFinite(bound) && `${(100 * bound).toFixed(1)}% of its bound`, references[one.reference], one.tolerance && `tolerance ${one.tolerance}`),
         fact("Peak memory", Number.isFinite(peak) && bench.memory(peak), one.prepare_ns && `prepared in ${bench.quantity(one.prepare_ns, "ns")}`),
-        fact("Machine", last.cpu, `key ${one.machine}`)));
+        fact("Machine", one.cpu, one.device, `key ${one.machine}`)));
   }
 
   let turn = 0;
