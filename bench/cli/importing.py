@@ -57,7 +57,7 @@ def importing(
     )
     added = [result for run in done.runs for result in run.results]
     if unitless := sum(result.figure is not None and not result.figure.unit for result in added):
-        output.say(f"With no unit, {wording.count(unitless, 'value')} came in as figures, not as times.")
+        output.say(f"{wording.count(unitless, 'value')} had no unit, so none of those is a time; see --unit.")
     if as_json:
         output.print_json({"runs": [run.id for run in done.runs], "added": len(added), "known": done.known})
         return

@@ -1,6 +1,7 @@
 """What every reader of another tool's file gives: readings, in batches that were measured together."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -105,7 +106,7 @@ class Batch:
 
 def nanoseconds_in(unit: str) -> float | None:
     """None for whatever is not a time, such as `MB` or `ops/s`."""
-    word, _, per = unit.casefold().replace(" per ", "/").partition("/")
+    word, _, per = unicodedata.normalize("NFKC", unit).casefold().replace(" per ", "/").partition("/")
     word = word.strip(" .")
     if per.strip() not in _ONE_CALL:
         return None

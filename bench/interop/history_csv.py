@@ -1,11 +1,13 @@
 """A history kept in a spreadsheet: commit, date, name and value, a row a measurement."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
 from bench.interop import notation
 from bench.interop.foreign import BadEntry, Batch, Hints, Reading, measured, nanoseconds_in
 from bench.interop.sheet import Sheet, at_line
+from bench.records import Figure
 
 TOOL = "a history CSV"
 SUITE = "history"  # not the file's name, so that one history can span files
@@ -24,13 +26,20 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
     cells = [(row.line, number) for row, (number, _) in zip(sheet.rows, quantities, strict=True)]
     values = notation.numbers(cells, hints.decimal, sheet.delimiter)
 
-    points = []
-    for row, date, value, (_, suffix) in zip(sheet.rows, dates, values, quantities, strict=True):
+    units = []
+    for row, (_, suffix) in zip(sheet.rows, quantities, strict=True):
         with at_line(row.line):
-            unit = _unit(suffix, row["unit"] or row["units"], sheet.units["value"]) or hints.unit or ""
-            points.append(
-                (date, row["commit"], measured(SUITE, row["name"], value, unit, hints.higher_is_better))
-            )
+            units.append(_unit(suffix, row["unit"] or row["units"], sheet.units["value"]) or hints.unit or "")
+    # Among figures, times stay times. Alone, they must be what is meant, as a battery's life would be.
+    longer_is_better = hints.higher_is_better and all(map(nanoseconds_in, set(units)))
+
+    points = []
+    for row, date, value, unit in zip(sheet.rows, dates, values, units, strict=True):
+        with at_line(row.line):
+            reading = measured(SUITE, row["name"], value, unit, hints.higher_is_better)
+        if longer_is_better:
+            reading = replace(reading, time_ns=None, figure=Figure(value, unit, higher_is_better=True))
+        points.append((date, row["commit"], reading))
     if dates and dates[0] > dates[-1] and all(later >= earlier for later, earlier in pairwise(dates)):
         points.reverse()  # the newest comes first, as in a log; so too among equal dates
 

@@ -26,8 +26,9 @@ def write(run: Run) -> str:
         suite.add_testcases(tests)
         report.add_testsuite(suite)
     report.update_statistics()
-    # junitparser prints times to the millisecond in sums, and has no way to give a whole file as text.
     root = ElementTree.fromstring(report.tostring())
+    for test in root.iterfind(".//testcase[@time]"):  # the schema's decimals have no exponent
+        test.set("time", f"{float(test.attrib['time']):.12f}")
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 

@@ -115,7 +115,7 @@ def _spelt_out(text: str) -> datetime:
 def _number_reader(point: str, grouping: str) -> Callable[[str], float]:
     group = f"[{grouping}{_GROUPING}]"
     whole = rf"\d*|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}"
-    form = re.compile(rf"[-+]?(?:{whole})(?:[{point}]\d*)?(?:[eE][-+]?\d+)?")
+    form = re.compile(rf"[-+]?(?=.?\d)(?:{whole})(?:[{point}]\d*)?(?:[eE][-+]?\d+)?")
 
     def read(text: str) -> float:
         if not form.fullmatch(text):

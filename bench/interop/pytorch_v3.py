@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from bench.catalog.backends import backend_named
 from bench.interop import outgoing
-from bench.interop.foreign import UNKNOWN_MACHINE, Batch, Hints, Reading, sampled
+from bench.interop.foreign import UNKNOWN_MACHINE, Batch, Hints, Reading, nanoseconds_in, sampled
 from bench.interop.notation import moment
 from bench.interop.validation import validated
 from bench.records import Json, Machine, Result, Run
@@ -18,6 +18,10 @@ from bench.records import Json, Machine, Result, Run
 TOOL = "PyTorch's benchmark database"
 LATENCY = "latency"
 _UNIT_IN_NAME = re.compile(r".*\((.+)\)|(?!.*per[_ ]).*[_ ](ns|us|ms|sec|seconds)")
+# A file mixes metrics, and a unit of time that the user gives for it is not meant for these.
+_NO_TIME = re.compile(
+    r"count|instruction|per[_ ]|speedup|memory|bytes|flops|accuracy|throughput", re.IGNORECASE
+)
 # Of `extra_info`, these say what was measured. The rest may change from run to run.
 _TELLING = "device", "arch", "use_compile", "is_dynamic", "input_config"
 
@@ -107,7 +111,9 @@ def _batches(job: list[tuple[_Record, Reading]]) -> list[Batch]:
 
 def _reading(record: _Record, metric: _Metric, hints: Hints) -> Reading:
     named = _UNIT_IN_NAME.fullmatch(metric.name)
-    unit = metric.unit or metric.extra_info.get("unit") or (named and (named[1] or named[2])) or hints.unit
+    unit = metric.unit or metric.extra_info.get("unit") or (named and (named[1] or named[2]))
+    if not unit and not (nanoseconds_in(hints.unit or "") and _NO_TIME.search(metric.name)):
+        unit = hints.unit
     benchmark, details = record.benchmark, record.details
     name = record.model.name or benchmark.name
     reading = sampled(benchmark.name, name, metric.benchmark_values, str(unit or ""), hints.higher_is_better)

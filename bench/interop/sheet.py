@@ -70,7 +70,7 @@ def _rows(text: str, title_lines: int, delimiter: str) -> Iterator[Row]:
         names = [_heading(cell)[0] for cell in header]
         line = title_lines + reader.line_num + 1
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in row]
             remark = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
             if any(cells[len(names) :]):
                 raise BadEntry(

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bench.errors import BenchError
 from bench.interop.admission import Admission, Placing
-from bench.interop.foreign import Batch, Hints, nanoseconds_in
+from bench.interop.foreign import Batch, Hints
 from bench.interop.notation import moment
 from bench.interop.readers import read_file
 from bench.jobs import provenance
@@ -38,8 +38,6 @@ def import_results(
     """Adds what these files or folders hold and the store lacks: all of it, or on any error none."""
     if not files:
         raise BenchError("name a file to import")
-    if higher_is_better and unit and nanoseconds_in(unit):
-        raise BenchError(f"--higher-is-better is for figures, and {unit} is a unit of time")
     hints = Hints(unit, higher_is_better, date_order, decimal)
     date = provenance.commit_date(commit, commit_date)
 

@@ -48,7 +48,10 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(args):
         ours, theirs = pty.openpty()
         env = {name: value for name, value in os.environ.items() if "COLOR" not in name}
         command, env = [sys.executable, "-m", "bench", *args], env | {"TERM": "xterm", **variables}
-        with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env), open(ours, "rb", 0) as screen:
+        with (
+            subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env),
+            os.fdopen(ours, "rb", 0) as screen,
+        ):
             os.close(theirs)
             shown = b""
             with suppress(OSError):  # which is how Linux ends a terminal's output

@@ -55,6 +55,10 @@ def test_only_a_unit_of_time_makes_a_time(imported):
     ]
 
 
+def test_durations_alone_can_be_better_when_higher(imported):
+    assert points(imported(CLEAN, unit="h", higher_is_better=True))[1][3] == Figure(2, "h", True)
+
+
 def test_imported_results_are_unchecked_and_have_null_axes(imported, results):
     run = imported(CLEAN.replace("value", "value (ms)"))[0]
     stored = open_store(results).runs[0].table().to_pylist()[0]

@@ -128,6 +128,7 @@ def test_database_records_come_in_lists_and_lines_and_need_a_unit_to_be_times(im
         "add tokens_per_sec": Figure(9),
         "add first token (ms)": 4e6,
     }
+    assert outcomes(imported(lines[0], unit="ms", series="other")[1]) == {"add instructions": Figure(7)}
     assert (run.manifest.commit, run.manifest.time[:19]) == ("abc", "2026-03-01T10:00:00")
 
 
@@ -153,6 +154,7 @@ def test_operator_benchmark_reruns_become_runs_of_the_same_cases(imported):
         ("[" + '{"a":' * 100_000, "nested too deeply"),
         ('[{"name": "\\ud800", "value": 1}]', "half of a character"),
         ({"some": "thing"}, "not the JSON of pytest-benchmark"),
+        ("Case Name,Execution Time\nadd,-", "line 2: '-' is no number"),
         ("a,b\n1,2", "names the columns commit, date"),
         (pytest_file(median="slow"), r"at benchmarks\[0\].stats.median: input should be a valid number"),
         (pytest_file(median=-1), "must be above zero"),
