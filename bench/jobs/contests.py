@@ -1,6 +1,6 @@
 """A comparison as work that can be done here or on a cluster, with both sides of a pair on one machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 
@@ -53,18 +53,26 @@ class Underway:
 
     def results(self, record: Callable[[Visit], None]) -> tuple[Result, ...]:
         """`record` is given each visit as it comes."""
-        visits: dict[str, list[Visit]] = {}
+        return results_of(self._pairs, self._visits(record))
+
+    def _visits(self, record: Callable[[Visit], None]) -> Iterator[Visit]:
         for event in self._events:
             if isinstance(event, Loaded):
                 for seen, loaded in zip(self.extensions, event.extensions, strict=True):
                     seen |= loaded
             elif isinstance(event, Visit):
                 record(event)
-                # Only the last verdict counts, and each lists every replica before it.
-                if earlier := visits.get(event.case_id):
-                    earlier[-1] = replace(earlier[-1], verdict=None)
-                add_visit(visits, event)
-        return tuple(summarise(pair.head, visits[pair.head.id]) for pair in self._pairs)
+                yield event
+
+
+def results_of(pairs: Sequence[Pair], made: Iterable[Visit]) -> tuple[Result, ...]:
+    visits: dict[str, list[Visit]] = {}
+    for visit in made:
+        # Only the last verdict counts, and each lists every replica before it.
+        if earlier := visits.get(visit.case_id):
+            earlier[-1] = replace(earlier[-1], verdict=None)
+        add_visit(visits, visit)
+    return tuple(summarise(pair.head, visits[pair.head.id]) for pair in pairs)
 
 
 @contextmanager
