@@ -41,9 +41,7 @@ def read_file(path: Path, hints: Hints) -> list[Batch]:
         raise BenchError(f"{path} is not UTF-8 text; save it as that, or as CSV UTF-8") from None
     except BadEntry as error:
         raise BenchError(f"{path}: {error}") from None
-    if not any(batch.readings for batch in batches):
-        raise BenchError(f"{path} holds no results")
-    return batches
+    return [batch for batch in batches if batch.readings]
 
 
 def _read(text: str, hints: Hints) -> list[Batch]:

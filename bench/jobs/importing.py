@@ -49,8 +49,13 @@ def import_results(
         own_date = batch.commit_date if commit in (None, batch.commit) else None
         return replace(batch, commit=commit or batch.commit, commit_date=moment(date) if date else own_date)
 
-    paths = [path for given in files for path in _files_in(Path(given), Path(results))]
-    read = [[placed(batch) for batch in read_file(path, hints)] for path in paths]
+    read = []
+    for given in files:
+        paths = _files_in(Path(given), Path(results))
+        # In a folder, an empty file is passed over: pytest-benchmark saves one when every test fails.
+        if not any(found := [[placed(batch) for batch in read_file(path, hints)] for path in paths]):
+            raise BenchError(f"{given} holds no results")
+        read += found
     return admit(read, Path(results), Placing(label, series))
 
 
@@ -66,13 +71,10 @@ def admit(files: Iterable[Iterable[Batch]], results: Path, placing: Placing) -> 
 def _files_in(path: Path, store: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = [
+    return [
         file
         for file in sorted(path.rglob("*"))
         if file.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv")
         and not file.name.startswith(".")
         and not file.resolve().is_relative_to(store.resolve())
     ]
-    if not found:
-        raise BenchError(f"{path} holds no JSON or CSV file")
-    return found

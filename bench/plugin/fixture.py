@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from bench.plugin.ledger import FINDING, Finding, ledger_of, setting
+from bench.plugin.ledger import FINDING, Finding, dismiss, ledger_of, setting
 from bench.records import CaseFailure
 from bench.worker.in_process import GatedCall
 
@@ -29,13 +29,16 @@ class CheckedBenchmark:
     ) -> Any:
         """Gives what the call returns. With no `reference`, the function itself on float64 is one."""
         __tracebackhide__ = True
-        self._item.stash[FINDING] = Finding("ok")  # an exception of the call's own will replace this
-        call = GatedCall(function, args, kwargs, reference)
         try:
+            call = GatedCall(function, args, kwargs, reference)
             call.check()
             call.confirm(self._time(call))
         except CaseFailure as failure:
             finding = Finding(failure.status, failure.reason, call.evidence)
+        except BaseException as error:  # Ctrl-C too, after which pytest-benchmark still saves what it has
+            self._item.stash[FINDING] = Finding("error", f"{type(error).__name__}: {error}")
+            dismiss(self._benchmark)
+            raise
         else:
             finding = Finding("ok", evidence=call.evidence)
         self._item.stash[FINDING] = finding

@@ -42,9 +42,7 @@ def main():
             kernels += [dask[case] / here[case] for case in here]
             print(f"{len(here)} timed cases: {here_s:.1f} s here, {dask_s:.1f} s on Dask", flush=True)
     added = statistics.median(walls) - 1
-    print(
-        f"Dask adds {added:+.1%} to the run, as the median of {given.pairs} pairs; the target is {MOST_ADDED:.0%}"
-    )
+    print(f"Dask adds {added:+.1%} to a run (median of {given.pairs}); the target is {MOST_ADDED:.0%}")
     print(f"A case's time on Dask over its time here: {statistics.median(kernels):.3f} at the median")
     sys.exit(added > MOST_ADDED)
 

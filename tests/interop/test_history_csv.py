@@ -28,8 +28,10 @@ def points(runs):
         CLEAN.replace("\n", "\r"),
         "Nightly, by commit\n\n" + CLEAN.replace("\nb2", "\n,,,\n" + HEADER + "b2") + "# the end\n",
         "sep=;\nCommit;Date;Name;Value\na1;01.03.2026;load;1.234,5\na1;01.03.2026;save;2\nb2;14.03.2026;load;1.300",
-        'value, name, date, commit,\n"1,234.5", load, 3/1/26, a1\n2e0,save,3/1/26,a1\n"1,300",load,3/14/26 0:00,b2',
-        "commit\tdate\tname\tvalue\na1\t1 Mar 2026\tload\t1.2345 s\na1\t46082\tsave\t2000 µs\nb2\t1773446400\tload\t1 300",
+        'value, name, date, commit,\n"1,234.5", load, 3/1/26, a1\n'
+        '2e0,save,3/1/26,a1\n"1,300",load,3/14/26 0:00,b2',
+        "commit\tdate\tname\tvalue\na1\t1 Mar 2026\tload\t1.2345 s\n"
+        "a1\t46082\tsave\t2000 µs\nb2\t1773446400\tload\t1 300",
         HEADER + "b2,2026-03-14,load,1300\na1,2026/03/01,save,2\na1,2026-03-01T01:00+01:00,load,1234.5\n",
     ],
 )

@@ -48,6 +48,7 @@ def test_a_folder_gives_a_whole_run_for_each_file_and_gives_it_once(tmp_path, re
     (saved / "0001.json").write_text(json.dumps(pytest_file()))
     (saved / "0002.json").write_text(json.dumps(pytest_file(median=3e-3)))
     (saved / "0003.json").write_text(json.dumps(pytest_file(when="2026-03-03T10:00:00")))
+    (saved / "0004.json").write_text(json.dumps({**pytest_file(), "benchmarks": []}))
     assert import_results(saved.parent, results=results).known == 0
     assert import_results(tmp_path, results=results).runs == ()
     runs = [stored.read() for stored in open_store(results).runs]
