@@ -32,7 +32,8 @@ def print_exploration(results: Sequence[Result], faults: Sequence[Fault]) -> Non
         print_grid(out, ["op", "backend", "", *STATUSES], rows, right=range(3, 3 + len(STATUSES)))
     for fault in faults:
         smallest, draws = fault.smallest, wording.count(len(fault.failures), "draw")
-        heading = f"# {smallest.case.op} on {smallest.case.backend} is {smallest.status} in {draws}. The smallest case:"
+        subject_text = f"{smallest.case.op} on {smallest.case.backend}"
+        heading = f"# {subject_text}: {smallest.status} in {draws}. The smallest case:"
         out.print(f"\n{heading}", style="bold red", soft_wrap=True)
         out.print(printable(f"# {smallest.reason}\n{as_yaml(smallest.case)}"), end="", soft_wrap=True)
     out.print(f"\n{wording.count(len(results), 'draw')}, {wording.count(len(faults), 'fault')}", style="bold")

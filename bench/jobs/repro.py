@@ -79,7 +79,7 @@ def _save_reference(worker: Worker, case: Case, folder: Path, notes: list[str]) 
 
 
 def _copy_code(code: Code, files: Iterable[Path], folder: Path) -> Code:
-    """The code as the script finds it: under one folder, with its files in their places relative to each other."""
+    """The code as the script finds it: in one folder, its files placed as they were to each other."""
     root, files = Path(code.root), list(files)
     top = Path(os.path.commonpath([root, *files]))
     for path in files:

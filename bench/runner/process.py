@@ -38,7 +38,7 @@ def find_python(given: str | os.PathLike[str] | None) -> str:
 
 
 def _with_ninja(env: Mapping[str, str]) -> str:
-    """torch builds C++ with ninja, which the measured environment need not have. The controller's comes last."""
+    """torch builds C++ with ninja, which the measured environment may lack. The controller's comes last."""
     return os.pathsep.join(
         [env.get("PATH", os.environ.get("PATH", os.defpath)), sysconfig.get_path("scripts")]
     )

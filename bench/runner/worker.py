@@ -87,7 +87,7 @@ class Worker:
         holder.end()
 
     def _make_fit_for(self, case: Case, fork: bool) -> None:
-        """A worker that has run cases itself cannot fork, and aborts if two libraries define one namespace."""
+        """A worker that has run cases itself cannot fork, nor load a namespace a second time."""
         code = case.code
         own = (
             [code.root, code.sources, code.cflags, code.ldflags, code.library]

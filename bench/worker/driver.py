@@ -45,7 +45,7 @@ class Driver:
         start = self._strays(1) if self.changed else None
         while start and calls > 1:
             abnormal, zeros, total = self._strays(calls)
-            # A sum may cancel to zero here and there. Where most values have, they went through the subnormals.
+            # A sum may cancel to zero here and there. If most values are zero, they have decayed.
             if abnormal <= start[0] and zeros - start[1] <= (total - start[1]) // 2:
                 break
             calls //= 2

@@ -53,7 +53,7 @@ class Extensions:
                 return False
             if failed.exists():
                 raise CaseFailure("error", failed.read_text())
-            # A folder of its own each time: torch's lock file would outlive a killed build, and block the next.
+            # A new folder each time: torch's lock file would outlive a killed build, and block the next.
             with tempfile.TemporaryDirectory(dir=self._scratch) as work:
                 try:
                     built = _build(code, library.stem, work)

@@ -2,10 +2,10 @@
 
 import torch
 
-from bench.catalog.backends import backend_named
 from bench.catalog.op import Plan
 from bench.records import Case, CaseFailure
 from bench.worker.cache import Cache, Entry
+from bench.worker.gate.bounds import Precision
 from bench.worker.gate.reference import Reference
 from bench.worker.inputs.draws import Draw
 from bench.worker.program import Program
@@ -33,7 +33,7 @@ class References:
                 case.params,
                 case.dtype,
                 case.pass_,
-                backend_named(case.backend).tf32,
+                str(Precision.of(case, plan)),
             ],
             None if program.origin == "builtin" else author,
         ]

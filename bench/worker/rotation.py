@@ -1,4 +1,4 @@
-"""`cache: cold`: copies of a call's inputs, used in turn, so that each has left the caches before its next use."""
+"""`cache: cold`: copies of a call's inputs, used in turn, so that none is still in a cache."""
 
 import math
 import re

@@ -128,7 +128,7 @@ class Trial:
         return clock.sample(self.block, calls, budget_ns)
 
     def confirm(self, renew: bool) -> Json:
-        """Checks the last timed call. With `renew`, profiles one, and checks new values in the same buffers."""
+        """Checks the last timed call. With `renew`, profiles one, and checks new values too."""
         if torch.get_num_threads() != self._case.threads:
             threads = f"from {self._case.threads} to {torch.get_num_threads()}"
             raise CaseFailure("wrong", f"the call changed the number of threads {threads}")

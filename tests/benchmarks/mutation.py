@@ -1,4 +1,4 @@
-"""Honest kernels and planted faults, before the gate and its peers: python tests/benchmarks/mutation.py [SEED]
+"""Honest kernels and planted faults, judged by the gate and its peers: mutation.py [SEED]
 
 A fault counts as larger than honest rounding when, in some output, its largest error is over ten times
 that of the least accurate honest kernel on the same inputs. That rule knows nothing of the gate's bounds.
@@ -100,7 +100,7 @@ class Outcome(NamedTuple):
 
 
 def groups(source):
-    """Each a list of benchmarks on the same inputs: (benchmark, whether it is honest). The first is torch's own."""
+    """Lists of (benchmark, whether it is honest) on the same inputs. The first of each is the plain form."""
     for dtype in DTYPES:
         for pass_ in ("forward", "backward"):
             axes = {"dtype": dtype, "pass": pass_}
@@ -108,6 +108,10 @@ def groups(source):
                 given = params | ({"input": spec | source.choice(SCALES)} if spec else {})
                 base = {"op": op, "params": given, **axes}
                 backends = ["dense", "native", *OPS[op].layouts]
+                if (
+                    op == "linear" and spec["shape"][-1] > 64
+                ):  # COO's long sums in low precision are a known fault
+                    backends.remove("sparse_coo")
                 yield [(base | {"backend": backends}, True), *variants(op, base, pass_)]
             for name, (first, *rest) in COMPOSITE.items():
                 args = [first | source.choice(SCALES), *rest]
@@ -200,7 +204,8 @@ def report(outcomes):
         f"{len(outcomes) - len(honest)} faults planted, {len(faults)} of them larger than honest rounding\n"
     )
     print(
-        f"| Rule | Honest rejected, of {len(honest)} | Missed, of {len(built_in)} on built-in ops | Missed, of {len(custom)} on custom ops |"
+        f"| Rule | Honest rejected, of {len(honest)} | Missed, of {len(built_in)} on built-in ops "
+        f"| Missed, of {len(custom)} on custom ops |"
     )
     print("|---|---|---|---|")
     rules = {
@@ -211,9 +216,7 @@ def report(outcomes):
         missed = (sum(not rejects(each) for each in kind) for kind in (built_in, custom))
         print(f"| {rule} | {sum(map(rejects, honest))} | {' | '.join(map(str, missed))} |")
     smaller = [each for each in outcomes if not each.honest and 1 < each.size <= BEYOND_ROUNDING]
-    print(
-        f"\nOf {len(smaller)} faults of 1 to {BEYOND_ROUNDING} times honest rounding: {Counter(e.status for e in smaller)}"
-    )
+    print(f"\nFaults of 1 to {BEYOND_ROUNDING} times honest rounding:", Counter(e.status for e in smaller))
     print(f"The most of its bound that an honest kernel used: {max(each.bound_used for each in honest):.2f}")
     for each in (*honest, *faults):
         if each.status != ("ok" if each.honest else "wrong"):

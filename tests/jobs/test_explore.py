@@ -48,7 +48,7 @@ def test_shrinking_ends_at_the_smallest_case_that_fails():
 def test_failures_with_one_cause_are_one_fault_whose_yaml_fails_again(bench, write_suite, tmp_path):
     suite = write_suite(
         "- {name: mine, op: max_pool2d, call: 'kernels.py:kernel'}",
-        "def kernel(x, kernel, stride, padding, dilation, ceil): return F.max_pool2d(x, kernel, stride, padding, dilation)",
+        "def kernel(*args): return F.max_pool2d(*args[:-1])  # without ceil_mode",
     )
     done = bench("check", suite, "--explore", "40", "--json")
     explored = json.loads(done.stdout)

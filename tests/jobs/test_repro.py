@@ -14,9 +14,11 @@ from bench.jobs.repro import repro
 SUITE = """
 imports: [beside]
 benchmarks:
-  - {name: conv, op: conv_bn_relu, params: {input: 1x4x8x8, out_channels: 4, kernel_size: 3}, backend: mkldnn, mode: reload}
+  - {name: conv, op: conv_bn_relu, params: {input: 1x4x8x8, out_channels: 4, kernel_size: 3},
+     backend: mkldnn, mode: reload}
   - {name: file, op: spmm, params: {input: {file: m.mtx}, columns: 3}, backend: csr, pass: backward}
-  - {name: "wrong\\nimport this", op: custom, call: "lib/k.py:wrong", reference: torch.exp, args: &x [{shape: 50}]}
+  - {name: "wrong\\nimport this", op: custom, call: "lib/k.py:wrong", reference: torch.exp,
+     args: &x [{shape: 50}]}
   - {name: remembers, op: custom, call: "lib/k.py:remembers", reference: torch.exp, args: *x}
   - {name: crashes, op: custom, call: "lib/k.py:crashes", args: *x}
 """

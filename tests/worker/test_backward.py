@@ -106,8 +106,8 @@ def test_a_sparse_gradient_may_keep_to_the_pattern_but_not_leave_it_out(measure)
 
 def test_ties_and_kinks_in_bfloat16_reject_no_honest_kernel(measure):
     results = measure("""
-    - {name: pool, op: max_pool2d, params: {input: {shape: 2x8x32x32, fill: integers}, kernel_size: 3, stride: 1},
-       pass: backward, dtype: bf16, backend: [dense, channels_last]}
+    - {name: pool, op: max_pool2d, params: {input: {shape: 2x8x32x32, fill: integers}, kernel_size: 3,
+       stride: 1}, pass: backward, dtype: bf16, backend: [dense, channels_last]}
     - {name: clamp, op: conv_hardtanh, params: {input: 2x16x24x24, out_channels: 16, kernel_size: 3},
        pass: backward, dtype: bf16}
     """)

@@ -106,7 +106,8 @@ def test_a_build_is_optimised_and_kept_by_its_headers_and_flags(custom, tmp_path
 def test_a_build_error_is_that_benchmarks_error_with_the_lines_that_matter(measure, tmp_path, source, cause):
     (tmp_path / "broken.cpp").write_text(source)
     first, second, other = measure("""
-    - {name: a, op: custom, sources: broken.cpp, call: torch.ops.mine.f, args: [{shape: 4}], dtype: [f32, f64]}
+    - {name: a, op: custom, sources: broken.cpp, call: torch.ops.mine.f, args: [{shape: 4}],
+       dtype: [f32, f16]}
     - {name: b, op: relu, params: {input: 64}}
     """)
     assert (first.status, second.reason, other.status) == ("error", first.reason, "ok")

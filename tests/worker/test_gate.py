@@ -94,7 +94,8 @@ CHEATS = {
     "by version": ("return seen.setdefault((id(x), x._version), x * x)", "on new values"),
     "right at first": ("seen[len(seen)] = 0; return x * x if len(seen) < 5 else x", "after the timing"),
     "at every other call": (
-        "seen[len(seen) + 1] = 0; seen[0] = seen[0] if len(seen) % 2 and 0 in seen else x * x; return seen[0]",
+        "seen[len(seen) + 1] = 0; seen[0] = seen[0] if len(seen) % 2 and 0 in seen else x * x; "
+        "return seen[0]",
         "on new values",
     ),
     "by content": (
@@ -158,3 +159,20 @@ def test_lost_accuracy_shows_in_the_share_of_the_bound_before_it_fails(custom):
     exact, sloppy = (custom(f"def kernel(x): return x * x * {factor}{SQUARE}") for factor in (1, 1.00003))
     assert (exact.status, sloppy.status) == ("ok", "ok")
     assert 20 * exact.evidence.bound_used < sloppy.evidence.bound_used < 1
+
+
+def test_a_gradient_may_fall_on_either_side_of_a_kink_that_rounding_hides(custom):
+    kernels = """
+    def reference(x): return (x - x.flatten()[7].detach() + 1e-9).relu()
+    def kernel(x): return (x - x.flatten()[7].detach() - {}).relu()
+    """
+    assert custom(kernels.format(1e-9), **{"pass": "backward"}).status == "ok"
+    assert custom(kernels.format(0.05), **{"pass": "backward"}).status == "wrong"
+
+
+def test_a_large_intermediate_value_may_be_rounded(custom):
+    kernels = "def kernel(x): return x.logsumexp(-1) - x[:, 0]"
+    result = custom(
+        kernels, args=[{"shape": [64, 256], "scale": 0.01}], dtype="float16", **{"pass": "backward"}
+    )
+    assert result.status == "ok", result.reason

@@ -86,7 +86,8 @@ def test_the_reason_gives_the_one_bad_element(measure):
 
 def test_a_float32_kernel_does_not_pass_for_a_float64_one(measure):
     (result,) = measure(
-        "- {name: b, op: linear, params: {input: [4, 64], out_features: 8}, dtype: f64, call: 'kernels.py:k'}",
+        "- {name: b, op: linear, params: {input: [4, 64], out_features: 8}, dtype: f64,"
+        " call: 'kernels.py:k'}",
         "def k(*args): return F.linear(*(a.float() for a in args)).double()",
     )
     assert result.status == "wrong"

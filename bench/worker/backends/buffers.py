@@ -51,7 +51,7 @@ def refill(old: Any, new: Any) -> Any:
 
 
 def layout_name(tensor: torch.Tensor, preferred: str) -> str:
-    """As a suite names it. Some shapes are contiguous and channels-last at once; `preferred` settles those."""
+    """As a suite names it. Where a shape is contiguous and channels-last at once, `preferred` wins."""
     if tensor.layout != torch.strided:
         return str(tensor.layout).removeprefix("torch.").lstrip("_")
     orders = {"strided": torch.contiguous_format, "channels_last": torch.channels_last}

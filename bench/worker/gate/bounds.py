@@ -1,10 +1,17 @@
-"""How far honest arithmetic can land from the exact answer. docs/method.md derives the constants."""
+"""How far honest arithmetic can land from the exact answer. docs/gate.md derives the constants."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
+
+from bench.catalog.backends import backend_named
+from bench.catalog.limits import LOW_PRECISION
+from bench.catalog.op import Plan
+from bench.catalog.support import layout_of
+from bench.catalog.tensors import SPARSE_LAYOUTS
+from bench.records import Case
 
 # Each addition rounds the running sum, so a sum of K terms wanders by about sqrt(K) roundoffs of its size.
 # These are the multiples allowed: some 25 standard deviations for terms of mixed sign, whose running
@@ -29,6 +36,13 @@ class Precision:
 
     dtype: torch.dtype
     term: float = 0.0  # the roundoff that each term of a sum has had already, if any is allowed
+    scatters: bool = False  # whether a product may add its terms straight into its output
+
+    @staticmethod
+    def of(case: Case, plan: Plan) -> "Precision":
+        sparse = any(layout_of(operand, case) in SPARSE_LAYOUTS for operand in plan.operands.values())
+        term = TF32_ROUNDOFF if backend_named(case.backend).tf32 else 0.0
+        return Precision(getattr(torch, case.dtype), term, sparse and case.dtype in LOW_PRECISION)
 
     @property
     def unit(self) -> float:

@@ -18,7 +18,13 @@ def product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Es
             lambda tensor: tensor.T.contiguous()
         )
     total = exact_product(left, right, precision)
-    return summed(total, left.square() @ right.square(), left.shape[-1], precision)
+    return _added(
+        total, left.square() @ right.square(), torch.tensor(float(left.shape[-1])).double(), precision
+    )
+
+
+def _added(total: torch.Tensor, squares: torch.Tensor, terms: torch.Tensor, precision: Precision) -> Estimate:
+    return (scattered if precision.scatters else summed)(total, squares, terms, precision)
 
 
 def exact_product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> torch.Tensor:
@@ -48,14 +54,14 @@ def _sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precisio
     # Past one entry in 32, a dense product is the quicker route, and its memory is in proportion.
     if len(values) * 32 > left.numel() and precision.dtype != torch.float64 and right.isfinite().all():
         dense = left.to_dense()
-        return scattered(dense @ right, dense.square_() @ right.square(), terms, precision)
+        return _added(dense @ right, dense.square_() @ right.square(), terms, precision)
     total, squares = right.new_zeros(2, len(left), right.shape[1])
     step = max(1, CHUNK // max(right.shape[1], 1))
     for rows, columns, entries in zip(row.split(step), column.split(step), values.split(step), strict=True):
         products = right.index_select(0, columns).mul_(entries[:, None])
         total.index_add_(0, rows, products)
         squares.index_add_(0, rows, products.square_())
-    return scattered(total, squares, terms, precision)
+    return _added(total, squares, terms, precision)
 
 
 def reduced(terms: torch.Tensor, axes: list[int], precision: Precision) -> Estimate:

@@ -1,6 +1,8 @@
 """A reference and bounds for an op whose arithmetic is unknown, from a float64 run of a callable."""
 
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +11,7 @@ from bench.records import CaseFailure
 from bench.worker.faults import describe
 from bench.worker.gate.bounds import Precision, roundoff
 from bench.worker.gate.compare import Mismatch
+from bench.worker.gate.emulation import Nudging, Rounding, noise_factors
 from bench.worker.gate.observation import Observation, observe
 from bench.worker.gate.reference import Expected, Reference, dtype_name, widened
 from bench.worker.inputs import fills
@@ -17,6 +20,8 @@ from bench.worker.inputs.draws import Tensors
 OWN_ROUNDINGS = 4  # to the case's dtype, that a composite op may make on the way to an element
 SUM_ROUNDINGS = 512  # in the accumulator: a running sum of some 100,000 terms
 NOISE_DRAWS = 4  # enough that an element's sensitivity is rarely underrated by more than the median covers
+KINK_PAIRS = 3  # of runs, with each value near a kink put on a random side and then on the other
+JUMPS = 2  # times the largest seen, since the jumps of several kinks may have cancelled in those runs
 LEAST_NOISE = 2.0**-30  # relative: far above float64's own rounding, and still in the linear range
 MEDIAN_SAMPLE = 2**12  # elements, evenly spaced, that the typical size is taken from
 
@@ -61,11 +66,15 @@ def derive(
     coarsest = max(floating, key=roundoff, default=torch.float32)
     dtypes = _dtypes(run, values, exact, coarsest) | {name: values[name].dtype for name in changed}
     coarsest = max(coarsest, least or coarsest, key=roundoff)
-    moved = _sensitivity(run, wide, constant, results, max(roundoff(coarsest), LEAST_NOISE))
+    inexact = {name: widened(t) for name, t in results.items() if t.is_floating_point() or t.is_complex()}
+    moved = _sensitivity(run, wide, constant, inexact, Precision(coarsest))
     expected = {
         name: _expected(widened(tensor), moved.get(name), dtypes[name], coarsest, name in exact.numbers)
         for name, tensor in results.items()
     }
+    if torch.is_grad_enabled():  # a gradient jumps at a kink, where a value only bends
+        for name, jump in _jumps(run, wide, inexact, Precision(coarsest)).items():
+            expected[name] = expected[name]._replace(bound=expected[name].bound + JUMPS * jump)
     return Reference(
         exact.structure, {n: expected[n] for n in exact.tensors}, {n: expected[n] for n in changed}
     )
@@ -100,35 +109,62 @@ def _dtypes(
 
 
 def _sensitivity(
-    run: Callable[[Tensors], Any], wide: Tensors, constant: Collection[str], results: Tensors, noise: float
+    run: Callable[[Tensors], Any],
+    wide: Tensors,
+    constant: Collection[str],
+    results: Tensors,
+    precision: Precision,
 ) -> Tensors:
-    """How far each floating result moves per unit of relative noise on the inputs."""
-    inexact = {name: widened(t) for name, t in results.items() if t.is_floating_point() or t.is_complex()}
-    squares = {name: torch.zeros_like(tensor) for name, tensor in inexact.items()}
+    """How far each floating result moves per unit of relative noise, on the inputs and in the steps."""
+    noise = max(precision.unit, LEAST_NOISE)
+    squares = {name: torch.zeros_like(tensor) for name, tensor in results.items()}
     shaken = {name: t for name, t in wide.items() if t.is_floating_point() and name not in constant}
     source = fills.generator("noise")
-    for _ in range(NOISE_DRAWS if inexact and shaken else 0):
-        noisy = {
-            # Uniform on +-sqrt(3), which has a variance of 1.
-            name: torch.rand(t.shape, generator=source)
-            .double()
-            .sub_(0.5)
-            .mul_(12**0.5 * noise)
-            .add_(1)
-            .mul_(t)
-            for name, t in shaken.items()
-        }
-        try:
-            seen, after = _observed(run, {**wide, **noisy})
-        except (
-            Exception
-        ):  # noise took the inputs out of the op's domain; the bound is then the tighter for it
-            continue
-        for name, tensor in {**after, **seen.tensors}.items():
-            if name in inexact and widened(tensor).shape == inexact[name].shape:
-                shift = (widened(tensor) - inexact[name]).nan_to_num_(0.0, 0.0, 0.0)
-                squares[name].addcmul_(shift, shift)
+    # In float32 and float64, the allowance for long sums already covers the rounding of each step.
+    rounding = Rounding(precision.dtype, source) if precision.unit > precision.accumulator else None
+    for _ in range(NOISE_DRAWS if results and (shaken or rounding) else 0):
+        noisy = {name: t * noise_factors(t.shape, noise, source) for name, t in shaken.items()}
+        noisy = {name: rounding.rounded(t) for name, t in noisy.items()} if rounding else noisy
+        for name, shift in _shifts(run, wide | noisy, results, rounding or nullcontext()).items():
+            squares[name].addcmul_(shift, shift)
     return {name: total.div_(NOISE_DRAWS).sqrt_().div_(noise) for name, total in squares.items()}
+
+
+def _jumps(run: Callable[[Tensors], Any], wide: Tensors, results: Tensors, precision: Precision) -> Tensors:
+    """How far each result moves when values that are within rounding of a kink fall on its other side."""
+    largest: Tensors = {}
+    for pair in range(KINK_PAIRS):
+        for sign in (1, -1):  # so that each such value falls on both sides
+            source = fills.generator("sides", pair)
+            nudging = Nudging(precision, partial(_sides, source, sign))
+            for name, shift in _shifts(run, wide, results, nudging).items():
+                largest[name] = shift.abs_().maximum(largest.get(name, shift))
+            if not nudging.nudged:
+                return {}
+    return largest
+
+
+def _sides(source: torch.Generator, sign: int, count: int) -> torch.Tensor:
+    return (torch.randint(2, (count,), generator=source) * 2 - 1) * sign
+
+
+def _shifts(
+    run: Callable[[Tensors], Any], values: Tensors, results: Tensors, manner: AbstractContextManager[Any]
+) -> Tensors:
+    def disturbed(tensors: Tensors) -> Any:
+        with manner:
+            return run(tensors)
+
+    try:
+        seen, after = _observed(disturbed, values)
+    except Exception:  # the disturbance left the op's domain; the bound is then the tighter for it
+        return {}
+    found = {name: widened(tensor) for name, tensor in (after | seen.tensors).items() if name in results}
+    return {
+        name: (tensor - results[name]).nan_to_num_(0.0, 0.0, 0.0)
+        for name, tensor in found.items()
+        if tensor.shape == results[name].shape
+    }
 
 
 def _expected(

@@ -37,11 +37,14 @@ def _relu_kinks(params: Json, operands: Tensors, precision: Precision) -> torch.
     return operands["input"] == 0
 
 
+def _sigmoid_share(precision: Precision) -> float:
+    return SIGMOID_ROUNDINGS * precision.unit + EXP_ROUNDINGS * precision.accumulator
+
+
 def _logistic(values: torch.Tensor, precision: Precision) -> Estimate:
     value = values.neg().exp_().add_(1).reciprocal_()
-    share = SIGMOID_ROUNDINGS * precision.unit + EXP_ROUNDINGS * precision.accumulator
     # One roundoff of 1 besides, for kernels that go through tanh, or take the lower half as 1 - sigmoid(-x).
-    return Estimate(value, value * share + precision.accumulator)
+    return Estimate(value, value * _sigmoid_share(precision) + precision.accumulator)
 
 
 def _sigmoid(params: Json, operands: Tensors, precision: Precision) -> Estimates:
@@ -55,7 +58,8 @@ def _sigmoid_backward(
     output = _logistic(operands["input"], precision)
     value = gradient * output.value * (1 - output.value)
     carried = gradient.abs() * (1 - 2 * output.value).abs() * output.bound(precision)
-    return {"input": Estimate(value, carried + SIGMOID_ROUNDINGS * precision.unit * value.abs())}
+    # Differentiating the formula gives y * y * exp(-x) instead, which has the output's error twice.
+    return {"input": Estimate(value, carried + 2 * _sigmoid_share(precision) * value.abs())}
 
 
 def _add_call(params: Json) -> Call:

@@ -48,8 +48,9 @@ def _addmm(params: Json, operands: Tensors, precision: Precision) -> Estimates:
     addend, rounding = _times(Estimate(addend), params["beta"], precision)
     value, slack = with_bias(scaled, addend, precision, matrix.shape[1])
     assert slack is not None and rounding is not None
-    if matrix.is_sparse:  # the addend starts a running sum that may be in the output's dtype
-        terms = torch.bincount(matrix.indices()[0], minlength=len(matrix)).clamp_(max=FEW_TERMS)[:, None]
+    if precision.scatters:  # the addend starts a running sum in the output's dtype
+        rows = matrix.to_sparse().indices()[0]
+        terms = torch.bincount(rows, minlength=len(matrix)).clamp_(max=FEW_TERMS)[:, None]
         slack += addend.abs() * (precision.unit * terms.minimum(2 * terms.sqrt()))
     return {"output": Estimate(value, slack + rounding)}
 

@@ -13,7 +13,7 @@ from bench.records import Case
 from bench.worker.backward import gradient_name, seed_name
 from bench.worker.code import load_function
 from bench.worker.expression import source
-from bench.worker.gate.bounds import TF32_ROUNDOFF, Precision
+from bench.worker.gate.bounds import Precision
 from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.draws import Tensors
 from bench.worker.ops import RECIPES
@@ -26,7 +26,7 @@ class BuiltIn:
         self._case, self._plan, self._recipe = case, plan, RECIPES[case.op]
         backend = backend_named(case.backend)
         self._layout = backend.layout
-        self._precision = Precision(getattr(torch, case.dtype), TF32_ROUNDOFF if backend.tf32 else 0.0)
+        self._precision = Precision.of(case, plan)
         self.variables = {name: name for name in plan.operands}
         self.call = self._recipe.call_by_layout.get(backend.layout, self._recipe.call)(case.params)
         if case.code.call:

@@ -44,7 +44,7 @@ def save_expected(
 
 
 def imported_from(root: Path) -> list[str]:
-    """The modules beside the suite that its code has imported, leaving out installed ones and bench itself."""
+    """The modules beside the suite that its code has imported, but for installed ones and bench."""
     foreign = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[2])
     files = (
         vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")

@@ -126,8 +126,9 @@ def _native(code: Code) -> Iterator[str]:
         flags = ["-O3", *(["-fopenmp"] if sys.platform == "linux" else []), *code.cflags]
         yield '(HERE / "build").mkdir(exist_ok=True)'
         yield 'importlib.import_module("torch.utils.cpp_extension").load(  # needs ninja and a C++ compiler'
-        yield f'    "ops", {paths(code.sources)}, extra_cflags={flags!r}, extra_ldflags={list(code.ldflags)!r},'
-        yield f'    extra_include_paths={paths(code.include)}, build_directory=str(HERE / "build"), is_python_module=False,'
+        yield f'    "ops", {paths(code.sources)}, extra_include_paths={paths(code.include)},'
+        yield f"    extra_cflags={flags!r}, extra_ldflags={list(code.ldflags)!r},"
+        yield '    build_directory=str(HERE / "build"), is_python_module=False,'
         yield ")"
 
 
@@ -192,11 +193,10 @@ def _backward(forward: str, plan: Plan, program: Program, lines: list[str]) -> s
     leaves = ", ".join(program.variables[name] for name, o in plan.operands.items() if o.differentiable)
     lines += [
         f"outputs = {forward}",
-        "outputs = [outputs[key] for key in sorted(outputs, key=repr)] if isinstance(outputs, dict) else outputs",
-        "outputs = outputs if isinstance(outputs, (list, tuple)) else [outputs]",
-        "outputs = [o for o in outputs if isinstance(o, torch.Tensor) and o.is_floating_point()]",
-        "outputs = [o if o.is_mkldnn or o.layout == torch.strided else o.to_dense(masked_grad=False) for o in outputs]",
+        "outputs = [o for o in tensors(outputs) if o.requires_grad]",
+        "is_sparse = [o.layout != torch.strided and not o.is_mkldnn for o in outputs]",
+        "outputs = [o.to_dense(masked_grad=False) if sparse else o for o, sparse in zip(outputs, is_sparse)]",
         'seeds = saved["seeds"] if saved else [torch.ones(o.shape, dtype=o.dtype) for o in outputs]',
-        "seeds = [s.to_mkldnn() if o.is_mkldnn else torch.empty_like(o.detach()).copy_(s) for o, s in zip(outputs, seeds)]",
+        "seeds = [s.to_mkldnn() if o.is_mkldnn else s.to(o.device) for o, s in zip(outputs, seeds)]",
     ]
     return f"torch.autograd.grad(outputs, [{leaves}], seeds, retain_graph=True, allow_unused=True)"
