@@ -191,14 +191,14 @@ class Contest:
             or entry.replicas[0].generation == entry.replicas[-1].generation
         ):
             return (
-                f"it had {wording.count(count, 'replica')}, and a verdict needs {FEWEST_REPLICAS} "
-                "from two pairs of interpreters; raise --budget"
+                f"a verdict needs {FEWEST_REPLICAS} replicas and a second pair of interpreters, and time "
+                f"ended after {wording.count(count, 'replica')}; raise --budget"
             )
         if verdicts.beside_threshold(found.ratio, found.reach, self._threshold) in ("slower", "faster"):
             return "it is past the threshold, but not yet confirmed; select it with -k, or raise --budget"
         enough = f"--threshold {math.ceil(100 * math.expm1(abs(found.ratio) + found.reach))}"
         if count + needed > paired.MOST_REPLICAS:
-            return f"it is too near the threshold for this machine's noise; {enough} would hold it"
+            return f"it is too noisy here, or too near the threshold, to settle; {enough} would hold it"
         more = f"{needed:,} more replica{'s' * (needed > 1)} ({math.ceil(needed * entry.replica_s())} s)"
         return f"about {more} should settle it: raise --budget, or use {enough}"
 
