@@ -82,6 +82,7 @@ def test_a_bad_descriptor_gives_its_line(text):
         read_problems(f"ic1oc1\n{text}")
 
 
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
 def test_torch_gives_the_descriptors_output_size():
     draw, ran = random.Random(0), 0
     for _ in range(600):

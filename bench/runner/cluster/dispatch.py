@@ -1,11 +1,12 @@
 """At the caller: gives each machine of a cluster a share, gathers the visits, and replaces what is lost."""
 
+import logging
 import secrets
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -67,12 +68,24 @@ def dispatch(
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise BenchError(f"no Dask scheduler answers at {address!r}: {error}") from error
-    with client:
+    with _quiet_client(), client:
         dispatcher = _Dispatcher(client, work, data, watch, home)
         try:
             yield from dispatcher.events(entries)
         finally:
             dispatcher.recall()
+
+
+@contextmanager
+def _quiet_client() -> Iterator[None]:
+    """Dask logs tracebacks when its scheduler goes, which is told here in a sentence."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 class _Dispatcher:
