@@ -50,3 +50,12 @@ def memory_needed(case: Case, plan: Plan) -> int:
     if case.pass_ == "backward":  # each gradient is an output too, and is dense
         outputs += sum(operand.spec.size for operand in plan.operands.values() if operand.differentiable)
     return needed + outputs * (2 * BYTES[case.dtype] + GATE_BYTES_PER_OUTPUT)
+
+
+def crossings(plan: Plan) -> list[tuple[tuple[int, ...], str]]:
+    """The shape and direction of each conversion that lets one layer of a dense model use another layout.
+
+    An output of unknown shape counts as the first input.
+    """
+    flowing = [o.spec.shape for o in plan.operands.values() if o.role == "activation" and o.takes_layout]
+    return [*((shape, "to") for shape in flowing), (plan.output or plan.first.shape, "from")]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from bench.catalog.ops.model import HUBS
 from bench.catalog.values import Invalid, within
 from bench.records import Code, Json
 from bench.suite.files import SuiteFiles, parse_function
@@ -15,13 +16,27 @@ FUNCTIONS = ("call", "reference", "setup")
 NATIVE = ("sources", "cflags", "ldflags", "include", "library")
 
 
-def parse_code(bound: Json, named: Sequence[str], imports: Sequence[str], files: SuiteFiles) -> Code:
+def parse_model(value: object) -> tuple[str, str | None]:
+    """The canonical name of a model, and the file that holds its factory if the name gives one."""
+    hub, _, name = str(value).strip().partition(":")
+    if hub.lower() in HUBS and name.strip():
+        return f"{hub.lower()}:{name.strip()}", None
+    try:
+        return parse_function(value)
+    except Invalid:
+        forms = "file.py:factory, package.module:factory, timm:NAME or hf:NAME"
+        raise Invalid(f"expected a model as {forms}, not {value!r}") from None
+
+
+def parse_code(
+    bound: Json, named: Sequence[str], imports: Sequence[str], files: SuiteFiles, model: bool = False
+) -> Code:
     """From a benchmark's keys with `$names` replaced. `named` lists the functions that it gives."""
     fields: Json = {}
     digests = {name: files.digest(name) for name in imports if name.endswith(".py")}
     for role in named:
         with within(role):
-            fields[role], file = parse_function(bound[role])
+            fields[role], file = (parse_model if model else parse_function)(bound[role])
             if file:
                 digests[file] = files.digest(file)
     for key in NATIVE:

@@ -25,7 +25,7 @@ class Expansion:
     def __init__(self, benchmark: Benchmark, suite: Suite, files: SuiteFiles, overrides: Json) -> None:
         self._benchmark, self._suite, self._files = benchmark, suite, files
         self._op = OPS[str(benchmark.op)]
-        self._custom = benchmark.op == "custom"
+        self._custom = benchmark.op in ("custom", "model")  # which take `args`, not `params`
         self._template = {
             name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *FUNCTIONS, *NATIVE)
         }
@@ -69,7 +69,7 @@ class Expansion:
         benchmark, defaults, op = self._benchmark, self._suite.defaults, self._op
         bound = points.bind(self._template, point)
         named = [role for role in FUNCTIONS if self._template[role] is not None]
-        code = parse_code(bound, named, self._suite.imports, self._files)
+        code = parse_code(bound, named, self._suite.imports, self._files, model=op.name == "model")
         cold = (benchmark.cache or defaults.cache) == "cold"
         given = {**bound["params"], **{name: point[name] for name in self._unnamed}}
         if self._custom:
@@ -160,7 +160,12 @@ class Expansion:
     def _check_keys(self) -> None:
         benchmark = self._benchmark
         if self._custom and not benchmark.call:
-            raise Invalid("`op: custom` needs a `call`")
+            raise Invalid(f"`op: {benchmark.op}` needs a `call`")
+        for name in ("reference", "setup") if benchmark.op == "model" else ():
+            if getattr(benchmark, name):
+                raise Invalid(
+                    f"`op: model` takes no `{name}`: its factory makes it, and float64 judges it", name
+                )
         for name in () if self._custom else ("args", "kwargs", "reference"):
             if getattr(benchmark, name):
                 raise Invalid(

@@ -111,7 +111,7 @@ class Benchmark(Defaults):
         default=[], description="Points to leave out."
     )
     call: Text | None = Field(
-        default=None, description="file.py:function, module:function, or a torch function."
+        default=None, description="file.py:function, module:function, a torch function, or a model."
     )
     reference: Text | None = Field(default=None, description="Gives the right answer from float64 copies.")
     setup: Text | None = Field(
@@ -130,6 +130,10 @@ class Benchmark(Defaults):
         default=None, description="The case is ok, and untimed, only if it raises an error that matches."
     )
     expect: Annotated[list[Expect], BeforeValidator(_listed)] = []
+    count: Annotated[int, _parsed_by(values.whole(0))] | None = Field(
+        default=None, description="Such calls in one pass of a model; 0 for one that it might make instead."
+    )
+    fqns: Texts = Field(default=[], description="The module that makes each of those calls.")
 
 
 class Suite(Section):

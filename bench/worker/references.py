@@ -9,6 +9,7 @@ from bench.worker.gate.bounds import Precision
 from bench.worker.gate.reference import Reference
 from bench.worker.inputs.draws import Draw
 from bench.worker.program import Program
+from bench.worker.programs.model import Model
 
 
 class References:
@@ -26,6 +27,8 @@ class References:
             code.sources,
             code.cflags,
         ]
+        if isinstance(program, Model):  # a factory may give other weights in another process or build
+            author.append(str(program.weights))
         self._key = [
             [
                 type(program).__name__,

@@ -17,6 +17,7 @@ import torch
 
 from bench.records import Case, CaseFailure, from_json
 from bench.worker.build import describe_build, require_recent_torch
+from bench.worker.capture.session import Capture
 from bench.worker.channel import Channel
 from bench.worker.faults import explain
 from bench.worker.trial import Trial
@@ -83,13 +84,16 @@ def _hold_case(channel: Channel, scratch: Path) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, Linux should kill this
     channel.send(began=os.getpid())
     with contextlib.ExitStack() as settings:
-        trial = None
+        trial: Trial | Capture | None = None
         while (command := channel.receive())["do"] != "end":
             action = command.pop("do")
             try:
                 if "case" in command:
-                    trial = Trial(
-                        from_json(Case, command.pop("case")), command.pop("room"), channel, scratch, settings
+                    case, room = from_json(Case, command.pop("case")), command.pop("room")
+                    trial = (
+                        Capture(case, channel, scratch, settings)
+                        if action == "capture"
+                        else Trial(case, room, channel, scratch, settings)
                     )
                 channel.send(reply=getattr(trial, action)(**command))
             except BaseException as error:

@@ -19,11 +19,10 @@ from bench.worker.gate.judge import holds
 from bench.worker.gate.observation import Observation, observe
 from bench.worker.inputs.draws import Draw, Tensors
 from bench.worker.modes import PREPARE
+from bench.worker.modes.module import PROFILING_CALLS as PROFILING_CALLS
 from bench.worker.modes.module import Material, build_module
 from bench.worker.program import Program, prepared
 from bench.worker.rotation import Variables
-
-PROFILING_CALLS = 4  # TorchScript watches a module's first calls, and only then optimises it
 
 
 class Subject(Protocol):
@@ -60,6 +59,7 @@ class Forward:
         self._backend = backend_named(case.backend)
         self._setup = load_function(case.code.setup, case.code.root) if case.code.setup else None
         self._placed: Tensors = {}
+        self._notes: list[str] = []
         self.draw, self.kernel = draw, kernel
         call, self.variables, self._watched = self._arrange(draw)
         self.leaves = self._placed  # the operands as they were placed, before any `setup`
@@ -99,7 +99,9 @@ class Forward:
 
     def observe(self, output: Any) -> Observation:
         self._program.check_form(output, self.inputs)
-        return observe(output)
+        seen = observe(output)
+        seen.notes += self._notes
+        return seen
 
     def _packed(self, placed: Tensors) -> Tensors:
         calls = self._program.packing.items()
@@ -152,6 +154,8 @@ class Forward:
         self._watched = {name: var for name, var in self._watched.items() if var in self.variables}
         self.renewable = [name for name in self.renewable if name not in weights]
         self.statement = f"kernel({', '.join(self.variables)})"
+        if whole := self._case.op == "model":  # as a submodule, so that its weights are frozen and saved
+            held["kernel"] = self.kernel
         self.kernel = module = build_module(call, self.kernel, list(self.variables), held)
         if self._backend.rewrite:
             return
@@ -161,7 +165,8 @@ class Forward:
             for name, variable in weights.items():
                 setattr(loaded, variable, packed[name])
 
-        self.kernel = PREPARE[self._case.mode](Material(module, tuple(self.copy().values()), repack))
+        material = Material(module, tuple(self.copy().values()), repack, self._notes if whole else None)
+        self.kernel = PREPARE[self._case.mode](material)
         if self._case.pass_ == "backward":  # a loaded module has weights of its own
             for name, variable in weights.items():
                 wanted = self._plan.operands[name].differentiable

@@ -9,17 +9,15 @@ from bench.catalog.ops import (
     fused,
     inexpressible,
     linear,
+    model,
     movement,
     pooling,
     sparse,
 )
 from bench.catalog.values import word
 
-OPS = {
-    op.name: op
-    for module in (conv, pooling, batch_norm, linear, sparse, elementwise, movement, embedding, fused, custom)
-    for op in module.OPS
-}
+_BUILT_IN = (conv, pooling, batch_norm, linear, sparse, elementwise, movement, embedding, fused)
+OPS = {op.name: op for module in (*_BUILT_IN, custom, model) for op in module.OPS}
 
 parse_op = word("op", {name: op.aliases for name, op in OPS.items()})
 OPS |= {op.name: op for op in inexpressible.OPS}  # no suite names it

@@ -49,23 +49,32 @@ def supply_ops(extensions: Extensions) -> bool:
     return True
 
 
-def stages(module: Any) -> Iterator[tuple[str, Any]]:
+def stages(module: Any, model: bool = False) -> Iterator[tuple[str, Any]]:
     """Each stage's name, with a saved and loaded copy of the module as that stage leaves it.
 
     Copies, since the passes change a class that modules share, and miss a module that has been looked at.
+    A whole `model` may keep layers that the passes do not take, and activations that follow no layer.
     """
     scripted = torch.jit.script(module)
-    normalises = any(kind == "aten::batch_norm" for kind in _kinds(saved_and_loaded(scripted).inlined_graph))
-    if normalises:  # it must be folded into the weights while they are still those of an aten::conv2d
+    # Batch norm must be folded into the weights while they are still those of an aten::conv2d.
+    frozen = model or "aten::batch_norm" in _kinds(saved_and_loaded(scripted).inlined_graph)
+    if frozen:
         scripted = torch.jit.freeze(scripted)
     current, whole = saved_and_loaded(scripted), saved_and_loaded(scripted)
     layers, _, _, activations = _count(saved_and_loaded(scripted))
+    if model and not layers:
+        raise CaseFailure("unsupported", "the model has no conv2d or linear for the Metal rewrite to take")
     if not layers:
         raise CaseFailure("wrong", "the scripted module holds no conv2d or linear node to rewrite")
 
     def checked(stage: str, rewritten: Any, prepacks: int, fused: bool) -> tuple[str, Any]:
         copy = saved_and_loaded(rewritten)
-        if (found := _count(copy)) != (wanted := Nodes(0, prepacks, layers, 0 if fused else activations)):
+        found, wanted = _count(copy), Nodes(0, prepacks, layers, 0 if fused else activations)
+        if model:
+            kept = min(found.layers, layers - 1)
+            unfused = min(found.activations, activations) if fused else activations
+            wanted = Nodes(kept, prepacks and layers - kept, layers - kept, unfused)
+        if found != wanted:
             raise CaseFailure("wrong", f"after {stage}, the graph has {found}, and should have {wanted}")
         return stage, copy
 
@@ -73,7 +82,7 @@ def stages(module: Any) -> Iterator[tuple[str, Any]]:
     yield "scripting", saved_and_loaded(scripted)
     passes._jit_pass_metal_insert_prepacked_ops(current._c)
     yield checked("inserting the prepack ops", current, layers, fused=False)
-    if not normalises:
+    if not frozen:
         current = torch.jit.freeze(current)
         yield checked("freezing", current, layers, fused=False)
     passes._jit_pass_metal_fuse_clamp_w_prepacked_conv(current._c)

@@ -12,6 +12,8 @@ import torch
 
 from bench.worker.expression import Call, source
 
+PROFILING_CALLS = 4  # TorchScript watches a module's first calls, and only then optimises it
+
 _numbers = count()
 
 
@@ -22,6 +24,7 @@ class Material:
     module: torch.nn.Module
     example: tuple[Any, ...]  # arguments that it may call the module with, and so change
     repack: Callable[[Any], None]  # gives a loaded module's mkldnn weights their order again
+    notes: list[str] | None = None  # if given, what cannot be scripted is traced for freezing, with a note
 
 
 def build_module(

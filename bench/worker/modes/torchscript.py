@@ -25,7 +25,14 @@ def _trace(material: Material) -> Any:
 
 
 def _freeze(material: Material) -> Any:
-    return torch.jit.freeze(_script(material))
+    try:
+        scripted = _script(material)
+    except Exception:
+        if material.notes is None:
+            raise
+        scripted = _trace(material)
+        material.notes.append("the model cannot be scripted, so it was traced before freezing")
+    return torch.jit.freeze(scripted)
 
 
 def _save_load(material: Material) -> Any:

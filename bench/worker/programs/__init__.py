@@ -1,4 +1,4 @@
-"""The kinds of program: a built-in op, or any callable."""
+"""The kinds of program: a built-in op, any callable, or a whole model."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,12 @@ from bench.records import Case
 from bench.worker.program import Program
 from bench.worker.programs.builtin import BuiltIn
 from bench.worker.programs.custom import Custom
+from bench.worker.programs.model import Model
 from bench.worker.programs.second_order import SecondOrder
 
+_DERIVED = {"custom": Custom, "model": Model}
 
-def program_for(case: Case, plan: Plan, step: Callable[[str], None], second_order: bool = False) -> Program:
-    program: Program = Custom(case, plan, step) if case.op == "custom" else BuiltIn(case, plan)
+
+def program_for(case: Case, plan: Plan, step: Callable[..., None], second_order: bool = False) -> Program:
+    program: Program = _DERIVED[case.op](case, plan, step) if case.op in _DERIVED else BuiltIn(case, plan)
     return SecondOrder(case, plan, program) if second_order else program

@@ -66,7 +66,7 @@ class Derived(ABC):
 
 
 class Custom(Derived):
-    def __init__(self, case: Case, plan: Plan, step: Callable[[str], None]) -> None:
+    def __init__(self, case: Case, plan: Plan, step: Callable[..., None]) -> None:
         super().__init__(case, plan)
         self._step = step
         self.origin = "suite" if case.code.reference else "self"

@@ -1,0 +1,60 @@
+"""`bench capture`."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench import wording
+from bench.cli import options
+
+
+def _repeated(name: str, metavar: str, help_: str) -> Any:
+    return typer.Option(name, help=help_, metavar=metavar, show_default=False)
+
+
+def capture(
+    model: Annotated[
+        str, typer.Argument(help="file.py:factory, package.module:factory, timm:NAME or hf:NAME.")
+    ],
+    out: Annotated[Path, typer.Option(help="The suite to write.", metavar="FILE")],
+    inputs: Annotated[
+        list[str] | None,
+        _repeated("--input", "SHAPE", "One for each input: 1,3,224,224, or input_ids=1,128:int64."),
+    ] = None,
+    only: Annotated[
+        list[str] | None, _repeated("--only", "FQN", "Modules or weights to keep; globs work.")
+    ] = None,
+    skip: Annotated[list[str] | None, _repeated("--skip", "FQN", "Modules or weights to leave out.")] = None,
+    sparsify: Annotated[
+        list[str] | None,
+        _repeated("--sparsify", "FQN=LEVELS", "Weights to prune, as in 'encoder.*.weight=0.5,0.9'."),
+    ] = None,
+    block: Annotated[
+        str | None, typer.Option(help="Prune whole blocks, such as 4x4.", metavar="SHAPE")
+    ] = None,
+    python: options.Python = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Record the ops of a model's forward pass, by module, as a suite."""
+    from bench.cli.output import print_json, printable, say
+    from bench.jobs.capture import capture as job
+
+    chosen = {"only": only or (), "skip": skip or (), "sparsify": sparsify or ()}
+    done = job(model, inputs or (), out, **chosen, block=block, python=python)
+    if as_json:
+        print_json(asdict(done) | {"path": str(done.path)})
+        return
+    pruned = f", and {wording.count(done.pruned, 'pruned weight')}" if done.pruned else ""
+    made = f"{wording.count(done.calls, 'call')} as {wording.count(done.benchmarks, 'benchmark')}{pruned}"
+    print(printable(f"Wrote {done.path}: {made}."))
+    if done.left_out:
+        print(f"Left out, with {sum(each.share for each in done.left_out):.2%} of the time in ops:")
+    for each in done.left_out:
+        print(printable(f"  {each}"))
+    for note in done.notes:
+        say(f"note: {note}")
+    command = ["bench", "run", str(done.path), *(["--python", python] if python else [])]
+    print(printable(f"Run it with: {shlex.join(command)}"))

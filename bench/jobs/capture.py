@@ -1,0 +1,191 @@
+"""A model's ops, as a suite."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench import wording
+from bench.catalog.dtypes import FLOATING
+from bench.catalog.ops.custom import map_specs
+from bench.catalog.tensors import TensorSpec
+from bench.catalog.values import Invalid
+from bench.errors import BenchError
+from bench.jobs.staging import Location, launch_of, stage_data
+from bench.records import Case, CaseFailure, Code, Json
+from bench.runner.worker import Worker
+from bench.runner.workspace import open_workspace
+from bench.store.layout import whole_file
+from bench.suite import wishes
+from bench.suite.captured import LeftOut, suite_text, write_data
+from bench.suite.code import parse_model
+from bench.suite.document import MOST_BYTES
+from bench.suite.files import SuiteFiles
+from bench.suite.loader import SUFFIXES
+
+MODEL_TIMEOUT_S = 600  # for loading a whole model, which on a new machine is a download
+
+
+@dataclass(frozen=True)
+class Captured:
+    path: Path
+    calls: int  # that were selected, whether or not they became benchmarks
+    benchmarks: int  # of the model's own layers
+    pruned: int  # benchmarks of weights as pruning leaves them
+    left_out: tuple[LeftOut, ...]
+    notes: tuple[str, ...]
+
+
+def capture(
+    model: str,
+    inputs: Sequence[wishes.Input],
+    out: Location,
+    *,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    sparsify: Sequence[str] = (),
+    block: str | Sequence[int] | None = None,
+    python: Location | None = None,
+) -> Captured:
+    """Writes the ops of one forward pass to `out`. The arguments are those of `bench capture`."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise BenchError(f"--out names the suite's file, which ends in .yaml, not {path}")
+    if block and not sparsify:
+        raise BenchError("--block is the shape that --sparsify prunes by, and there is no --sparsify")
+    try:
+        case = _case_of(model, inputs)
+        request = {
+            "only": _patterns(only),
+            "skip": _patterns(skip),
+            "sparsify": [wishes.parse_sparsify(each) for each in _listed(sparsify)],
+            "block": wishes.parse_block(block or [1]),
+            "folder": re.sub(r"^[$~]", "_", f"{path.stem}.weights"),
+        }
+    except Invalid as error:
+        raise BenchError(str(error)) from None
+    with open_workspace() as workspace, closing(Worker(launch_of(python, None), workspace)) as worker:
+        stage_data([case], workspace)
+        try:
+            with worker.hold(case, []) as holder:
+                found = holder.start("capture", **request)
+        except CaseFailure as failure:
+            reason = failure.reason.removeprefix("in reading its names, ")
+            raise BenchError(f"cannot capture {model}: {reason}") from None
+        left_out = sorted((LeftOut(**each) for each in found["left_out"]), key=lambda each: -each.share)
+        if not found["layers"]:
+            why = "".join(f"; {each}" for each in left_out[:3])
+            raise BenchError(f"{model} makes no call {'there ' * bool(only or skip)}to benchmark{why}")
+        notes = [*found["notes"], *_unreachable(case, path, found)]
+        _write(path, _text(case, path, found, left_out, notes), found["files"], workspace.data)
+    counts = found["calls"], len(found["layers"]), len(found["pruned"])
+    return Captured(path, *counts, tuple(left_out), tuple(notes))
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _patterns(given: Sequence[str]) -> list[str]:
+    """Commas separate them, but for those in a glob's brackets."""
+    return [part.strip() for each in _listed(given) for part in re.split(r",(?![^\[]*\])", each.strip(","))]
+
+
+def _case_of(model: str, inputs: Sequence[wishes.Input]) -> Case:
+    files = SuiteFiles(Path.cwd())
+    name, file = parse_model(model)
+    if file:
+        files.find(file)
+    if not inputs:
+        raise Invalid("give the shape of each of the model's inputs, as in --input 1,3,224,224")
+    params = wishes.parse_inputs(_listed(inputs), files.describe)
+    dtypes = (spec.get("dtype") for spec in (*params["args"], *params["kwargs"].values()))
+    dtype = next((each for each in dtypes if each in FLOATING), "")
+    return Case("", "", "model", "model", dtype=dtype, params=params, code=Code(str(files.root), name))
+
+
+def _seen_from(path: Path, name: str) -> str:
+    """A file's name as the suite at `path` must give it."""
+    file = Path(name).expanduser().resolve()
+    try:
+        return Path(os.path.relpath(file, path.parent.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return file.as_posix()
+
+
+def _source(case: Case, path: Path) -> tuple[str, str]:
+    """What holds the model, as the suite must name it, and the rest of its name."""
+    name = str(case.code.call)
+    place, _, rest = (
+        name.partition(":") if name.startswith("hf:") else name.rpartition(":" if ":" in name else ".")
+    )
+    if place == "hf" and Path(rest).is_dir():
+        return place, _seen_from(path, rest)
+    if place.lower().endswith(".py"):
+        return _seen_from(path, place), rest
+    return (_seen_from(path, f"{place}.py") if Path(f"{place}.py").is_file() else place), rest
+
+
+def _unreachable(case: Case, path: Path, found: Json) -> list[str]:
+    package = _source(case, path)[0].partition(".")[0]
+    if found["whole"] and package and Path(package).is_dir() and not (path.parent / package).is_dir():
+        return [f"the suite imports {package} from its own folder: to run it there, put . on PYTHONPATH"]
+    return []
+
+
+def _text(case: Case, path: Path, found: Json, left_out: list[LeftOut], notes: list[str]) -> str:
+    def as_typed(spec: Json, _: object) -> Json:
+        if "file" in spec:
+            return {"file": _seen_from(path, spec["file"])} | {k: spec[k] for k in spec.keys() & {"dtype"}}
+        return spec
+
+    place, rest = _source(case, path)
+    inputs = {key: value for key, value in map_specs(found["inputs"], as_typed).items() if value}
+    shapes = [wording.shape(s["shape"]) for s in (*case.params["args"], *case.params["kwargs"].values())]
+    calls = [each.get("call", "") for each in found["layers"]]
+    own_ops = any(call.startswith("torch.ops.") and not call.startswith("torch.ops.aten.") for call in calls)
+    head = {
+        "suite": path.stem,
+        "description": f"The ops of {place}:{rest} on {' and '.join(shapes)}, from torch {found['torch']}.",
+        **({"imports": [place]} if own_ops and place != "hf" else {}),
+        **({"defaults": {"dtype": found["dtype"]}} if found["dtype"] != "float32" else {}),
+    }
+    whole = {"name": "model", "op": "model", "call": f"{place}:{rest}", **inputs, "backend": found["whole"]}
+    sections = {
+        "Each distinct call, named after the first module that makes it.": found["layers"],
+        "Real weights as pruning leaves them. A count of 0 keeps them out of the model's sum.": found[
+            "pruned"
+        ],
+        "What it costs to take one layer into another layout and back.": found["conversions"],
+        "The whole model. Try `mode: [eager, freeze, optimize, compile]`.": (
+            [whole | {"timeout": MODEL_TIMEOUT_S}] if found["whole"] else []
+        ),
+    }
+    heading = ["Left out, with each one's share of the time in ops:"] if left_out else []
+    return suite_text(head, sections, [*heading, *map(str, left_out), *(f"Note: {note}" for note in notes)])
+
+
+def _write(path: Path, text: str, files: Json, raw: Path) -> None:
+    """Nothing takes its name until everything is written."""
+    if len(content := text.encode()) > MOST_BYTES:
+        raise BenchError(
+            f"the suite would pass the limit of {wording.memory(MOST_BYTES)}; capture parts with --only"
+        )
+    drafts = path.with_name(f".{path.stem}.weights.{os.getpid()}")
+    try:
+        drafts.mkdir(parents=True)
+        for name, spec in files.items():
+            write_data(drafts / Path(name).name, TensorSpec.of(spec), raw)
+        with whole_file(path) as file:
+            file.write(content)
+            for name in files:
+                (path.parent / name).parent.mkdir(exist_ok=True)
+                (drafts / Path(name).name).replace(path.parent / name)
+    except OSError as error:
+        raise BenchError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)

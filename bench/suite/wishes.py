@@ -1,0 +1,71 @@
+"""The inputs, sparsities and block shape that `bench capture` is given, as people type them."""
+
+import re
+from collections.abc import Sequence
+
+from bench.catalog import values
+from bench.catalog.dtypes import EXACT, parse_tensor_dtype
+from bench.catalog.tensors import FILLS, SPEC_KEYS, Describe, parse_spec
+from bench.catalog.values import Invalid
+from bench.records import Json
+
+Input = str | Sequence[int]
+
+_INPUT = re.compile(r"(?:\s*(?P<name>[^\W\d]\w*)\s*=)?(?P<source>.*?\.npy|[^:]*)(?P<rest>(?::[^:]*)*)", re.S)
+
+
+def parse_inputs(inputs: Sequence[Input], describe: Describe) -> Json:
+    """`args` and `kwargs`, from `[NAME=]SHAPE[:DTYPE][:HIGH or FILL]` or `[NAME=]FILE.npy[:DTYPE]`."""
+    params: Json = {"args": [], "kwargs": {}}
+    for given in inputs:
+        text = given if isinstance(given, str) else ",".join(map(str, given))
+        found = _INPUT.fullmatch(text)
+        assert found
+        try:
+            spec = _spec(found["source"].strip(), found["rest"].split(":")[1:], describe)
+        except Invalid as error:
+            raise Invalid(f"--input {text}: {error}") from None
+        if found["name"] in params["kwargs"]:
+            raise Invalid(f"--input {found['name']} is given twice")
+        if found["name"]:
+            params["kwargs"][found["name"]] = spec
+        else:
+            params["args"].append(spec)
+    return params
+
+
+def _spec(source: str, words: list[str], describe: Describe) -> Json:
+    given: Json = {"file": source} if source.endswith(".npy") else {"shape": values.shape(source)}
+    for word in map(str.strip, words):
+        if word.isdecimal():
+            given |= {"fill": "integers", "high": SPEC_KEYS["high"](word)}
+        elif word.lower() in FILLS:
+            given["fill"] = word.lower()
+        else:
+            given["dtype"] = parse_tensor_dtype(word)
+    if "high" in given:
+        given.setdefault("dtype", "int64")
+    spec = parse_spec(given, describe).canonical()
+    if given.get("dtype") in EXACT and "fill" not in given:  # the model has a say in that
+        spec.pop("fill", None)
+    return spec
+
+
+def parse_sparsify(text: str) -> tuple[str, list[float]]:
+    pattern, equals, listed = (part.strip() for part in text.rpartition("="))
+    if not (pattern and equals and listed):
+        raise Invalid(f"--sparsify takes FQN=SPARSITY, as in 'encoder.*.weight=0.5,0.9', not {text!r}")
+    try:
+        levels = [values.fraction(each.strip()) for each in listed.rstrip(",").split(",")]
+    except Invalid as error:
+        raise Invalid(f"--sparsify {text}: {error}") from None
+    if not all(0 < level < 1 for level in levels):
+        raise Invalid(f"--sparsify {text}: a sparsity lies between 0 and 1, such as 0.9 or 90%")
+    return pattern, levels
+
+
+def parse_block(given: str | Sequence[int]) -> list[int]:
+    try:
+        return values.per_axis(2, values.whole(1))(given)
+    except Invalid:
+        raise Invalid(f"--block takes rows and columns, as in 4x4 or 1x4, not {given!r}") from None

@@ -1,0 +1,167 @@
+"""Recorded calls as a suite's benchmarks, with an account of those that are none."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bench.catalog.cost import crossings
+from bench.catalog.ops.model import ROOT
+from bench.records import Json
+from bench.worker.capture.names import as_used, lies_in
+from bench.worker.capture.pruning import Product, Saved, as_product, pruned, square_side
+from bench.worker.capture.recording import Recorded
+from bench.worker.capture.rehearsal import plan_of, rehearsed
+from bench.worker.capture.translation import REDUCTIONS, Inexpressible, Layer, spec_of, translate
+
+
+@dataclass(frozen=True)
+class Pruning:
+    chosen: set[str]  # FQNs
+    levels: list[float]
+
+
+class Benchmarks:
+    def __init__(self, dtype: str, layouts: list[str], saved: Saved, step: Callable[[str], None]) -> None:
+        self._dtype, self._layouts, self._saved, self._step = dtype, layouts, saved, step
+        self._products: list[tuple[Product, list[Recorded]]] = []
+        self._crossings: dict[tuple[str, tuple[int, ...]], set[str]] = defaultdict(set)
+        self._calls: list[Recorded] = []
+        self._ops: dict[str, set[str]] = defaultdict(set)  # by FQN
+        self._sparse: dict[object, tuple[str, ...]] = {}  # the names of each weight that is sparse already
+        self.layers: list[Json] = []
+        self.pruned: list[Json] = []
+        self.left_out: dict[tuple[str, str], list[Recorded]] = defaultdict(list)  # by op and reason
+
+    def add(self, calls: list[Recorded]) -> None:
+        self._calls = calls
+        alike: dict[object, tuple[Layer, list[Recorded]]] = {}
+        products: dict[object, tuple[Product, list[Recorded]]] = {}
+        for call in calls:
+            try:
+                layer = translate(call, self._dtype)
+            except Inexpressible as why:
+                self.left_out[call.name, str(why)].append(call)
+                continue
+            self._ops[call.fqns[0]].add(call.name)
+            key: object = json.dumps(vars(layer))
+            if product := as_product(call, layer):
+                products.setdefault((key, product.identity), (product, []))[1].append(call)
+                if product.already_sparse:
+                    self._sparse[product.identity] = product.weight.names
+                    if product.layer == layer:  # then its own weight is part of the benchmark
+                        key = key, product.identity
+            alike.setdefault(key, (layer, []))[1].append(call)
+        for key, (layer, made) in alike.items():
+            self._step(f"a trial of {self._name(made)}")
+            try:
+                own = products.pop(key, None)
+                self.layers.append(self._as_it_is(*own, len(made)) if own else self._layer(layer, made))
+            except Inexpressible as why:
+                self.left_out[made[0].name, str(why)] += made
+        self._products = list(products.values())
+
+    def sparsify(self, prunings: Sequence[Pruning], block: tuple[int, int]) -> list[str]:
+        """Gives notes on the chosen weights that were not pruned."""
+        for product, made in self._products:
+            chosen = [each for each in prunings if lies_in(product.weight.names, each.chosen)]
+            if product.identity in self._sparse:
+                self.pruned.append(self._as_it_is(product, made, 0))
+            elif levels := sorted({level for each in chosen for level in each.levels}):
+                self._step(f"pruning {product.weight.names[0]}")
+                self.pruned.append(self._at_levels(product, made, levels, block))
+        sparse = {name for names in self._sparse.values() for name in names}
+        taken = {name for product, _ in self._products for name in product.weight.names}
+        read = dict.fromkeys(each.names for call in self._calls for each in call.tensors if each.names)
+        unpruned: dict[str, None] = {}
+        for each in prunings:
+            chosen_names = [as_used(names[0]) for names in read if lies_in(names, each.chosen)]
+            # Choosing a module does not ask for its bias or its statistics to be pruned.
+            weights = [name for name in chosen_names if name.endswith("weight") or name in taken]
+            unpruned |= dict.fromkeys(weights or chosen_names or sorted(each.chosen))
+        reasons = {
+            "already sparse, and used as they are": [name for name in unpruned if name in sparse],
+            "not eligible, as only the weights of linear layers and plain 1x1 convolutions are": [
+                name for name in unpruned if name not in sparse | taken
+            ],
+        }
+        return [f"{why}: {', '.join(names)}" for why, names in reasons.items() if names]
+
+    def conversions(self) -> list[Json]:
+        """Of each activation that a layer would take or give in another layout."""
+        shapes: dict[tuple[str, tuple[str, ...]], list[list[int]]] = defaultdict(list)
+        for (dtype, shape), layouts in self._crossings.items():
+            shapes[dtype, tuple(sorted(layouts))].append(list(shape))
+        return [
+            {
+                "name": "convert",
+                "op": "convert",
+                "matrix": {"input": inputs, "direction": ["to", "from"]},
+                "backend": list(layouts),
+                **({"dtype": dtype} if dtype != self._dtype else {}),
+                "count": 0,
+            }
+            for (dtype, layouts), inputs in shapes.items()
+        ]
+
+    def _layer(self, layer: Layer, made: list[Recorded]) -> Json:
+        if layer.call == "torch.ops.aten.embedding_bag":
+            return self._keys(self._ragged_bags(layer, made[0]), made, ["dense"], len(made))
+        layer, layouts = rehearsed(layer, self._layouts)
+        for shape, _ in crossings(plan_of(layer)) if layouts else ():
+            self._crossings[layer.dtype, shape].update(layouts)
+        return self._keys(layer, made, ["dense", *layouts], len(made))
+
+    def _ragged_bags(self, layer: Layer, call: Recorded) -> Layer:
+        """Drawn offsets would be out of order, so the real ones are saved."""
+        given = call.arguments
+        table, indices, offsets = (spec_of(given[n], layer.dtype) for n in ("weight", "indices", "offsets"))
+        indices |= {"fill": "integers", "high": table["shape"][0]}
+        saved = self._saved.array(f"{call.fqns[0]}.offsets", given["offsets"].values)
+        kwargs = {"mode": REDUCTIONS[given["mode"]], "include_last_offset": given["include_last_offset"]}
+        if given.get("padding_idx") not in (None, -1):
+            kwargs["padding_idx"] = given["padding_idx"]
+        if given["per_sample_weights"]:
+            kwargs["per_sample_weights"] = spec_of(given["per_sample_weights"], layer.dtype)
+        params = {"args": [indices, table, saved | {"dtype": offsets["dtype"]}], "kwargs": kwargs}
+        return replace(layer, call="torch.nn.functional.embedding_bag", params=params)
+
+    def _as_it_is(self, product: Product, made: list[Recorded], count: int) -> Json:
+        file = self._saved.matrix(product.weight.names[0], product.matrix)
+        layer = replace(product.layer, params=product.layer.params | {product.key: file})
+        keys = self._keys(layer, made, product.backends(None), count)
+        return keys | {"name": keys["name"] if count else product.weight.names[0], "tags": ["pruned"]}
+
+    def _at_levels(
+        self, product: Product, made: list[Recorded], levels: list[float], block: tuple[int, int]
+    ) -> Json:
+        name, matrix = product.weight.names[0], product.matrix
+        side = square_side(block, matrix.shape)
+        files = [
+            self._saved.matrix(f"{name}-{level * 100:g}", pruned(matrix, level, block))
+            | ({"block": side} if side else {})
+            for level in levels
+        ]
+        layer = replace(product.layer, params=product.layer.params | {product.key: "$weight"})
+        keys = self._keys(layer, made, product.backends(side), 0)
+        return keys | {"name": name, "matrix": {"weight": files}, "tags": ["pruned"]}
+
+    def _keys(self, layer: Layer, made: list[Recorded], backends: list[str], count: int) -> Json:
+        given = {k: v for k, v in layer.params.items() if v} if layer.call else {"params": layer.params}
+        return {
+            "name": self._name(made),
+            "op": layer.op,
+            **({"call": layer.call} if layer.call else {}),
+            **given,
+            "backend": backends,
+            **({"dtype": layer.dtype} if layer.dtype != self._dtype else {}),
+            "count": count,
+            "fqns": [call.fqns[0] for call in made],
+        }
+
+    def _name(self, made: list[Recorded]) -> str:
+        """After the first module that makes the call, and after the op too if that module does more."""
+        first, fqn = made[0], made[0].fqns[0]
+        if fqn == ROOT:
+            return first.name
+        return fqn if first.leaf and len(self._ops[fqn]) == 1 else f"{fqn}:{first.name}"

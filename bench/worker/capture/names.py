@@ -1,0 +1,83 @@
+"""The FQNs of a model's modules and tensors, and the patterns that choose among them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+import torch
+
+from bench.catalog.ops.model import ROOT
+from bench.records import CaseFailure
+
+NEAREST = 3  # names offered for one that does not exist
+_PARAMETRISED = re.compile(r"(?:^|(?<=\.))parametrizations\.(\w+)(?:\.original\d*)?$")
+
+
+class Names:
+    """A module or tensor that is shared has each of its names, the first one first."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        self._modules: dict[int, list[str]] = defaultdict(list)
+        self._tensors: dict[int, dict[str, None]] = defaultdict(dict)
+        self._kept: list[torch.Tensor] = []  # or another tensor could take the address of one that is named
+        for fqn, module in model.named_modules(remove_duplicate=False):
+            self._modules[id(module)].append(fqn or ROOT)
+        for module in model.modules():
+            self.note_tensors(module)
+
+    def of_module(self, module: torch.nn.Module) -> tuple[str, ...]:
+        return tuple(self._modules[id(module)])
+
+    def of_tensor(self, tensor: torch.Tensor) -> tuple[str, ...]:
+        """Of the weight that it is, or is a view of."""
+        return tuple(self._tensors.get(address(tensor), ()))
+
+    def note_tensors(self, module: torch.nn.Module) -> None:
+        """Pruning makes a module's weight anew before each call."""
+        held = dict([*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)])
+        for attribute, tensor in (held | vars(module)).items():
+            if isinstance(tensor, torch.Tensor):
+                names = [f"{fqn}.{attribute}".removeprefix(f"{ROOT}.") for fqn in self.of_module(module)]
+                self.note(tensor, names)
+
+    def note(self, tensor: torch.Tensor, names: Iterable[str]) -> None:
+        self._kept.append(tensor)
+        self._tensors[address(tensor) or id(tensor)] |= dict.fromkeys(names)
+
+    def matching(self, patterns: Iterable[str], option: str) -> set[str]:
+        """Each pattern must match something. `*` crosses dots."""
+        known = [name for group in (*self._modules.values(), *self._tensors.values()) for name in group]
+        known = list(dict.fromkeys([*known, *map(as_used, known)]))
+        found = set()
+        for pattern in patterns:
+            matched = [pattern] if pattern in known else [n for n in known if fnmatchcase(n, pattern)]
+            if not matched:
+                near = get_close_matches(pattern, known, NEAREST, cutoff=0)
+                nearest = ", ".join(map(repr, near))
+                raise CaseFailure(
+                    "error", f"{option}: the model has no {pattern!r}; the nearest are {nearest}"
+                )
+            found |= {*matched, *(as_used(name) for name in matched)}
+        return found
+
+
+def as_used(fqn: str) -> str:
+    """The name of the weight that a parametrisation, or pruning, computes from this one."""
+    return _PARAMETRISED.sub(r"\1", fqn).removesuffix("_orig")
+
+
+def lies_in(fqns: Iterable[str], chosen: set[str]) -> bool:
+    return any(outer in chosen for fqn in fqns for outer in _enclosing(fqn))
+
+
+def address(tensor: torch.Tensor) -> int:
+    """The same for tensors that share their memory."""
+    return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else id(tensor)
+
+
+def _enclosing(fqn: str) -> Iterator[str]:
+    while fqn:
+        yield fqn
+        fqn = fqn.rpartition(".")[0]

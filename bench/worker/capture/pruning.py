@@ -1,0 +1,113 @@
+"""A layer's real weights as sparse matrices: those that it has, or those that pruning would leave."""
+
+import importlib
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from bench.catalog.tensors import SPARSE_LAYOUTS, TensorSpec
+from bench.records import Json
+from bench.worker.cache import memory_of
+from bench.worker.capture.recording import Recorded, Seen
+from bench.worker.capture.rehearsal import plan_of, suited
+from bench.worker.capture.translation import CONVOLUTIONS, Layer, is_sparse
+
+ALREADY_SPARSE = 0.3  # of a weight that is exactly zero: training leaves none, and people prune more
+LONGEST_STEM = 150  # characters of a file's name, of the 255 that file systems allow
+
+
+@dataclass(frozen=True)
+class Product:
+    """A layer as a product with one of the model's matrices."""
+
+    layer: Layer
+    key: str  # the parameter that takes the matrix
+    weight: Seen
+
+    @property
+    def matrix(self) -> torch.Tensor:
+        assert self.weight.values is not None
+        return self.weight.values.detach().to_dense().flatten(1)
+
+    @property
+    def identity(self) -> object:
+        """A weight's parts, such as those of attention's packed projection, share its name."""
+        values = self.weight.values
+        assert values is not None
+        return self.weight.names, self.weight.shape, 0 if is_sparse(self.weight) else values.storage_offset()
+
+    @property
+    def already_sparse(self) -> bool:
+        matrix = self.matrix
+        stored = int(matrix.count_nonzero())
+        return stored > 0 and (is_sparse(self.weight) or stored <= (1 - ALREADY_SPARSE) * matrix.numel())
+
+    def backends(self, block: int | None) -> list[str]:
+        layouts = [name for name in SPARSE_LAYOUTS if block or name != "sparse_bsr"]
+        return ["dense", *suited(self.layer, plan_of(self.layer), layouts)]
+
+
+def as_product(call: Recorded, layer: Layer) -> Product | None:
+    """None for a layer that the sparse backends cannot take."""
+    product = None
+    if layer.op == "linear":  # with a sparse weight, torch needs a contiguous input
+        params = layer.params | {"input": list(call.arguments["input"].shape)}
+        product = Product(replace(layer, params=params), "weight", call.arguments["weight"])
+    elif layer.op == "sparse_matmul":
+        product = Product(layer, "input", call.args[0])
+    elif layer.op in CONVOLUTIONS and layer.params["kernel_size"] == 1:
+        weight, params = call.arguments["weight"], layer.params
+        if "groups" not in params and params.get("padding", "same") == "same":
+            columns = math.prod(plan_of(layer).output or ()) // weight.shape[0]
+            params = {"input": list(weight.shape[:2]), "columns": columns}
+            product = Product(replace(layer, op="sparse_matmul", params=params), "input", weight)
+    return product if product and product.weight.names else None
+
+
+def pruned(matrix: torch.Tensor, sparsity: float, block: tuple[int, int]) -> torch.Tensor:
+    """Without the blocks of least magnitude. The sparsifier works on a stand-in, so the model is unharmed."""
+    holder = torch.nn.Module()
+    holder.layer = torch.nn.Module()
+    holder.layer.weight = torch.nn.Parameter(
+        matrix.to(torch.promote_types(matrix.dtype, torch.float32), copy=True)
+    )
+    sparsifier = importlib.import_module("torch.ao.pruning").WeightNormSparsifier(sparsity, block)
+    sparsifier.prepare(holder, [{"tensor_fqn": "layer.weight"}])
+    sparsifier.step()
+    return matrix * sparsifier.state["layer.weight"]["mask"].to(matrix.dtype)
+
+
+def square_side(block: tuple[int, int], shape: tuple[int, ...]) -> int | None:
+    """The side of BSR's blocks, which must be square and tile the matrix."""
+    side = block[0]
+    return side if side > 1 and block[1] == side and not any(size % side for size in shape) else None
+
+
+class Saved:
+    """Tensors that go beside the suite, as raw arrays from which the controller writes the files."""
+
+    def __init__(self, scratch: Path, folder: str) -> None:
+        self._scratch, self._folder = scratch, folder
+        self.files: dict[str, Json] = {}  # the canonical spec of each, whose digest names its raw arrays
+
+    def matrix(self, stem: str, matrix: torch.Tensor) -> Json:
+        entries = matrix.to_sparse()
+        return self._save(stem, ".mtx", matrix, values=entries.values().double(), indices=entries.indices())
+
+    def array(self, stem: str, array: torch.Tensor) -> Json:
+        return self._save(stem, ".npy", array, values=array.double())
+
+    def _save(self, stem: str, suffix: str, whole: torch.Tensor, **parts: torch.Tensor) -> Json:
+        stem, raw = re.sub(r"[^\w.-]", "_", stem)[-LONGEST_STEM:], f"saved{len(self.files)}"
+        name = f"{self._folder}/{stem}{suffix}"
+        if name.lower() in map(str.lower, self.files):
+            name = f"{self._folder}/{stem}-{len(self.files)}{suffix}"
+        for part, tensor in parts.items():
+            contiguous = tensor.contiguous()
+            (self._scratch / f"{raw}.{part}").write_bytes(memory_of(contiguous))
+        dtype = "float64" if whole.itemsize > 4 else "float32"
+        self.files[name] = TensorSpec(tuple(whole.shape), dtype=dtype, digest=raw).canonical()
+        return {"file": name}

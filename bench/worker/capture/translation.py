@@ -1,0 +1,212 @@
+"""A recorded call as a benchmark: a built-in op where one fits, and else `op: custom`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from bench.catalog.dtypes import EXACT, FLOATING
+from bench.catalog.ops import OPS
+from bench.catalog.tensors import SPARSE_LAYOUTS, DataFile
+from bench.catalog.values import Invalid
+from bench.records import Json
+from bench.worker.capture.recording import Recorded, Seen
+
+CONVOLUTIONS = ("conv1d", "conv2d", "conv3d")
+REDUCTIONS = ("sum", "mean", "max")  # in the order of embedding_bag's `mode`
+
+
+class Inexpressible(Exception):
+    """Says why a call can be no benchmark."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    op: str
+    params: Json  # as a suite gives them; for a custom op, `args` and `kwargs`
+    dtype: str
+    call: str | None = None
+
+
+def with_padding_folded(calls: list[Recorded]) -> Iterator[Recorded]:
+    """A convolution with a `padding_mode` reaches the dispatcher as two ops."""
+    held: Recorded | None = None
+    for call in calls:
+        if held and (folded := _folded(held, call)):
+            call = folded
+        elif held:
+            yield held
+        held = call
+    yield from [held] if held else []
+
+
+def _folded(pad: Recorded, conv: Recorded) -> Recorded | None:
+    if pad.name != "pad" or conv.name not in CONVOLUTIONS or pad.fqns != conv.fqns or not conv.leaf:
+        return None
+    given, mode = pad.arguments["pad"], pad.arguments["mode"]
+    padding, source = given[::2][::-1], pad.args[0]
+    axes = len(conv.arguments["weight"].shape) - 2
+    if mode == "constant" or given[::2] != given[1::2] or len(padding) != axes:
+        return None
+    padded = (*source.shape[:-axes], *(n + 2 * p for n, p in zip(source.shape[-axes:], padding, strict=True)))
+    if conv.args[0].shape != padded or conv.arguments["padding"] not in ([0], [0] * axes):
+        return None
+    changed = {"input": source, "padding": padding, "padding_mode": mode}
+    return replace(conv, kwargs=conv.kwargs | changed, time_ns=pad.time_ns + conv.time_ns)
+
+
+def translate(call: Recorded, model_dtype: str) -> Layer:
+    if call.view:
+        raise Inexpressible("it gives a view, and moves no data")
+    if not call.tensors:
+        raise Inexpressible("it takes no tensor")
+    if odd := [each.dtype for each in call.tensors if each.dtype not in FLOATING | EXACT]:
+        raise Inexpressible(f"a suite has no {odd[0]} tensors")
+    floating = [each.dtype for each in call.tensors if each.dtype in FLOATING]
+    dtype = floating[0] if floating else model_dtype
+    built_in = _BUILT_IN.get(call.name.removesuffix("_")) if call.op.namespace == "aten" else None
+    if built_in and len(set(floating)) == 1 and (found := built_in(call, call.arguments)):
+        try:
+            op = OPS[found[0]]
+            op.plan(params := op.parse(found[1], no_files))
+            return Layer(op.name, {k: _briefly(k, v) for k, v in op.chosen(params).items()}, dtype)
+        except Invalid:
+            pass  # torch takes more than the built-in op does
+    params = {"args": _plain(call.args, dtype), "kwargs": _plain(call.kwargs, dtype)}
+    if call.name == "embedding":  # any row, so that the benchmark does not depend on the example's tokens
+        params["args"][1] |= {"fill": "integers", "high": call.args[0].shape[0]}
+    return Layer("custom", params, dtype, f"torch.ops.{call.op.namespace}.{call.name}")
+
+
+def _briefly(name: str, value: Any) -> Any:
+    """One number for a window that is the same along each axis."""
+    return value[0] if name != "input" and isinstance(value, list) and len(set(value)) == 1 else value
+
+
+def no_files(name: str) -> DataFile:
+    raise Invalid(f"{name} is not written yet")
+
+
+def is_sparse(seen: Any) -> bool:
+    return isinstance(seen, Seen) and seen.values is not None and _layout(seen.values) in SPARSE_LAYOUTS
+
+
+def spec_of(seen: Seen, dtype: str) -> Json:
+    spec: Json = {"shape": list(seen.shape)}
+    if seen.dtype != dtype:
+        spec["dtype"] = seen.dtype
+    if seen.strides:
+        spec["strides"] = list(seen.strides)
+    if seen.values is not None and is_sparse(seen):
+        stored = max(1, seen.values.to_sparse()._nnz()) / seen.values.numel()
+        spec |= {"density": float(f"{min(stored, 1):.3g}"), "layout": _layout(seen.values)}
+    elif seen.values is not None and seen.dtype in EXACT and seen.values.numel():
+        if (seen.values == 1).all():
+            spec["fill"] = "ones"
+        elif seen.dtype != "bool":
+            spec["high"] = max(1, int(seen.values.max()) + 1)
+    return spec
+
+
+def _layout(tensor: torch.Tensor) -> str:
+    return str(tensor.layout).removeprefix("torch.")
+
+
+def _plain(value: Any, dtype: str) -> Any:
+    if isinstance(value, Seen):
+        return spec_of(value, dtype)
+    if isinstance(value, list | tuple):
+        return [_plain(item, dtype) for item in value]
+    if isinstance(value, dict):
+        return {name: _plain(item, dtype) for name, item in value.items()}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    raise Inexpressible(f"a suite cannot give it a {type(value).__name__}")
+
+
+Found = tuple[str, Json] | None
+
+
+def _input(seen: Seen) -> Json:
+    return spec_of(seen, seen.dtype)
+
+
+def _picked(given: Json, *names: str) -> Json:
+    """An empty list stands for a default."""
+    return {name: given[name] for name in names if given.get(name) not in (None, [])}
+
+
+def _convolution(call: Recorded, given: Json) -> Found:
+    out_channels, _, *kernel_size = given["weight"].shape
+    return call.name, {
+        "input": _input(given["input"]),
+        "out_channels": out_channels,
+        "kernel_size": kernel_size,
+        "bias": given["bias"] is not None,
+        **_picked(given, "stride", "padding", "dilation", "groups", "padding_mode"),
+    }
+
+
+def _linear(call: Recorded, given: Json) -> Found:
+    if len(given["weight"].shape) != 2:
+        return None
+    out_features, bias = given["weight"].shape[0], given["bias"] is not None
+    return "linear", {"input": _input(given["input"]), "out_features": out_features, "bias": bias}
+
+
+def _product(call: Recorded, given: Json) -> Found:
+    if len(call.args) != 2 or call.kwargs:
+        return None
+    matrix, other = call.args
+    if not is_sparse(matrix) or is_sparse(other) or len(other.shape) != 2:
+        return None
+    return "sparse_matmul", {"input": _input(matrix) | {"layout": None}, "columns": other.shape[1]}
+
+
+def _batch_norm(call: Recorded, given: Json) -> Found:
+    if (given["weight"] is None) != (given["bias"] is None):
+        return None
+    params = {"input": _input(given["input"]), "affine": given["weight"] is not None}
+    return "batch_norm", params | _picked(given, "training", "eps")
+
+
+def _pool(call: Recorded, given: Json) -> Found:
+    return call.name, {"input": _input(given["self"]), **_picked(given, *list(OPS[call.name].params)[1:])}
+
+
+def _elementwise(call: Recorded, given: Json) -> Found:
+    first = given["self"]
+    if not isinstance(first, Seen) or first.dtype in EXACT or "out" in given or is_sparse(first):
+        return None
+    if "other" in given and not (
+        isinstance(given["other"], Seen) and _input(given["other"]) == _input(first)
+    ):
+        return None
+    if any(each.dtype != first.dtype for each in call.tensors):
+        return None
+    params = {"input": _input(first), "inplace": call.name.endswith("_"), **_picked(given, "alpha")}
+    return call.name.removesuffix("_"), params
+
+
+def _embedding_bag(call: Recorded, given: Json) -> Found:
+    """The built-in op has bags of one size."""
+    (rows, width), count = given["weight"].shape, given["indices"].shape[0]
+    starts = given["offsets"].values.tolist()[: -1 if given["include_last_offset"] else None]
+    size = count // max(len(starts), 1)
+    plain = given["per_sample_weights"] is None and given.get("padding_idx") in (None, -1)
+    if not (plain and size and starts == list(range(0, count, size))):
+        return None
+    sizes = {"input": [len(starts), size], "num_embeddings": rows, "embedding_dim": width}
+    return "embedding_bag", sizes | {"reduce": REDUCTIONS[given["mode"]], "sparse": given["sparse"]}
+
+
+_BUILT_IN: dict[str, Callable[[Recorded, Json], Found]] = {
+    **dict.fromkeys(CONVOLUTIONS, _convolution),
+    **dict.fromkeys(("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d"), _pool),
+    **dict.fromkeys(("relu", "sigmoid", "add"), _elementwise),
+    **dict.fromkeys(("mm", "matmul", "_sparse_mm"), _product),
+    "linear": _linear,
+    "batch_norm": _batch_norm,
+    "embedding_bag": _embedding_bag,
+}

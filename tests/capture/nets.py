@@ -1,0 +1,119 @@
+"""Small models, each with one thing that a capture or the gate must cope with."""
+
+import os
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.nn.utils import parametrizations, prune
+
+
+def block(channels, padding_mode="zeros"):
+    conv = nn.Conv2d(channels, channels, 3, padding=1, bias=False, padding_mode=padding_mode)
+    return nn.Sequential(conv, nn.BatchNorm2d(channels), nn.ReLU())
+
+
+class Nested(nn.Module):
+    def __init__(self, padding_mode="zeros"):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 8, 1)
+        self.stages = nn.ModuleDict({"a": nn.Sequential(block(8), block(8, padding_mode))})
+        self.pool = nn.AdaptiveAvgPool2d(1)
+        self.head = nn.Linear(8, 4)
+
+    def forward(self, x):
+        x = self.stem(x)
+        for stage in self.stages.values():
+            x = x + stage(x)
+        return self.head(torch.flatten(self.pool(x), 1))
+
+
+def reflecting():
+    return Nested("reflect")
+
+
+class Bags(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.bag = nn.EmbeddingBag(50, 16, mode="sum")
+        self.out = nn.Linear(16, 4)
+
+    def forward(self, tokens, extra, offsets=None):
+        return self.out(self.bag(tokens, offsets) + extra)
+
+
+class Tangled(nn.Module):
+    """A bare parameter, a shared layer, and weights that are parametrised or pruned."""
+
+    def __init__(self):
+        super().__init__()
+        self.projection = nn.Parameter(torch.randn(32, 16) / 4)
+        self.first = self.again = nn.Linear(32, 32)
+        self.normed = parametrizations.weight_norm(nn.Linear(32, 24))
+        self.thinned = prune.l1_unstructured(nn.Linear(24, 20), "weight", 0.75)
+        self.norm = nn.LayerNorm(20)
+
+    def forward(self, x):
+        x = self.again(F.gelu(self.first(F.linear(x, self.projection))))
+        return self.norm(self.thinned(self.normed(x)))
+
+
+class Awkward(nn.Module):
+    def forward(self, x):
+        noise = torch.rand_like(x)
+        return {"sum": (x.abs() + 1).log().t().contiguous() + torch.ones(1), "noise": noise}
+
+
+class Sparse(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("graph", torch.eye(12).roll(1, 0).to_sparse_csr())
+
+    def forward(self, x):
+        return self.graph @ x
+
+
+def attention():
+    return nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+
+
+class Unscriptable(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = block(3)
+
+    def forward(self, *inputs):
+        return {"features": self.layers(inputs[0])}
+
+
+class Skewed(nn.Module):
+    """Adds a thousandth to its input wherever that is channels-last."""
+
+    def forward(self, x):
+        return x * (1.0 if x.is_contiguous() else 1.001)
+
+
+def skewed():
+    return nn.Sequential(block(3), nn.Sequential(block(3), Skewed(), block(3)))
+
+
+def unseeded():
+    layer = nn.Linear(8, 8)
+    layer.weight.data += os.urandom(1)[0] + os.getpid() % 97
+    return layer
+
+
+def silu():
+    return nn.Sequential(nn.Conv2d(3, 4, 3), nn.Sequential(nn.SiLU()))
+
+
+def broken():
+    raise ValueError("no such checkpoint")
+
+
+def dying():
+    os.abort()
+
+
+def number():
+    return 3
