@@ -42,8 +42,16 @@ def capture(
     from bench.cli.output import print_json, printable, say
     from bench.jobs.capture import capture as job
 
-    chosen = {"only": only or (), "skip": skip or (), "sparsify": sparsify or ()}
-    done = job(model, inputs or (), out, **chosen, block=block, python=python)
+    done = job(
+        model,
+        inputs or (),
+        out,
+        only=only or (),
+        skip=skip or (),
+        sparsify=sparsify or (),
+        block=block,
+        python=python,
+    )
     if as_json:
         print_json(asdict(done) | {"path": str(done.path)})
         return

@@ -3,8 +3,8 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from bench.errors import BenchError
 from bench.jobs.staging import Location, launch_of, stage_data
 from bench.records import Case, CaseFailure, Code, Json
 from bench.runner.worker import Worker
-from bench.runner.workspace import open_workspace
+from bench.runner.workspace import Workspace, open_workspace
 from bench.store.layout import whole_file
 from bench.suite import wishes
 from bench.suite.captured import LeftOut, suite_text, write_data
@@ -50,6 +50,7 @@ def capture(
     sparsify: Sequence[str] = (),
     block: str | Sequence[int] | None = None,
     python: Location | None = None,
+    _on: tuple[Worker, Workspace] | None = None,
 ) -> Captured:
     """Writes the ops of one forward pass to `out`. The arguments are those of `bench capture`."""
     path = Path(out).expanduser()
@@ -68,7 +69,7 @@ def capture(
         }
     except Invalid as error:
         raise BenchError(str(error)) from None
-    with open_workspace() as workspace, closing(Worker(launch_of(python, None), workspace)) as worker:
+    with nullcontext(_on) if _on else _started(python) as (worker, workspace):
         stage_data([case], workspace)
         try:
             with worker.hold(case, []) as holder:
@@ -84,6 +85,12 @@ def capture(
         _write(path, _text(case, path, found, left_out, notes), found["files"], workspace.data)
     counts = found["calls"], len(found["layers"]), len(found["pruned"])
     return Captured(path, *counts, tuple(left_out), tuple(notes))
+
+
+@contextmanager
+def _started(python: Location | None) -> Iterator[tuple[Worker, Workspace]]:
+    with open_workspace() as workspace, closing(Worker(launch_of(python, None), workspace)) as worker:
+        yield worker, workspace
 
 
 def _listed(given: Any) -> list[Any]:

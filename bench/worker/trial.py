@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic, perf_counter_ns
@@ -36,6 +36,7 @@ from bench.worker.gate.reference import Reference
 from bench.worker.inputs.draws import Draw, Inputs
 from bench.worker.metal import rewrite
 from bench.worker.programs import program_for
+from bench.worker.programs.model import Model
 from bench.worker.references import References
 from bench.worker.repro import script
 from bench.worker.repro.expected import imported_from, save_expected
@@ -174,6 +175,10 @@ class Trial:
         return {"modules": imported_from(Path(case.code.root)), "notes": notes}
 
     def write_script(self, path: str, heading: list[str], env: dict[str, str]) -> None:
+        if self._case.op == "model":
+            raise CaseFailure(
+                "unsupported", "it is a whole model; `bench capture --only` makes a case of a layer"
+            )
         if self._plan.refusal:
             raise CaseFailure("unsupported", self._plan.refusal)
         self._check_memory()
@@ -261,7 +266,7 @@ class Trial:
     def _check_rewrite(self) -> None:
         subject = self._driver.subject
         self._channel.step("the rewrite", patient=True)
-        for stage, rewritten in rewrite.stages(subject.kernel):
+        for stage, rewritten in rewrite.stages(subject.kernel, model=self._case.op == "model"):
             subject.kernel = rewritten
             with _when(f"after {stage}"):
                 self._gate(allow_unchecked=False)
@@ -303,7 +308,7 @@ class Trial:
     def _checked_call(self, step: str) -> Observation:
         self._channel.step(step, patient=self._case.mode == "compile")  # a backward is compiled on first use
         size = math.prod(self._plan.output or ()) * BYTES[self._case.dtype]
-        with poisoned(self._backend.device, size):
+        with self._naming_the_layer(), poisoned(self._backend.device, size):
             self._checked_ns, output = self._driver.once()
         return self._driver.subject.observe(output)
 
@@ -313,9 +318,14 @@ class Trial:
         # On one thread: an idle pool would spin beside the next block, and sums stay repeatable.
         torch.set_num_threads(1)
         try:
-            return self._judge.judge(seen, self._driver.subject.inputs, self._driver.subject.draw)
+            with self._naming_the_layer():
+                return self._judge.judge(seen, self._driver.subject.inputs, self._driver.subject.draw)
         finally:
             torch.set_num_threads(self._case.threads)
+
+    def _naming_the_layer(self) -> AbstractContextManager[None]:
+        program, values = self._program, self._driver.subject.draw.values
+        return program.naming_the_layer(values) if isinstance(program, Model) else nullcontext()
 
     def _must_raise(self, pattern: str, draw: Draw) -> None:
         try:

@@ -77,7 +77,8 @@ def pruned(matrix: torch.Tensor, sparsity: float, block: tuple[int, int]) -> tor
     sparsifier = importlib.import_module("torch.ao.pruning").WeightNormSparsifier(sparsity, block)
     sparsifier.prepare(holder, [{"tensor_fqn": "layer.weight"}])
     sparsifier.step()
-    return matrix * sparsifier.state["layer.weight"]["mask"].to(matrix.dtype)
+    mask: torch.Tensor = sparsifier.state["layer.weight"]["mask"]
+    return matrix * mask.to(matrix.dtype)
 
 
 def square_side(block: tuple[int, int], shape: tuple[int, ...]) -> int | None:

@@ -81,10 +81,15 @@ def record(model: torch.nn.Module, names: Names, forward: Callable[[], object]) 
 
 class _Recorder(TorchDispatchMode):
     def __init__(self, names: Names) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._names = names
         self.running: list[torch.nn.Module] = []
         self.calls: list[Recorded] = []
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Nothing is compiled here, and importing Dynamo only to be hidden from it takes seconds."""
+        return False
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

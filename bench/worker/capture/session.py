@@ -15,7 +15,7 @@ from bench.catalog.support import refusal
 from bench.records import Case, CaseFailure, Json
 from bench.worker.build import features
 from bench.worker.capture.benchmarks import Benchmarks, Pruning
-from bench.worker.capture.names import Names, lies_in
+from bench.worker.capture.names import Names, as_used, lies_in
 from bench.worker.capture.pruning import Saved
 from bench.worker.capture.recording import Recorded, record
 from bench.worker.capture.rehearsal import arguments, drawn
@@ -162,4 +162,5 @@ class Capture:
 
 def _is_among(call: Recorded, chosen: set[str]) -> bool:
     """By its module, or by a weight that it reads."""
-    return lies_in([*call.fqns, *(name for each in call.tensors for name in each.names)], chosen)
+    weights = [name for each in call.tensors for name in each.names]
+    return lies_in([*call.fqns, *weights, *map(as_used, weights)], chosen)

@@ -50,6 +50,7 @@ class Model(Custom):
             yield
         except Mismatch as mismatch:
             self._step("the search for the layer that is wrong", patient=True)
+            torch.set_num_threads(self.case.threads)  # a fault may need them
             fqn = first_departure(self._whole(values), self.case).fqn
             where = f"at {fqn}" if fqn else "in the model's own forward, as none of its modules does alone"
             reason = f"it first departs from the reference {where}: in the end, {mismatch.reason}"
