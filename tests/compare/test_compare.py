@@ -1,4 +1,4 @@
-"""Real workers. Planted changes are hundredfold and the threshold is wide, so that no load can turn a verdict."""
+"""Real workers. Planted changes are huge and the threshold is wide, so that no load can turn a verdict."""
 
 import contextlib
 import json
