@@ -11,6 +11,10 @@ _EXPORTS = {
     "Result": "bench.records",
     "Run": "bench.records",
     "check": "bench.jobs.check",
+    "compare": "bench.jobs.compare",
+    "export": "bench.jobs.export",
+    "import_results": "bench.jobs.importing",
+    "regressions": "bench.jobs.regressions",
     "load": "bench.jobs.load",
     "run": "bench.jobs.run",
 }
