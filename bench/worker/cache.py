@@ -40,7 +40,7 @@ class Cache:
         tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
         size = max(LEAST_CHARGE_BYTES, sum(tensor.nbytes for tensor in tensors.values()))
         if size <= self._most_bytes // 2:
-            draft = path.with_suffix(".draft")
+            draft = path.with_suffix(f".{os.getpid()}.draft")
             try:
                 self._make_room(size)
                 _write(draft, facts, tensors)

@@ -175,7 +175,14 @@ def _expected(
         return Expected(value, torch.zeros((), dtype=torch.float64), name)
     precision = Precision(max(dtype, coarsest, key=roundoff))
     size = value.abs().nan_to_num_(0.0, 0.0)
-    some = size.flatten()[:: size.numel() // MEDIAN_SAMPLE | 1]
-    typical = some[some > 0].median().nan_to_num(0.0)
+    # A few draws may all leave an element nearly still. Where cancellation is the rule, as in a variance,
+    # the typical result is too small to make up for that, and the typical sensitivity is not.
+    moved, typical = moved.clamp(min=_typical(moved)), _typical(size)
     share = OWN_ROUNDINGS * precision.unit + SUM_ROUNDINGS * precision.accumulator
     return Expected(value, size.add_(moved).add_(typical).mul_(share).add_(precision.underflow), name)
+
+
+def _typical(sizes: torch.Tensor) -> float:
+    """The median of those that are not zero."""
+    some = sizes.flatten()[:: sizes.numel() // MEDIAN_SAMPLE | 1]
+    return float(some[some > 0].median().nan_to_num(0.0))
