@@ -36,6 +36,9 @@ def compare(
     series: options.Series = "default",
     commit: options.Commit = None,
     commit_date: options.CommitDate = None,
+    shard: options.Shard = None,
+    group: options.Group = None,
+    cluster: options.Cluster = None,
     fail_on: options.FailOn = None,
     require: options.Require = None,
     markdown: sides.Markdown = None,
@@ -44,6 +47,7 @@ def compare(
     """Compare two builds, two copies of a kernel, or rivals, in lockstep, and store the verdicts."""
     from bench.cli import findings, output, progress, verdicts
     from bench.cli.show import print_stored
+    from bench.cli.summary import write_job_summary
     from bench.jobs.compare import compare as job
 
     def announce(manifest: Manifest) -> None:
@@ -73,6 +77,9 @@ def compare(
                 series=series,
                 commit=commit,
                 commit_date=commit_date,
+                shard=shard,
+                group=group,
+                cluster=cluster,
                 _watch=watch,
                 _announce=announce,
             )
@@ -85,4 +92,8 @@ def compare(
         raise typer.Exit(policy.exit_status([])) from None
     print_stored(done, as_json)
     verdicts.write_markdown(done, markdown)
+    write_job_summary(done)
+    if done.manifest.shard and not done.results:
+        output.say("No case falls to this shard.")
+        return
     raise typer.Exit(policy.exit_status(done.results))

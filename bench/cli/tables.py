@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 
 from bench import wording
-from bench.catalog.axes import AXES
 from bench.cli.grid import Cell, print_grid
 from bench.cli.output import console, printable
+from bench.interop.outgoing import variant
 from bench.records import STATUSES, Case, Result, Run, digest
 
 MOST_NAMED = 3  # cases for one reason, such as a compiler's error that they all share
@@ -17,18 +17,14 @@ _HEADER = "benchmark", "case", "backend", "status", "time", "spread", "vs dense"
 _STYLES = {"ok": "green", "unsupported": "dim", "unchecked": "yellow"}
 
 
-def variant(case: Case) -> str:
-    """The case's parameters and axes, but for the backend and whatever is at its default."""
-    axes = {k: v for k, v in case.axes.items() if k != "backend" and v != AXES[k].default}
-    words = [f"threads={value}" if name == "threads" else value for name, value in axes.items()]
-    return " ".join([case.label, *words]).strip()
-
-
 def print_run(run: Run) -> None:
     out, manifest = console(), run.manifest
     print_results(run.results, out)
     label = f" ({manifest.label})" if manifest.label else ""
-    out.print(printable(f"run {run.id}{label}: torch {manifest.build.torch} on {manifest.machine.cpu}"))
+    source = (
+        f"from {manifest.details['tool']}" if manifest.kind == "import" else f"torch {manifest.build.torch}"
+    )
+    out.print(printable(f"run {run.id}{label}: {source} on {manifest.machine.cpu}"))
     if not run.finished:
         waiting = f", and {wording.count(run.pending, 'case')} had no visit" if run.pending else ""
         out.print(f"This run is unfinished{waiting}. `bench run --resume` finishes it.", style="yellow")
@@ -64,6 +60,7 @@ def _rows(group: Sequence[Result]) -> list[list[Cell]]:
         remarks += ["own reference"] if result.evidence.reference == "self" else []
         remarks += [f"tolerance {case.tolerance}"] if case.tolerance else []
         remarks += ["raised as it should"] if case.raises and result.status == "ok" else []
+        remarks += [f"{result.figure.value:.12g} {result.figure.unit}".strip()] if result.figure else []
         row: list[Cell] = [
             *((case.name, variant(case)) if result is group[0] else ("", "")),
             (case.backend, "bold" if best else ""),
@@ -92,7 +89,8 @@ def _print_reasons(results: Sequence[Result], out: Console) -> None:
             remarks.setdefault(remark, []).append(result.case)
     for (kind, style, text), cases in remarks.items():
         for case in cases[:MOST_NAMED]:
-            line(f"{kind}: {case.suite}/{case.name} {variant(case)} on {case.backend} [{case.id}]", style)
+            words = case.name, variant(case), case.backend and f"on {case.backend}"
+            line(f"{kind}: {case.suite}/{' '.join(filter(None, words))} [{case.id}]", style)
         if len(cases) > MOST_NAMED:
             line(f"{kind}: {len(cases) - MOST_NAMED:,} more", style)
         line(f"  {text}")

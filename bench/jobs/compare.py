@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bench import __version__
 from bench.errors import BenchError, NothingToMeasure
-from bench.jobs import differences, provenance
+from bench.jobs import contests, differences, provenance
 from bench.jobs.pairing import pair_builds, pair_rivals
 from bench.jobs.staging import Location, stage_data
-from bench.records import Case, Json, Manifest, Result, Run, Settings, Visit
+from bench.records import Case, Json, Manifest, Result, Run, Settings
 from bench.runner import snapshots
 from bench.runner.contest import Contest
 from bench.runner.lockstep import BASE, HEAD
-from bench.runner.machine import describe_machine
 from bench.runner.process import find_python
 from bench.runner.schedule import Watcher
+from bench.runner.shards import take_shard
 from bench.runner.sides import Pair, SideError, Sides
 from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch
-from bench.runner.workspace import open_workspace
-from bench.stats.estimate import summarise
+from bench.runner.workspace import Workspace, open_workspace
 from bench.stats.groups import groups_of
 from bench.store import writer
 from bench.store.amend import complete_details
@@ -59,6 +59,9 @@ def compare(
     series: str = "default",
     commit: str | None = None,
     commit_date: str | None = None,
+    shard: str | None = None,
+    group: str | None = None,
+    cluster: str | None = None,
     _watch: Watcher | None = None,
     _announce: Callable[[Manifest], None] | None = None,
 ) -> Run:
@@ -80,13 +83,20 @@ def compare(
     else:
         pairs = pair_builds(cases, base_root, head_root)
 
-    with open_sides(named, cases, isolation, allow_unchecked) as sides:
+    part, own = take_shard([pair.head for pair in pairs], shard, group)
+    kept = {case.id for case in own}
+    pairs = [pair for pair in pairs if pair.head.id in kept]
+
+    work = contests.Lockstep(partial(_sides_in, named, isolation, allow_unchecked), threshold, budget)
+    with contests.begin(work, pairs, cases, cluster, _watch) as sides:
         now = datetime.now(timezone.utc)
         manifest = Manifest(
             id=writer.new_run_id(now),
             time=now.isoformat(timespec="microseconds"),
             build=sides.builds[HEAD],
-            machine=describe_machine(),
+            machine=sides.machine,
+            other_machines=sides.other_machines,
+            shard=part,
             settings=Settings(allow_unchecked=allow_unchecked),
             label=label,
             series=series,
@@ -101,7 +111,7 @@ def compare(
             _announce(manifest)
         stored = writer.create(Path(results), manifest, [pair.head for pair in pairs])
         with writer.journal_of(stored) as journal:
-            found = compare_pairs(sides, pairs, threshold, budget, _watch, journal.append)
+            found = sides.results(journal.append)
             details = _details(named, sides, pairs, threshold, across, found)
             complete_details(stored, details)
             journal.seal(found)
@@ -114,18 +124,9 @@ def compare_pairs(
     threshold: float,
     budget: float | None,
     watch: Watcher | None = None,
-    record: Callable[[Visit], None] | None = None,
 ) -> tuple[Result, ...]:
-    """The comparison itself, which loads and stores nothing. `record` is given each visit as it ends."""
-    visits: dict[str, list[Visit]] = {pair.head.id: [] for pair in pairs}
-    for made in Contest(sides, threshold, budget, watch).visits(pairs):
-        if record:
-            record(made)
-        # Only the last verdict counts, and each lists every replica before it.
-        if earlier := visits[made.case_id]:
-            earlier[-1] = replace(earlier[-1], verdict=None)
-        earlier.append(made)
-    return tuple(summarise(pair.head, visits[pair.head.id]) for pair in pairs)
+    """The comparison itself, which loads and stores nothing."""
+    return contests.results_of(pairs, Contest(sides, threshold, budget, watch).visits(pairs))
 
 
 @contextmanager
@@ -133,16 +134,24 @@ def open_sides(
     named: Sequence[Side], cases: Sequence[Case], isolation: Isolation | None, allow_unchecked: bool = False
 ) -> Iterator[Sides]:
     """Base's and head's interpreters, with the data of these cases at hand. It may raise SideError."""
+    with open_workspace() as workspace, _sides_in(named, isolation, allow_unchecked, workspace) as sides:
+        stage_data(cases, workspace)
+        yield sides
+
+
+@contextmanager
+def _sides_in(
+    named: Sequence[Side], isolation: Isolation | None, allow_unchecked: bool, workspace: Workspace
+) -> Iterator[Sides]:
     if isolation not in (None, "fork", "spawn"):
         raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
     launches = [launch_of(side, named[side], isolation) for side in (BASE, HEAD)]
-    with open_workspace() as workspace, closing(Sides(launches, workspace, allow_unchecked)) as sides:
+    with closing(Sides(launches, workspace, allow_unchecked)) as sides:
         for side, build in enumerate(sides.builds):
             if (kept := snapshots.find(named[side].build)) and not kept.is_loaded_by(build, named[side].env):
                 raise SideError(
                     side, f"snapshot {kept.name} no longer loads the libraries that it was made of"
                 )
-        stage_data(cases, workspace)
         yield sides
 
 
@@ -168,7 +177,7 @@ def check_limits(threshold: float, budget: float | None = None) -> None:
 
 def _details(
     named: Sequence[Side],
-    sides: Sides,
+    sides: contests.Underway,
     pairs: Sequence[Pair],
     threshold: float,
     across: str | None,

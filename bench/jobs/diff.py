@@ -96,6 +96,8 @@ def _verdict(
     if base.evidence.device != head.evidence.device and not any_machine:
         devices = f"{base.evidence.device} in base, and on {head.evidence.device} in head"
         return replace(verdict, explanation=f"it ran on {devices}; --any-machine compares them")
+    if base.evidence.machine != head.evidence.machine and not any_machine:
+        return replace(verdict, explanation="it ran on two kinds of machine; --any-machine compares them")
     ratio = head.time_ns / base.time_ns
     reach = max(map(unpaired.reach_of, (base, head), noise))
     outcome = beside_threshold(math.log(ratio), reach, math.log1p(threshold / 100))
