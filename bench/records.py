@@ -117,6 +117,8 @@ class Case:
     flops: float | None = None
     bytes: float | None = None
     density: float | None = None
+    count: int | None = None  # of such calls in one pass of a model; 0 for one that it might make instead
+    fqns: tuple[str, ...] = ()  # the module that makes each
 
     @property
     def axes(self) -> Json:
@@ -144,6 +146,8 @@ class Case:
             "label": self.label,
             "call": self.code.call,
             "tags": list(self.tags),
+            "count": self.count,
+            "fqns": list(self.fqns),
             "cache": "cold" if self.cold else "warm",
             "tolerance": to_json(self.tolerance) if self.tolerance else None,
         }

@@ -12,6 +12,7 @@ from bench.errors import BenchError
 from bench.records import Json, Result, Run, Verdict, to_json
 from bench.report import verdict_text as text
 from bench.report.markdown import comparison_markdown
+from bench.stats.models import effects_in
 
 _HEADER = "verdict", "benchmark", "case", "base", "head", "change", "95% interval", "replicas", ""
 _STYLES = {
@@ -36,6 +37,7 @@ def comparison_json(run: Run) -> Json:
             name: manifest.details[name]
             for name in ("threshold", "across", "identical", "differences", "groups")
         },
+        "models": [to_json(effect) for effect in effects_in(run)],
         "results": [result.public() for result in run.results],
     }
 
@@ -61,6 +63,8 @@ def print_comparison(run: Run) -> None:
     out.print()
     for group in text.groups_shown(run):
         _line(out, f"geometric mean, {group['label']}: {text.mean_text(group)}")
+    for effect in effects_in(run):
+        _line(out, f"model {text.effect_text(effect)}")
     _line(out, text.tally(run), "bold")
     if "unpaired" not in manifest.details:
         _line(

@@ -45,6 +45,8 @@ class Entry:
     prepare_ns: float | None
     value: float | None
     unit: str | None
+    count: int | None
+    fqns: list[str] | None
 
     @property
     def known_fault(self) -> bool:

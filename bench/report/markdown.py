@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from bench import wording
 from bench.records import Result, Run, Verdict
 from bench.report import verdict_text as text
+from bench.stats.models import effects_in
 
 COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 characters; the rest is for a marker
 LONGEST_TEXT = 400  # characters of any one name, reason or sentence
@@ -38,6 +39,7 @@ def _document(run: Run, judged: Sequence[Judged], count: int) -> str:
         "\n".join(f"- {_plain(sentence)}" for sentence in text.preamble(run)),
         _table(notable, across),
         "\n".join(f"- Geometric mean, {_plain(group['label'])}: {text.mean_text(group)}" for group in groups),
+        "\n".join(f"- Model {_plain(text.effect_text(effect))}" for effect in effects_in(run)[:MOST_GROUPS]),
         _folded("Why", "\n".join(line for each in notable for line in _why(*each, across))),
         _folded(f"{len(quiet):,} same or skipped", _table(quiet, across)),
         f"{wording.count(len(judged) - count, 'more case')} did not fit." if count < len(judged) else "",

@@ -14,12 +14,14 @@ from bench import wording
 from bench.history.changes import percent, quantity
 from bench.records import FAILURES
 from bench.report import links
+from bench.report.break_even import sparsity_text
 from bench.report.crossover import in_words
 from bench.report.entries import BASELINE
 from bench.report.forest import CHANGED
 from bench.report.heat import shade
 from bench.report.standings import standings_of
 from bench.report.trends import spark_of
+from bench.report.verdict_text import effect_text
 
 PLOTLY = "plotly.min.js"
 
@@ -58,6 +60,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         counted=wording.count,
         duration=wording.duration,
+        effect_text=effect_text,
         from_json=json.loads,
         in_words=in_words,
         memory=wording.memory,
@@ -68,6 +71,7 @@ def _templates() -> jinja2.Environment:
         quantity=quantity,
         quoted=shlex.quote,
         shade=shade,
+        sparsity=sparsity_text,
         spread=_spread,
         thousands="{:,}".format,
         times=_times,

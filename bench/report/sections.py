@@ -11,9 +11,11 @@ from bench.report.chart import figure, scaling_figure
 from bench.report.curves import curves_of
 from bench.report.entries import Entry
 from bench.report.heat import heat_maps_of
+from bench.report.layers import model_views_of
 from bench.report.payback import paybacks_of
 from bench.report.scaling import scalings_of
 from bench.report.tables import Table, backends_of
+from bench.report.treemap import treemap
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,14 @@ def _threads(entries: list[Entry], _: list[Table]) -> Sequence[object]:
     return [(scaling, scaling_figure(scaling, charted)) for scaling in scalings]
 
 
+def _models(entries: list[Entry], _: list[Table]) -> Sequence[object]:
+    return [
+        (view, view.layers and treemap(view.first.suite, view.layers)) for view in model_views_of(entries)
+    ]
+
+
 SECTIONS = (
+    Section("model", "The model", _models, charts=True),
     Section("heat", "Heat map", lambda _, tables: heat_maps_of(tables)),
     Section("density", "Sparse against dense", _density, charts=True),
     Section("threads", "Thread scaling", _threads, charts=True),

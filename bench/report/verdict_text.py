@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from bench import wording
 from bench.catalog.axes import AXES
 from bench.records import Case, Json, Outcome, Result, Run, Verdict
+from bench.stats.models import Effect
 
 WORST_FIRST: tuple[Outcome, ...] = "broken", "slower", "inconclusive", "faster", "fixed", "same", "skipped"
 IDENTICAL = "Both sides are the same binaries and settings."
 MOST_KERNELS = 6  # named for one side of one case
+MOST_LAYERS = 3  # named as the cause of an effect on a model
 NOTABLE_MEMORY = 0.01  # the least change in peak memory that is called one
 
 
@@ -77,6 +79,24 @@ def interval(low: float | None, high: float | None) -> str:
 def mean_text(group: Json) -> str:
     cases = wording.count(len(group["ids"]), "case")
     return f"{change(group['ratio'])} ({interval(group['ratio_low'], group['ratio_high'])}) over {cases}"
+
+
+def effect_text(effect: Effect) -> str:
+    where = [
+        f"{name}={value}"
+        for name, value in effect.axes.items()
+        if name not in AXES or name == "backend" or value != AXES[name].default
+    ]
+    size = f"{change(effect.ratio)} ({interval(effect.ratio_low, effect.ratio_high)})"
+    times = f"{wording.duration(effect.base_ns)} to {wording.duration(effect.base_ns * effect.ratio)}"
+    calls = f"{effect.calls:,} of " * (effect.calls < effect.all_calls) + wording.count(
+        effect.all_calls, "call"
+    )
+    most = ", ".join(
+        f"{layer['name']} {'+' if layer['change_ns'] > 0 else '-'}{wording.duration(abs(layer['change_ns']))}"
+        for layer in effect.layers[:MOST_LAYERS]
+    )
+    return f"{effect.suite}, {' '.join(where)}: {size}, {times} over {calls}{most and f'; most from {most}'}"
 
 
 def groups_shown(run: Run) -> list[Json]:

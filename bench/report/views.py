@@ -17,6 +17,7 @@ from bench.report.forest import Compared, Forest, forest_of
 from bench.report.links import address
 from bench.report.sections import SECTIONS, Section
 from bench.report.tables import Table, tables_of
+from bench.stats.models import Effect, effects_in
 from bench.store.reader import StoredRun
 
 BRIEF_ROWS = 25  # of failures or changes on a brief page: a screen or two
@@ -52,6 +53,7 @@ class RunView:
     tables: list[Table]
     sections: list[tuple[Section, Sequence[object]]]
     forest: Forest | None = None
+    effects: Sequence[Effect] = ()
 
 
 def full_view(run: StoredRun) -> RunView:
@@ -67,7 +69,8 @@ def full_view(run: StoredRun) -> RunView:
     forest = forest_of(whole, table) if compared else None
     summary = RunSummary(run.manifest, finished, pending, counts, len(findings.failures), _verdicts(forest))
     if compared:
-        return RunView(summary, False, findings, [], [], forest)
+        effects = effects_in(run.read()) if any(entry.count for entry in entries) else []
+        return RunView(summary, False, findings, [], [], forest, effects)
     sections = [(section, content) for section in SECTIONS if (content := section.content(entries, tables))]
     return RunView(summary, False, findings, tables, sections)
 

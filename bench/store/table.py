@@ -31,6 +31,8 @@ SCHEMA = pa.schema(
         "flops": pa.float64(),
         "bytes": pa.float64(),
         "density": pa.float64(),
+        "count": pa.int64(),
+        "fqns": pa.list_(pa.string()),
         "tolerance": pa.string(),
         "expect_status": pa.string(),
         "expect_reason": pa.string(),
@@ -67,6 +69,7 @@ SCHEMA = pa.schema(
         "higher_is_better": pa.bool_(),
     }
 )
+LATER_COLUMNS = ("count", "fqns")  # that a sound run may lack
 BATCH_ROWS = 2000  # converted at a time, so that memory does not hold a large run twice over
 
 

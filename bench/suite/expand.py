@@ -101,6 +101,8 @@ class Expansion:
             "tolerance": Tolerance(tolerance.rtol, tolerance.atol) if tolerance else None,
             "raises": benchmark.raises,
             "cold": cold,
+            "count": len(benchmark.fqns) or None if benchmark.count is None else benchmark.count,
+            "fqns": tuple(benchmark.fqns),
             "density": next((spec.stored / spec.size for spec in specs if spec.sparse and spec.size), None),
         }
         subject = identity.subject_digest(shared["suite"], benchmark.name, op, params, code, cold)

@@ -8,7 +8,8 @@
 
   function draw(chart) {
     const theme = getComputedStyle(document.documentElement);
-    const resolveColour = (key, value) => (key.endsWith("color") ? theme.getPropertyValue(value).trim() : value);
+    const themed = (name) => (Array.isArray(name) ? name.map(themed) : theme.getPropertyValue(name).trim());
+    const resolveColour = (key, value) => (/colors?$/.test(key) ? themed(value) : value);
     const { data, layout } = JSON.parse(chart.nextElementSibling.textContent, resolveColour);
     drawn.add(chart);
     Plotly.react(chart, data, layout, CONFIG);

@@ -1,0 +1,71 @@
+"""The sparsity at which a pruned weight starts to be faster on a sparse backend than on dense."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bench.report.crossover import Times, crossover
+from bench.report.entries import BASELINE, Entry
+
+
+class Level(NamedTuple):
+    sparsity: float
+    backend: str  # the fastest sparse one
+    speedup: float  # over dense
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    entry: Entry
+    levels: list[Level]  # by rising sparsity
+    sparsity: float | None  # from which a sparse backend leads at each level measured; None if none does
+    backend: str | None  # that does so soonest
+
+    @property
+    def words(self) -> str:
+        """It never goes beyond what was measured."""
+        if self.sparsity is None:
+            return f"not by {sparsity_text(self.levels[-1].sparsity)}"
+        if self.sparsity == self.levels[0].sparsity:
+            return f"{sparsity_text(self.sparsity)} or less"
+        return f"about {sparsity_text(self.sparsity)}"
+
+
+def break_evens_of(entries: Iterable[Entry]) -> list[BreakEven]:
+    """For each benchmark with FQNs whose cases differ in the density of a weight."""
+    sweeps: dict[object, dict[str, dict[float, float]]] = defaultdict(lambda: defaultdict(dict))
+    firsts: dict[object, Entry] = {}
+    for entry in entries:
+        if entry.fqns and entry.density and entry.checked_ns:
+            params = json.loads(entry.params)
+            params.pop("weight" if entry.op == "linear" else "input", None)
+            firsts.setdefault(key := (entry.name, entry.op, json.dumps(params)), entry)
+            sweeps[key][entry.backend][entry.density] = entry.checked_ns
+    found = []
+    for sweep, lines in sweeps.items():
+        dense = lines.pop(BASELINE, {})
+        levels = []
+        for density in sorted(dense, reverse=True):
+            if times := {backend: line[density] for backend, line in lines.items() if density in line}:
+                fastest = min(times, key=times.__getitem__)
+                levels.append(Level(1 - density, fastest, dense[density] / times[fastest]))
+        leads = {name: below for name, line in lines.items() if (below := _leads_below(line, dense))}
+        soonest = max(leads, key=leads.__getitem__, default=None)
+        if levels:
+            found.append(BreakEven(firsts[sweep], levels, 1 - leads[soonest] if soonest else None, soonest))
+    return found
+
+
+def sparsity_text(sparsity: float) -> str:
+    """Near 100%, what matters is what is left."""
+    return f"{round(100 * sparsity, 0 if sparsity < 0.985 else 1 if sparsity < 0.9985 else 3):g}%"
+
+
+def _leads_below(sparse: Times, dense: Times) -> float | None:
+    shared = sorted(sparse.keys() & dense.keys())
+    if not shared or sparse[shared[0]] >= dense[shared[0]]:
+        return None
+    found = crossover(sparse, dense)
+    return found.crossings[0].density if found and found.crossings else shared[-1]

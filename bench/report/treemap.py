@@ -1,0 +1,62 @@
+"""A model's time by FQN, as a plotly treemap."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from html import escape
+
+from bench import wording
+from bench.catalog.ops.model import ROOT
+from bench.records import Json
+from bench.report.chart import FRAME, SYMBOLS
+from bench.report.layers import Layer
+
+Node = tuple[str, ...]  # the parts of an FQN; an op that shares its module with others is one part more
+
+
+def time_by_fqn(layers: Sequence[Layer]) -> dict[Node, dict[str, float]]:
+    """Each module's own time on dense, by op. A layer's count is shared equally among its FQNs."""
+    own: dict[Node, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for layer in layers:
+        entry = layer.entry
+        op, fqns = (entry.call or entry.op).replace(":", ".").rpartition(".")[2], entry.fqns or [entry.name]
+        for fqn in fqns:
+            own[() if fqn == ROOT else tuple(fqn.split("."))][op] += layer.total_ns / len(fqns)
+    return own
+
+
+def treemap(name: str, layers: Sequence[Layer]) -> Json:
+    own = time_by_fqn(layers)
+    containers = {(), *(node[:depth] for node in own for depth in range(len(node)))}
+    leaves: dict[Node, tuple[str, float]] = {}
+    for node, ops in own.items():
+        alone = len(ops) == 1 and node not in containers
+        leaves |= {node if alone else (*node, f"{op}()"): (op, time) for op, time in ops.items()}
+    totals: dict[Node, float] = defaultdict(float)
+    by_op: Counter[str] = Counter()
+    for node, (op, time) in leaves.items():
+        by_op[op] += round(time)
+        for depth in range(len(node) + 1):
+            totals[node[:depth]] += time
+    colours = {op: f"--series-{n}" for n, (op, _) in enumerate(by_op.most_common(len(SYMBOLS)))}
+    ids = {node: str(number) for number, node in enumerate(totals)}
+    shares = {node: f"{wording.duration(time)}, {time / totals[()]:.1%}" for node, time in totals.items()}
+    kinds = {node: f"{escape(leaves[node][0], False)}<br>" if node in leaves else "" for node in totals}
+    trace = {
+        "type": "treemap",
+        "ids": list(ids.values()),
+        "parents": [ids[node[:-1]] if node else "" for node in totals],
+        "labels": [escape(node[-1] if node else name, False) for node in totals],
+        "values": [leaves[node][1] if node in leaves else 0 for node in totals],
+        "text": [kinds[node] + shares[node] for node in totals],
+        "hovertext": [f"{escape('.'.join(n) or name, False)}<br>{kinds[n]}{shares[n]}" for n in totals],
+        "hoverinfo": "text",
+        "textinfo": "label+text",
+        "marker": {
+            "colors": [colours.get(leaves[n][0], "--muted") if n in leaves else "--band" for n in totals],
+            "line": {"color": "--card", "width": 1},
+            "pad": {"t": 20, "l": 3, "r": 3, "b": 3},
+        },
+        "textfont": {"color": ["--card" if node in leaves else "--text" for node in totals]},
+        "pathbar": {"visible": False},
+    }
+    return {"data": [trace], "layout": FRAME | {"margin": {"l": 0, "r": 0, "t": 0, "b": 0}}}

@@ -1,0 +1,129 @@
+"""Counts and FQNs, from a suite to the model's view and a comparison's effect on the model."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bench.records import Verdict
+from bench.report.layers import model_views_of
+from bench.report.treemap import treemap
+from bench.stats.models import effects_of
+from bench.store.reader import open_store
+from bench.suite.loader import load_cases
+from tests.report.stores import entries, result
+
+
+def test_counts_and_fqns_reach_the_cases_and_are_no_part_of_an_id(write_suite):
+    relu = {"name": "relu", "op": "relu", "params": {"input": [4]}}
+    [plain], [named], [counted] = (
+        load_cases([write_suite([relu | keys])]) for keys in ({}, {"fqns": ["a", "1.0"]}, {"count": 7})
+    )
+    assert [(case.count, case.fqns) for case in (plain, named, counted)] == [
+        (None, ()),
+        (2, ("a", "1.0")),
+        (7, ()),
+    ]
+    assert plain.id == named.id == counted.id
+
+
+@pytest.mark.parametrize(("suite", "op", "calls"), [("mobilenet", "conv2d", 52), ("bert", "linear", 73)])
+def test_the_built_in_models_count_all_their_layers_and_need_no_download(suite, op, calls):
+    cases = load_cases([suite], "backend=dense")
+    assert sum(case.count for case in cases if case.op == op) == calls
+    assert all((case.code.call or "torch.").startswith("torch.") for case in cases)
+
+
+def test_a_run_from_before_there_were_counts_reads_as_having_none(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "store-format-1", tmp_path / "store")
+    for run in open_store(tmp_path / "store").runs:
+        assert set(run.table(["id", "count", "fqns"])["count"].to_pylist()) == {None}
+
+
+def relu(backend, time_ns, size, fqns, **more):
+    params = {"input": [size], "inplace": False}
+    return result(
+        backend, time_ns, name=fqns[0], op="relu", params=params, count=len(fqns), fqns=fqns, **more
+    )
+
+
+def conversions(size, time_ns):
+    return [
+        result("mkldnn", time_ns, op="convert", params={"input": [size], "direction": way}, count=0)
+        for way in ("to", "from")
+    ]
+
+
+def pruned(name, times_ns):
+    """Dense takes 100 ns at each of the densities 50%, 10% and 1%."""
+    return [
+        result(
+            backend,
+            time,
+            name=name,
+            op="linear",
+            params={"weight": density},
+            density=density,
+            count=0,
+            fqns=("a",),
+        )
+        for density, sparse in zip((0.5, 0.1, 0.01), times_ns, strict=True)
+        for backend, time in (("dense", 100.0), ("sparse_csr", sparse))
+    ]
+
+
+def test_the_best_backend_pays_for_its_conversions_and_must_be_right():
+    [view] = model_views_of(
+        entries(
+            [
+                *(relu(b, t, 1, ("a.0", "a.1", "a.1")) for b, t in (("dense", 100.0), ("mkldnn", 40.0))),
+                *(relu(b, t, 2, ("b",)) for b, t in (("dense", 50.0), ("mkldnn", 10.0))),
+                *(relu(b, t, 3, ("(root)",)) for b, t in (("dense", 30.0), ("mkldnn", 1.0))),
+                relu("dense", 20.0, 4, ("c",)),
+                relu("mkldnn", 1.0, 4, ("c",), status="unchecked"),
+                relu("dense", None, 5, ("d",), status="wrong"),
+                *conversions(1, 10.0),
+                *conversions(2, 25.0),
+                *conversions(4, 1.0),
+                *pruned("w", [1.0, 1.0, 1.0]),
+                result("dense", 500.0, name="model", op="model"),
+            ]
+        )
+    )
+    assert [(layer.best.backend, layer.saving_ns) for layer in view.layers] == [
+        ("mkldnn", 3 * (100 - 40 - 2 * 10)),
+        *[("dense", 0)] * 3,
+    ]
+    assert (view.calls, view.total_ns, view.wholes[0].layers_ns) == (6, 400, 400)
+    assert ([each.name for each in view.untimed], view.unconverted) == (["d"], ["mkldnn"])
+    [trace] = treemap("net", view.layers)["data"]
+    areas = dict(zip(trace["labels"], trace["values"], strict=True))
+    assert areas == {"net": 0, "a": 0, "0": 100, "1": 200, "b": 50, "relu()": 30, "c": 20}
+
+
+def test_a_break_even_point_lies_within_what_was_measured():
+    sweeps = [*pruned("a", [900.0, 200.0, 50.0]), *pruned("b", [90.0, 9.0, 1.0]), *pruned("c", [900.0] * 3)]
+    [view] = model_views_of(entries(sweeps))
+    assert [each.words for each in view.break_evens] == ["about 97%", "50% or less", "not by 99%"]
+
+
+def compared(layer, ratio, word="same"):
+    verdict = Verdict(word, ratio, ratio / 1.02, ratio * 1.02, base_time_ns=layer.time_ns)
+    return replace(layer, verdict=verdict)
+
+
+def test_a_comparison_weights_each_layer_by_its_count_and_time():
+    results = [
+        compared(relu("dense", 100.0, 1, ("a", "b", "c")), 1.5, "slower"),
+        compared(relu("dense", 700.0, 2, ("d",)), 1.0),
+        compared(relu("mkldnn", 700.0, 2, ("d",)), 0.5, "faster"),
+        replace(relu("dense", None, 3, ("e",), status="wrong"), verdict=Verdict("broken")),
+        *(compared(each, 9.0, "slower") for each in (*conversions(1, 1e6), result(time_ns=1e6))),
+    ]
+    dense, mkldnn = effects_of(results)
+    assert (dense.ratio, dense.base_ns, dense.calls, dense.all_calls) == (1.15, 1000, 4, 5)
+    assert 1.15 / 1.02 < dense.ratio_low < 1.15 < dense.ratio_high < 1.15 * 1.02
+    assert [(each["name"], each["change_ns"]) for each in dense.layers] == [("a", 150)]
+    assert (mkldnn.ratio, mkldnn.calls) == (0.5, 1)
+    assert effects_of(results, paired=False)[0].ratio_high == pytest.approx(1.15 * 1.02)

@@ -1,0 +1,26 @@
+"""The model's view in real Chromium."""
+
+from playwright.sync_api import expect
+
+from bench.jobs.report import report
+from tests.capture.test_counts import conversions, pruned, relu
+from tests.report.stores import HOSTILE, result, store
+
+
+def test_the_treemap_is_drawn_by_fqn_and_names_stay_text(page, tmp_path):
+    results = [
+        relu("dense", 4e6, 1, ("body.first", "body.second")),
+        relu("mkldnn", 1e6, 1, ("body.first", "body.second")),
+        relu("dense", 2e6, 2, (HOSTILE,)),
+        *conversions(1, 5e5),
+        *pruned("head.weight", [900.0, 200.0, 50.0]),
+        result("dense", 8e6, name="model", op="model"),
+    ]
+    store(tmp_path / "results", results)
+    page.goto(report(tmp_path / "results", tmp_path / "out").index.as_uri())
+    section = page.locator("#model")
+    section.locator(".chart").scroll_into_view_if_needed()
+    expect(section.locator("text.slicetext", has_text="second")).to_contain_text("4.00 ms, 40.0%")
+    for text in ("add up to 10.0 ms", "would save 4.00 ms", "125%", "about 97%", HOSTILE):
+        expect(section).to_contain_text(text)
+    assert section.locator("img, a").count() == 0
