@@ -1,14 +1,33 @@
 """The `bench` command."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from bench import __version__
-from bench.cli import check, listing, report, run, schema, show
+from bench.cli import (
+    accept,
+    bisect,
+    capture,
+    check,
+    compare,
+    diff,
+    doctor,
+    export,
+    importing,
+    init,
+    listing,
+    prune,
+    regressions,
+    report,
+    repro,
+    run,
+    schema,
+    show,
+    snapshot,
+)
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -17,17 +36,34 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("list")(listing.list_cases)
-app.command()(check.check)
-app.command()(run.run)
-app.command()(show.show)
-app.command()(report.report)
-app.command()(schema.schema)
-for _name in ("compare", "diff", "snapshot", "bisect", "doctor", "regressions", "accept", "prune", "importing", "export", "repro", "capture", "init"):  # fmt: skip
-    if find_spec(f"bench.cli.{_name}"):
-        app.command("import" if _name == "importing" else _name)(
-            getattr(import_module(f"bench.cli.{_name}"), _name)
-        )
+
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Suites": {
+        "init": init.init,
+        "capture": capture.capture,
+        "list": listing.list_cases,
+        "schema": schema.schema,
+    },
+    "Checking and timing": {"check": check.check, "run": run.run, "show": show.show, "repro": repro.repro},
+    "Comparing builds": {
+        "compare": compare.compare,
+        "diff": diff.diff,
+        "snapshot": snapshot.snapshot,
+        "bisect": bisect.bisect,
+        "doctor": doctor.doctor,
+    },
+    "Stored results": {
+        "report": report.report,
+        "regressions": regressions.regressions,
+        "accept": accept.accept,
+        "prune": prune.prune,
+        "import": importing.importing,
+        "export": export.export,
+    },
+}
+for _panel, _commands in _COMMANDS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_panel)(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bench import wording
 from bench.cli.grid import print_grid
 from bench.cli.output import console, printable
-from bench.cli.tables import variant
+from bench.interop.outgoing import variant
 from bench.jobs.explore import Fault
 from bench.records import STATUSES, Json, Result
 from bench.suite.revision import as_yaml

@@ -50,7 +50,7 @@ def repro(case: str, out: Path, results: Path, run: str | None, python: str | No
 
 def _find(store: Store, wanted: str, run: str | None) -> tuple[Manifest, Result]:
     """From the named run, or else the latest that has it."""
-    known = []
+    known: list[str] = []
     for stored in [store.find(run)] if run or not store.runs else reversed(store.runs):
         ids = stored.table(["id"])["id"].to_pylist() if stored.manifest.kind != "import" else []
         known += ids

@@ -73,7 +73,8 @@ def load_templates(
                 plain = {"params": params_for(str(each.op)), "matrix": matrix, "exclude": [], "expect": []}
                 yield each.model_copy(update=plain | {"raises": None})
 
-    selected, cases = parse_selection(select or ""), []
+    selected = parse_selection(select or "")
+    cases: list[Case] = []
     for document, index, expansion in _within_limits(suites, _overrides(axes or {}), stripped):
         with _blaming(document, "benchmarks", index):
             cases += filter(selected, expansion.cases())

@@ -35,5 +35,6 @@ def test_the_examples_in_the_reference_load_and_fit_the_schema(load, tmp_path):
     examples = [text for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "benchmarks:" in text]
     assert examples
     for text in examples:
+        (tmp_path / "shapes_resnet_50").write_text("ic8ih7oc8kh3")
         assert load(text)
         VALIDATOR.validate(YAML(typ="safe").load(text))

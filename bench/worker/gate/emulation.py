@@ -22,6 +22,9 @@ def noise_factors(shape: torch.Size, deviation: float, source: torch.Generator) 
 class _Interception(TorchDispatchMode):
     """Sees every op, those of a backward pass too."""
 
+    def __init__(self) -> None:
+        TorchDispatchMode.__init__(self)
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or the first op would import torch._dynamo, which takes seconds
