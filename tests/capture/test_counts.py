@@ -9,6 +9,7 @@ import pytest
 from bench.records import Verdict
 from bench.report.layers import model_views_of
 from bench.report.treemap import treemap
+from bench.report.verdict_text import effect_text
 from bench.stats.models import effects_of
 from bench.store.reader import open_store
 from bench.suite.loader import load_cases
@@ -125,5 +126,6 @@ def test_a_comparison_weights_each_layer_by_its_count_and_time():
     assert (dense.ratio, dense.base_ns, dense.calls, dense.all_calls) == (1.15, 1000, 4, 5)
     assert 1.15 / 1.02 < dense.ratio_low < 1.15 < dense.ratio_high < 1.15 * 1.02
     assert [(each["name"], each["change_ns"]) for each in dense.layers] == [("a", 150)]
+    assert effect_text(dense).endswith("1.00 µs to 1.15 µs over 4 of 5 calls; most from a +150 ns")
     assert (mkldnn.ratio, mkldnn.calls) == (0.5, 1)
     assert effects_of(results, paired=False)[0].ratio_high == pytest.approx(1.15 * 1.02)
