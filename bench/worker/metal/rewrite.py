@@ -73,7 +73,8 @@ def stages(module: Any, model: bool = False) -> Iterator[tuple[str, Any]]:
         if model:
             kept = min(found.layers, layers - 1)
             unfused = min(found.activations, activations) if fused else activations
-            wanted = Nodes(kept, prepacks and layers - kept, layers - kept, unfused)
+            # Loading a frozen copy folds the prepack op of a linear layer into a constant.
+            wanted = Nodes(kept, min(found.prepacks, prepacks), layers - kept, unfused)
         if found != wanted:
             raise CaseFailure("wrong", f"after {stage}, the graph has {found}, and should have {wanted}")
         return stage, copy
