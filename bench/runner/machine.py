@@ -5,7 +5,6 @@ import platform
 import re
 import subprocess
 from functools import cache
-from itertools import cycle
 from pathlib import Path
 
 import psutil
@@ -78,18 +77,6 @@ def pin(pid: int, cores: list[int]) -> None:
         threads = [thread.id for thread in psutil.Process(pid).threads()] if psutil.LINUX else [pid]
         for thread in threads if cores else ():
             psutil.Process(thread).cpu_affinity(cores)
-
-
-def spread_threads(pid: int, cores: list[int]) -> None:
-    """Gives the main thread the first core, and deals the rest out over the others.
-
-    Threads that wake together are often put on one core, where each spins while it waits for the other.
-    """
-    with contextlib.suppress(psutil.Error, OSError):
-        threads = sorted(thread.id for thread in psutil.Process(pid).threads() if thread.id != pid)
-        if psutil.LINUX and len(cores) > 1:
-            for thread, core in ((pid, cores[0]), *zip(threads, cycle(cores[1:]))):
-                psutil.Process(thread).cpu_affinity([core])
 
 
 def free_memory() -> int:

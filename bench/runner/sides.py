@@ -131,9 +131,6 @@ class Sides:
                 assert holder.pid
                 machine.pin(holder.pid, machine.cores_for(case.threads, number))
             calls = lockstep.warm_up(holders, max(case.threads for case in cases) > 1, chance)
-            for holder, case in zip(holders, cases, strict=True):  # only now do their pools of threads exist
-                assert holder.pid
-                machine.spread_threads(holder.pid, machine.cores_for(case.threads, number))
             longest_s = min((monotonic() - began) * SPAN_IN_SET_UPS, LONGEST_SPAN_S)
             blocks = lockstep.take_turns(holders, calls, threshold, longest_s * 1e9, chance)
             for side in (BASE, HEAD):
