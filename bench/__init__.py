@@ -10,6 +10,7 @@ _EXPORTS = {
     "BenchError": "bench.errors",
     "Result": "bench.records",
     "Run": "bench.records",
+    "capture": "bench.jobs.capture",
     "check": "bench.jobs.check",
     "compare": "bench.jobs.compare",
     "export": "bench.jobs.export",
