@@ -18,7 +18,7 @@ benchmarks:
     params: {input: [2, 2, 13, 1], out_channels: 24, kernel_size: 1, stride: 3, padding: [0, 2], dilation: [2, 6]}
     backend: [dense, channels_last]
     expect:
-      - {status: crashed, when: {backend: channels_last}, reason: with oneDNN on this shape segfaults in channels-last order}
+      - {status: crashed, when: {backend: channels_last}, reason: oneDNN's convolution segfaults on this shape in channels-last order}
 
   - name: coo_running_sum
     op: sparse_matmul

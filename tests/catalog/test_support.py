@@ -29,6 +29,8 @@ SAMPLES = {
     "linear": [
         {"input": [4, 8], "out_features": 8, "weight": SPARSE},
         {"input": [2, 3, 8], "out_features": 8},
+        {"input": [8], "out_features": 8},
+        {"input": [2, 3, 2, 8], "out_features": 8},
     ],
     "sparse_matmul": [MATRIX | {"columns": 4}],
     "addmm": [MATRIX | {"columns": 4, "alpha": 0.7, "beta": 0.3}],

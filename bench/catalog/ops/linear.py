@@ -29,8 +29,13 @@ def _plan(params: Json) -> Plan:
 
 
 _COO_BIAS = Limit(
-    "torch's linear takes a COO weight with a bias only for an input of 3 or more dimensions",
-    lambda s: s.case.params["bias"] and len(s.plan.first.shape) <= 2,
+    "torch's linear takes no COO weight with a bias for an input of 2 dimensions",
+    lambda s: s.case.params["bias"] and len(s.plan.first.shape) == 2,
+)
+
+_LONE_ROW = Limit(
+    "mkldnn has no backward for an input of one dimension",
+    lambda s: s.backward and len(s.plan.first.shape) == 1,
 )
 
 OPS = (
@@ -45,7 +50,7 @@ OPS = (
         _plan,
         {
             "channels_last": (),
-            "mkldnn": (*MKLDNN_ARITHMETIC, MKLDNN_TRAINING),
+            "mkldnn": (*MKLDNN_ARITHMETIC, MKLDNN_TRAINING, _LONE_ROW),
             "sparse_coo": (_COO_BIAS,),
             "sparse_csr": (WIDE_ONLY,),
             "sparse_csc": (WIDE_ONLY,),
