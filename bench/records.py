@@ -209,6 +209,7 @@ class Visit:
     samples_ns: tuple[float, ...] = ()  # the time of a call, from each block
     verdict: Verdict | None = None  # in a comparison: as it stands after this visit
     anew: bool = False  # whether the case's earlier visits are void, as they were on a machine that was lost
+    dispatches: int = 0  # of operators by one call, in a first visit
 
 
 @dataclass(frozen=True)

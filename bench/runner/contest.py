@@ -123,7 +123,7 @@ class Contest:
         if turns is None:
             return self._untimed(entry.pair, entry.gates)
         entry.spent_s += self._now() - began
-        entry.replicas.append(paired.replica_of(turns.blocks, self._sides.generation))
+        entry.replicas.append(paired.replica_of(turns.blocks, self._sides.generation, turns.luck))
         if number >= FEWEST_FOR_INTERVAL:
             entry.found = paired.estimate(entry.replicas)
             self._doubts[name] = entry.found.doubt(self._threshold) if number >= FEWEST_REPLICAS else 1.0

@@ -23,6 +23,7 @@ LOOK_GROWTH = 1.3  # of the span between looks at that
 FEWEST_TURNS = 3  # of each side, so that one disturbed block can be left out
 TURNS_A_LEAD = 8  # before the lead is drawn again, so that nothing periodic can keep step with one side
 ALIKE = 2  # sides whose speeds are within this factor make the same number of calls in a block
+CALIBRATIONS = 3  # before sides count as unlike: one stall makes a side seem slow, and never fast
 SETTLING_BLOCKS = 10  # glibc may give each of the first blocks fresh pages, at up to four times the cost...
 SETTLING_NS = 200_000_000  # ...which is waited out for no longer than this
 QUIET_NS_A_FAULT = 50_000  # page faults that are rarer than this take no more than a few percent of a block
@@ -42,82 +43,82 @@ def blaming(side: int) -> Iterator[None]:
         raise SideFailure(side, failure) from failure
 
 
-def warm_up(holders: Sequence[Holder], threaded: bool, chance: random.Random) -> list[int]:
-    """The calls in a block of each side."""
-    calls = [0, 0]
-    for side in chance.sample((BASE, HEAD), 2):
-        with blaming(side):
-            calls[side] = holders[side].ask("calibrate", block_ns=THREADED_BLOCK_NS if threaded else BLOCK_NS)
-    # The first call of a block finds the caches cold, which must weigh the same on both sides.
-    return [min(calls)] * 2 if max(calls) <= ALIKE * min(calls) else calls
+def warm_up(runners: Sequence["Runner"], threaded: bool, chance: random.Random) -> None:
+    """Settles how many calls each side makes in a block."""
+    for _ in range(CALIBRATIONS):
+        for runner in chance.sample(runners, 2):
+            runner.calibrate(THREADED_BLOCK_NS if threaded else BLOCK_NS)
+        fewest, most = sorted(runner.calls for runner in runners)
+        # The first call of a block finds the caches cold, which must weigh the same on both sides.
+        if most <= ALIKE * fewest:
+            for runner in runners:
+                runner.calls = fewest
+            return
 
 
 def take_turns(
-    holders: Sequence[Holder],
-    calls: Sequence[int],
-    threshold: float,
-    longest_ns: float,
-    chance: random.Random,
+    runners: Sequence["Runner"], threshold: float, longest_ns: float, chance: random.Random
 ) -> list[Block]:
     """Blocks of the two sides in turn, until they are precise enough for this threshold, a logarithm.
 
     Within a lead they alternate strictly: a side that ran twice in a row would find its caches warm.
     """
-    runners = [_Runner(side, holders[side], calls[side]) for side in (BASE, HEAD)]
     blocks: list[Block] = []
     spent, next_look = 0.0, float(SHORTEST_SPAN_NS)
-    try:
-        for runner in runners:
-            runner.pause()
-        while True:
-            order = chance.sample(runners, 2)
-            for _ in range(TURNS_A_LEAD):
-                turn = [runner.block() for runner in order]
-                if all(runner.settled for runner in runners):
-                    blocks += turn
-                    spent += sum(block.time_ns * calls[block.head] for block in turn)
-                if spent < next_look or len(blocks) < 2 * FEWEST_TURNS:
-                    continue
-                ratio, error, _ = replica_of(blocks)
-                if spent >= longest_ns or error <= PRECISION * max(threshold, abs(ratio) - threshold):
-                    return blocks
-                next_look = min(spent * LOOK_GROWTH, longest_ns)
-    finally:
-        for runner in runners:
-            runner.resume()
+    while True:
+        order = chance.sample(runners, 2)
+        for _ in range(TURNS_A_LEAD):
+            turn = [runner.block() for runner in order]
+            if all(runner.settled for runner in runners):
+                blocks += turn
+                spent += sum(block.time_ns * runners[block.head].calls for block in turn)
+            if spent < next_look or len(blocks) < 2 * FEWEST_TURNS:
+                continue
+            ratio, error, *_ = replica_of(blocks)
+            if spent >= longest_ns or error <= PRECISION * max(threshold, abs(ratio) - threshold):
+                return blocks
+            next_look = min(spent * LOOK_GROWTH, longest_ns)
 
 
-class _Runner:
-    def __init__(self, side: int, holder: Holder, calls: int) -> None:
-        self._side, self._holder, self._calls = side, holder, calls
+class Runner:
+    """One side's process. An idle pool of threads spins at the other side's cost, so it is kept stopped."""
+
+    def __init__(self, side: int, holder: Holder) -> None:
+        self._side, self._holder = side, holder
         self._made = self._spent_ns = 0
+        self._spinner: psutil.Process | None = None
+        self.calls = 1  # in a block
         self.settled = False  # whether the last block was past the allocator's start
-        # An idle pool of threads spins, at the other side's cost, unless its process is stopped.
-        self._spinner = None
+
+    def calibrate(self, block_ns: int) -> None:
+        self.resume()
+        with blaming(self._side):
+            self.calls = max(self.calls, self._holder.ask("calibrate", block_ns=block_ns))
         with contextlib.suppress(psutil.Error):
-            if (process := psutil.Process(holder.pid)).num_threads() > 1:
+            if (process := psutil.Process(self._holder.pid)).num_threads() > 1:
                 self._spinner = process
+        self._pause()
 
     def block(self) -> Block:
         young = self._made < SETTLING_BLOCKS and self._spent_ns < SETTLING_NS
         faults = self._faults() if young else 0
         self.resume()
         with blaming(self._side):
-            elapsed = max(1, self._holder.ask("block", calls=self._calls))
-        self.pause()
+            elapsed = max(1, self._holder.ask("turn", calls=self.calls))
+        self._pause()
         self.settled = not young or (self._faults() - faults) * QUIET_NS_A_FAULT <= elapsed
         self._made, self._spent_ns = self._made + 1, self._spent_ns + elapsed
-        return Block(self._side == HEAD, elapsed / self._calls)
-
-    def pause(self) -> None:
-        if self._spinner:
-            with contextlib.suppress(psutil.Error):
-                self._spinner.suspend()
+        return Block(self._side == HEAD, elapsed / self.calls)
 
     def resume(self) -> None:
         if self._spinner:
             with contextlib.suppress(psutil.Error):
                 self._spinner.resume()
+
+    def _pause(self) -> None:
+        if self._spinner:
+            with contextlib.suppress(psutil.Error):
+                self._spinner.suspend()
 
     def _faults(self) -> int:
         """Minor page faults so far; always 0 but on Linux."""

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from bench.errors import BenchError
 from bench.records import Json
+from bench.runner.addresses import fixed_addresses
 from bench.runner.reaper import kill_family
 from bench.runner.workspace import Workspace
 
@@ -45,19 +46,20 @@ def _with_ninja(env: Mapping[str, str]) -> str:
 
 
 class Process:
-    def __init__(self, python: str, env: Mapping[str, str], workspace: Workspace) -> None:
+    def __init__(self, python: str, env: Mapping[str, str], layout: int | None, workspace: Workspace) -> None:
         self._workspace = workspace
         pipe = subprocess.PIPE
         try:
             # In a session of its own: Ctrl-C reaches the controller alone, and the reaper can find it all.
-            self._popen = subprocess.Popen(
-                [python, str(_BOOT), str(workspace.folder)],
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env={**os.environ, **env, **_ALWAYS, "PATH": _with_ninja(env)},
-                start_new_session=True,
-            )
+            with contextlib.nullcontext() if layout is None else fixed_addresses():
+                self._popen = subprocess.Popen(
+                    [python, str(_BOOT), str(workspace.folder), str(layout or 0)],
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    env={**os.environ, **env, **_ALWAYS, "PATH": _with_ninja(env)},
+                    start_new_session=True,
+                )
         except OSError as error:
             raise BenchError(f"cannot start {python}: {error.strerror}") from error
         workspace.adopt(self._popen.pid)

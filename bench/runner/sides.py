@@ -14,7 +14,7 @@ from bench.runner.lockstep import BASE, HEAD, SideFailure, blaming
 from bench.runner.visit import visit
 from bench.runner.worker import Holder, Launch, Worker
 from bench.runner.workspace import Workspace
-from bench.stats.paired import Block
+from bench.stats.paired import Block, layout_luck
 
 NAMES = "base", "head"
 SPAN_IN_SET_UPS = 2.5  # the longest that a noisy replica's blocks go on, beside what its set-up took...
@@ -22,6 +22,9 @@ LONGEST_SPAN_S = 1.0  # ...and at all
 # Enough blocks, up to 2**18 bytes each, to fill the holes in an interpreter's heap. Where a case's buffers
 # fall among those holes is worth up to 35%, and would favour one side in all of that interpreter's children.
 PADDING_BLOCKS, PADDING_BITS = range(300, 400), range(4, 19)
+# In pages, up to 4 GiB, as branch predictors go by an address's low 32 bits. Where torch's code lies beside
+# Python's is worth up to 10% to a call that is mostly dispatch.
+LAYOUTS = range(1, 2**20)
 
 
 class SideError(BenchError):
@@ -44,6 +47,7 @@ class Pair:
 class Turns:
     calls: int  # in a block of the head's
     blocks: Sequence[Block]
+    luck: float = 0.0  # the deviation by which the interpreters' layouts may favour one side
 
 
 class Sides:
@@ -58,6 +62,7 @@ class Sides:
         self._chance = random.Random()
         self._workers: list[Worker] = []
         self._helper = ThreadPoolExecutor(1)
+        self._twins = False  # whether both sides have the same code at the same addresses
         self.generation = 0
         self.start_s = 0.0  # that the last pair of interpreters took
         self.extensions: tuple[set[str], set[str]] = set(), set()
@@ -130,34 +135,48 @@ class Sides:
             for holder, case in zip(holders, cases, strict=True):
                 assert holder.pid
                 machine.pin(holder.pid, machine.cores_for(case.threads, number))
-            calls = lockstep.warm_up(holders, max(case.threads for case in cases) > 1, chance)
-            longest_s = min((monotonic() - began) * SPAN_IN_SET_UPS, LONGEST_SPAN_S)
-            blocks = lockstep.take_turns(holders, calls, threshold, longest_s * 1e9, chance)
+            runners = [lockstep.Runner(side, holders[side]) for side in (BASE, HEAD)]
+            try:
+                lockstep.warm_up(runners, max(case.threads for case in cases) > 1, chance)
+                longest_s = min((monotonic() - began) * SPAN_IN_SET_UPS, LONGEST_SPAN_S)
+                blocks = lockstep.take_turns(runners, threshold, longest_s * 1e9, chance)
+            finally:
+                for runner in runners:
+                    runner.resume()
             for side in (BASE, HEAD):
                 with blaming(side):
                     holders[side].confirm(renew=False)
             ending = self._helper.submit(holders[BASE].end)
             holders[HEAD].end()
             ending.result()
-        return Turns(calls[HEAD], blocks)
+        luck = layout_luck(max(gate.dispatches for gate in gates), min(block.time_ns for block in blocks))
+        alike = self._twins and pair.base.id == pair.head.id  # rivals run different parts of the same code
+        return Turns(runners[HEAD].calls, blocks, 0.0 if alike else luck)
 
     def _hold(self, held: ExitStack, side: int, case: Case) -> Holder:
         with blaming(side):
             return held.enter_context(self._workers[side].hold(case, []))
 
     def _start(self) -> list[Build]:
-        # Python's hashes decide where much of its memory lies: alike on both sides, and new each time.
+        # Python's hashes decide where much of its memory lies, and the layout where torch's code does.
+        # Both are new each time, and alike on both sides, so that like binaries share their luck.
+        layout = self._chance.choice(LAYOUTS)
         began, seed = monotonic(), {"PYTHONHASHSEED": str(self._chance.randrange(1, 2**32))}
         builds = []
         side = BASE
         try:
             for side in (BASE, HEAD):
                 launch = self._launches[side]
-                self._workers.append(Worker(replace(launch, env={**seed, **launch.env}), self._workspace))
+                launch = replace(launch, env={**seed, **launch.env}, layout=layout)
+                self._workers.append(Worker(launch, self._workspace))
             for side in (BASE, HEAD):
                 builds.append(self._workers[side].build)
         except BenchError as error:
             self.close()
             raise SideError(side, error) from error
         self.start_s = monotonic() - began
+        base, head = (worker.addresses for worker in self._workers)
+        self._twins = (
+            base is not None and base == head and builds[BASE].fingerprint == builds[HEAD].fingerprint
+        )
         return builds

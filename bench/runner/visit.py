@@ -30,6 +30,7 @@ def visit(worker: Worker, settings: Settings, case: Case, round_: int, first: Vi
         verdict["output"],
         calls if samples else 0,
         tuple(samples),
+        dispatches=verdict["dispatches"],
     )
 
 

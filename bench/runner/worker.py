@@ -18,6 +18,7 @@ from bench.catalog.modes import MODES
 from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure, Evidence, Json, digest, from_json, to_json
 from bench.runner import deaths, machine
+from bench.runner.addresses import code_addresses
 from bench.runner.fingerprint import fingerprint
 from bench.runner.process import Process
 from bench.runner.workspace import Workspace
@@ -41,6 +42,7 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     isolation: Isolation = DEFAULT_ISOLATION
     memory_bytes: int | None = None  # that a case may take; None for most of what is free
+    layout: int | None = None  # the pages between Python's code and torch's; None leaves addresses to chance
 
 
 class Worker:
@@ -48,9 +50,10 @@ class Worker:
 
     def __init__(self, launch: Launch, workspace: Workspace) -> None:
         self._launch, self._workspace = launch, workspace
-        self._process = Process(launch.python, launch.env, workspace)
+        self._process = self._new_process()
         self._ready = False
         self._build: Build | None = None
+        self.addresses: str | None = None  # once it has started
         self._hosted: list[Any] | None = None  # the code of cases that the worker has run in itself, if any
 
     @property
@@ -105,13 +108,13 @@ class Worker:
         build = digest([self.build.fingerprint, self.build.python, machine.describe_machine().key])
         return {"libraries": str(platformdirs.user_cache_path("bench") / "extensions"), "build": build}
 
+    def _new_process(self) -> Process:
+        return Process(self._launch.python, self._launch.env, self._launch.layout, self._workspace)
+
     def _await_start(self) -> None:
         if self._ready and self._process.exit_code is not None:
             self._process.close()
-            self._process, self._ready = (
-                Process(self._launch.python, self._launch.env, self._workspace),
-                False,
-            )
+            self._process, self._ready = self._new_process(), False
         if self._ready:
             return
         self._hosted = None
@@ -129,7 +132,7 @@ class Worker:
         build = from_json(Build, {**message["ready"], "fingerprint": binaries})
         if self._build and build != self._build:
             raise BenchError(f"the torch of {python} changed during the run, so its times cannot be joined")
-        self._build, self._ready = build, True
+        self._build, self._ready, self.addresses = build, True, code_addresses(message["pid"])
 
 
 class Holder:

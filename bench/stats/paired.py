@@ -21,6 +21,9 @@ LOOKS_WORTH = 1.5  # times its replicas: what a look's p-value is multiplied by,
 TRIMMED_ONE_IN = 6  # of the replicas at each end: so many may meet a bad memory layout
 # The least that a pair of processes, and of interpreters, is taken to favour one side by, as deviations.
 PROCESS_BIAS, INTERPRETER_BIAS = 0.005, 0.004
+# Sides whose code lies at different addresses differ by this deviation in the time that they take to
+# dispatch, which is about so long for each operator.
+LAYOUT_BIAS, DISPATCH_NS = 0.04, 2500
 KNOWN_FREEDOM = 30  # the degrees of freedom granted to a variance that is assumed, or seen among many blocks
 WIDEST = 20.0  # no interval need say more than that nothing is known
 _NORMAL_IQR = 1.349  # in standard deviations
@@ -35,6 +38,7 @@ class Replica(NamedTuple):
     ratio: float  # head over base
     error: float  # its standard error, as far as its own blocks tell
     generation: int = 0  # which pair of interpreters its processes came from
+    luck: float = 0.0  # the deviation by which their layouts may favour one side
 
 
 class Estimate(NamedTuple):
@@ -56,7 +60,12 @@ class Estimate(NamedTuple):
         return min(1.0, once * LOOKS_WORTH * self.replicas)
 
 
-def replica_of(blocks: Sequence[Block], generation: int = 0) -> Replica:
+def layout_luck(dispatches: int, time_ns: float) -> float:
+    """For a call of this length, between interpreters that are laid out differently."""
+    return LAYOUT_BIAS * min(1.0, max(1, dispatches) * DISPATCH_NS / time_ns)
+
+
+def replica_of(blocks: Sequence[Block], generation: int = 0, luck: float = 0.0) -> Replica:
     """The mean of the middle half of the ratios between neighbours.
 
     Each block is set against the one before it and the one after, which cancels a steady drift.
@@ -69,7 +78,7 @@ def replica_of(blocks: Sequence[Block], generation: int = 0) -> Replica:
     cut = (len(ratios) + 1) // 4
     low, _, high = quantiles(ratios)
     error = (high - low) / _NORMAL_IQR / math.sqrt(len(blocks) / 2)
-    return Replica(fmean(ratios[cut : len(ratios) - cut]), error, generation)
+    return Replica(fmean(ratios[cut : len(ratios) - cut]), error, generation, luck)
 
 
 def estimate(replicas: Sequence[Replica]) -> Estimate:
@@ -89,7 +98,7 @@ def estimate(replicas: Sequence[Replica]) -> Estimate:
     by_processes = max(0.0, shown - least)
     # The interpreters' bias shrinks with their number, and not with that of the replicas.
     shared = sum((len(group) / count) ** 2 for group in groups)
-    assumed = INTERPRETER_BIAS**2 * shared
+    assumed = (INTERPRETER_BIAS**2 + max(replica.luck for replica in replicas) ** 2) * shared
     by_interpreters = max(0.0, _between(groups, total, least * count) * (shared - 1 / count) - assumed)
 
     parts = (least + assumed, KNOWN_FREEDOM), (by_processes, len(kept) - 1), (by_interpreters, len(groups))

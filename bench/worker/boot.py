@@ -5,6 +5,7 @@ controller's site-packages, on the path.
 """
 
 import importlib.util
+import mmap
 import os
 import sys
 from pathlib import Path
@@ -24,6 +25,10 @@ def main() -> None:
     assert spec and spec.loader
     sys.modules["bench"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["bench"])
+
+    # Addresses that nothing may use, so that torch's libraries are loaded that much further on.
+    if (pages := int(sys.argv[2])) and sys.platform == "linux":
+        _gap = mmap.mmap(-1, pages * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE, prot=0)
 
     from bench.worker.serve import serve
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -11,6 +11,7 @@ from bench.catalog.backends import Backend
 
 MOST_KERNELS = 40  # names kept: a whole model's worth of distinct ones
 
+_OPERATOR = re.compile(r"\w+::\w+")
 # Allocation, views and bookkeeping, which say nothing of how the work was done.
 _PLUMBING = re.compile(
     r"\[memory\]|autograd::|Torch(Dynamo|-Compiled)|Pregraph|AOTDispatcher|## Call|forward$|.*Backward\d*$|"
@@ -20,8 +21,13 @@ _PLUMBING = re.compile(
 )
 
 
-def profile(call: Callable[[], object], device: str) -> tuple[tuple[str, ...], int]:
-    """The kernels' names in order of first use, and the most bytes that torch held for the call at once."""
+class Profile(NamedTuple):
+    kernels: tuple[str, ...]  # in order of first use
+    peak_bytes: int  # the most that torch held for the call at once
+    dispatches: int  # calls of operators, without those that other operators made
+
+
+def profile(call: Callable[[], object], device: str) -> Profile:
     module: Any = getattr(torch, device.partition(":")[0])
     counts_itself = hasattr(module, "max_memory_allocated")
     if counts_itself:
@@ -35,8 +41,14 @@ def profile(call: Callable[[], object], device: str) -> tuple[tuple[str, ...], i
     names = dict.fromkeys(event.name() for event in events)
     kernels = tuple(name for name in names if not _PLUMBING.match(name))[:MOST_KERNELS]
     if counts_itself:
-        return kernels, module.max_memory_allocated(device) - before
-    return kernels, max(accumulate((e.nbytes() for e in events if e.name() == "[memory]"), initial=0))
+        peak = module.max_memory_allocated(device) - before
+    else:
+        peak = max(accumulate((e.nbytes() for e in events if e.name() == "[memory]"), initial=0))
+    dispatches = busy_until = 0
+    for event in events:
+        if _OPERATOR.fullmatch(event.name()) and event.start_ns() >= busy_until:
+            dispatches, busy_until = dispatches + 1, event.start_ns() + event.duration_ns()
+    return Profile(kernels, peak, dispatches)
 
 
 def served_by_another(backend: Backend, kernels: tuple[str, ...]) -> str | None:

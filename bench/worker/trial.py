@@ -41,6 +41,7 @@ from bench.worker.references import References
 from bench.worker.repro import script
 from bench.worker.repro.expected import imported_from, save_expected
 from bench.worker.rotation import Rotation, last_level_cache
+from bench.worker.seating import Seating
 from bench.worker.subject import Forward, Subject
 
 PULSE_S = 0.05  # between signs of life while timing: rare enough not to disturb, and below any useful timeout
@@ -64,6 +65,7 @@ class Trial:
         self._fastest_ns = math.inf  # of a timed call
         self._checked_ns = 0  # of the last call that was checked
         self._pulsed = 0.0
+        self._seating: Seating | None = None
 
     def evidence(self) -> Json:
         judged = self._judge.evidence if self._judge else Evidence()
@@ -125,6 +127,12 @@ class Trial:
         self._fastest_ns = min(self._fastest_ns, elapsed / calls)
         return elapsed
 
+    def turn(self, calls: int) -> int:
+        """A block on cores that another process has in between."""
+        self._seating = self._seating or Seating()
+        with self._seating.freed():
+            return self.block(calls)
+
     def sample(self, calls: int, budget_ns: float) -> list[float]:
         return clock.sample(self.block, calls, budget_ns)
 
@@ -136,13 +144,17 @@ class Trial:
         if self._unchecked is None:
             with _when("after the timing"):
                 self._confirm_last()
-        if renew:
-            self._profile()
+        dispatches = self._profile() if renew else 0
         if renew and self._unchecked is None:
             with _when("on new values after the timing"):
                 self._confirm_renewed()
         output = None if self._driver.changed else self._passed
-        return {"unchecked": self._unchecked, "output": output, "evidence": self.evidence()}
+        return {
+            "unchecked": self._unchecked,
+            "output": output,
+            "dispatches": dispatches,
+            "evidence": self.evidence(),
+        }
 
     def repeat(self, calls: int) -> None:
         """Checks each of so many calls."""
@@ -284,17 +296,18 @@ class Trial:
         if len(subject.renewable) < len(self._plan.operands):
             self._judge.notes.append("only its arguments are cold: the module holds one copy of its weights")
 
-    def _profile(self) -> None:
+    def _profile(self) -> int:
         assert self._judge
         self._channel.step("a profiled call")
         subject, self._last = self._driver.subject, None
         changed, self._driver.changed = self._driver.changed, []  # or restoring them would be profiled too
         subject.restore(changed, [subject.variables])
-        kernels, peak = profiling.profile(self._driver.once, self._backend.device)
+        kernels, peak, dispatches = profiling.profile(self._driver.once, self._backend.device)
         self._driver.changed = changed
         self._seen = replace(self._seen, kernels=kernels, peak_bytes=peak)
         if note := profiling.served_by_another(self._backend, kernels):
             self._judge.notes.append(note)
+        return dispatches
 
     def _confirm_last(self) -> None:
         if self._driver.changed:  # then the last call did not start from the values that the reference knows

@@ -4,6 +4,9 @@ python tests/benchmarks/lockstep.py peers          24 cases, half of them 5% slo
 python tests/benchmarks/lockstep.py planted 3      24 cases, all 3% slower
 python tests/benchmarks/lockstep.py unchanged 200  add --busy to load every core, and --threads 2
 python tests/benchmarks/lockstep.py diff           two runs of one build, unpaired
+
+Both sides run the same binaries, and so share their layout in memory. With --scattered each gets random
+addresses, and differs from the other by as much luck as two different builds do.
 """
 
 import argparse
@@ -11,6 +14,7 @@ import contextlib
 import json
 import math
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -88,6 +92,11 @@ def bench(folder, *args):
 
 def ours(folder, cases, threads=1):
     sides = "--head-env", "EXTRA_ROUNDS=1", "--threshold", THRESHOLD
+    if "--scattered" in sys.argv:
+        python = folder / "python"
+        python.write_text(f'#!/bin/sh\nexec setarch "$(uname -m)" {shlex.quote(sys.executable)} "$@"\n')
+        python.chmod(0o755)
+        sides += "--base", python, "--head", python
     results = bench(folder, "compare", write_suite(folder, cases, threads), *sides)
     for result in results if "--each" in sys.argv else ():
         ratios = result["replica_ratios"]
@@ -166,6 +175,7 @@ def main(folder):
     parser.add_argument("part", choices=["peers", "planted", "unchanged", "diff"])
     parser.add_argument("number", nargs="?", type=int)
     parser.add_argument("--busy", action="store_true")
+    parser.add_argument("--scattered", action="store_true")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--each", action="store_true", help="print every case")
     given = parser.parse_args()

@@ -21,7 +21,8 @@ class FakeSides:
     start_s = 2.5
     allow_unchecked = False
 
-    def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02):
+    def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02, luck=0.0):
+        self.luck = luck
         self.ratios, self.chance = ratios, random.Random(seed)
         self.process_bias, self.interpreter_bias, self.jitter = process_bias, interpreter_bias, jitter
         self.generation, self.now_s, self.state = 0, 0.0, 1.0
@@ -41,8 +42,8 @@ class FakeSides:
 
     def replica(self, pair, gates, number, threshold):
         self.now_s += 0.07
-        holders = [self._holder(pair.head.id, side) for side in (0, 1)]
-        return Turns(1, lockstep.take_turns(holders, [1, 1], threshold, 60e6, self.chance))
+        runners = [lockstep.Runner(side, self._holder(pair.head.id, side)) for side in (0, 1)]
+        return Turns(1, lockstep.take_turns(runners, threshold, 60e6, self.chance), self.luck)
 
     def _holder(self, name, side):
         gauss = self.chance.gauss
@@ -66,7 +67,7 @@ class FakeSides:
 
 @pytest.fixture
 def fake_sides(monkeypatch):
-    monkeypatch.setattr(lockstep._Runner, "_faults", lambda self: 0)  # there is no process to ask
+    monkeypatch.setattr(lockstep.Runner, "_faults", lambda self: 0)  # there is no process to ask
     return FakeSides
 
 
