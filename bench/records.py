@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 Status = Literal["ok", "wrong", "crashed", "timeout", "error", "unsupported", "unchecked"]
@@ -13,6 +15,8 @@ FAILURES: tuple[Status, ...] = ("wrong", "crashed", "timeout", "error")
 STATUSES: tuple[Status, ...] = ("ok", *FAILURES, "unsupported", "unchecked")
 
 Outcome = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "skipped"]
+
+DEFAULT_THRESHOLD = 5.0  # percent: the least change that counts, where the user names none
 
 Json = dict[str, Any]
 Record = TypeVar("Record")
@@ -31,6 +35,11 @@ def digest(value: Any, length: int = 16) -> str:
     """A name for a JSON value that depends on its content alone."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def located(root: str | Path, name: str) -> Path:
+    """A file as a suite in this folder names it, with either kind of slash, and perhaps a ~."""
+    return Path(root, Path(name.replace("\\", "/")).expanduser())
 
 
 def to_json(record: Any) -> Json:
@@ -134,6 +143,14 @@ class Case:
     def stated(self) -> Json:
         """The op and the axes. An imported case has none: they are empty here, and null on the way out."""
         return {name: value or None for name, value in {"op": self.op, **self.axes}.items()}
+
+    @property
+    def variant(self) -> str:
+        """What tells it from others of its benchmark, but for the backend and the axes at their default."""
+        axes = {"mode": self.mode, "dtype": self.dtype, "pass_": self.pass_, "threads": self.threads}
+        unusual = {name: value for name, value in axes.items() if value and value != getattr(Case, name)}
+        words = [f"threads={value}" if name == "threads" else str(value) for name, value in unusual.items()]
+        return " ".join([self.label, *words, *["cold"] * self.cold]).strip()
 
     def public(self) -> Json:
         """The case as `--json` gives it."""
@@ -257,6 +274,12 @@ class Result:
                 for name, value in vars(part).items()
             },
         }
+
+
+def count_statuses(results: Iterable[Result]) -> dict[str, int]:
+    """Of those that occur, in the order of STATUSES. A failure that its suite expects is counted apart."""
+    counts = Counter("known fault" if result.known_fault else result.status for result in results)
+    return {kind: counts[kind] for kind in (*STATUSES, "known fault") if counts[kind]}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Quantities and suggestions as people read them, the same in the terminal, in reasons and in pages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 MOST_CHOICES_LISTED = 16  # more than this no longer fits a line or two
@@ -33,6 +33,12 @@ def shape(sizes: Sequence[int]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Such as "3 cases: 2 ok, 1 wrong"."""
+    listed = ", ".join(f"{number:,} {kind}" for kind, number in counts.items())
+    return f"{count(sum(counts.values()), 'case')}{listed and f': {listed}'}"
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:

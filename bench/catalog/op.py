@@ -104,6 +104,11 @@ class Op:
     limits: tuple[Limit, ...] = ()  # in every layout, and for the user's own kernel too
     prepackable: bool = False  # whether the Metal rewrite has anything to do to it
 
+    @property
+    def takes_args(self) -> bool:
+        """Whether a suite gives it `args` and `kwargs`, and not `params`."""
+        return "args" in self.params
+
     def parse(self, given: Mapping[str, Any], describe: Describe) -> Json:
         """Canonical parameters, with defaults filled in."""
         given = values.keys(given, self.params, f"{self.name} parameter")

@@ -9,6 +9,9 @@ from bench.catalog.ops import OPS
 from bench.catalog.tensors import SPARSE_LAYOUTS, cannot_hold
 from bench.records import Case
 
+# All that a limit may ask of a build.
+FEATURES = ("mkl", "mkldnn", "mkldnn_bfloat16", "mkldnn_float16", "torchscript", "metal_rewrite")
+
 _NOTHING_TO_DIFFERENTIATE = Limit(
     "it has no floating input to take a gradient for",
     lambda s: s.backward and not any(operand.differentiable for operand in s.plan.operands.values()),

@@ -7,6 +7,7 @@ import typer
 
 from bench.cli import history_options, options
 from bench.errors import BenchError
+from bench.records import DEFAULT_THRESHOLD
 
 
 def accept(
@@ -19,7 +20,7 @@ def accept(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every open regression.")] = False,
     select: options.Select = None,
-    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
     series: history_options.Series = None,
     accepted: history_options.Accepted = None,
     results: options.Results = Path("results"),

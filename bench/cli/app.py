@@ -28,7 +28,7 @@ from bench.cli import (
     show,
     snapshot,
 )
-from bench.errors import BenchError
+from bench.errors import BenchError, NothingToMeasure
 
 app = typer.Typer(
     help="Correctness-gated benchmarks for PyTorch operators.",
@@ -86,5 +86,6 @@ def main() -> None:
     except BenchError as error:
         from bench.cli import findings, output
 
-        output.say(f"error: {error}")
-        sys.exit(findings.BAD_INPUT)
+        nothing = isinstance(error, NothingToMeasure)
+        output.say(str(error) if nothing else f"error: {error}")
+        sys.exit(findings.NOTHING_MEASURED if nothing else findings.BAD_INPUT)

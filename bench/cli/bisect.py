@@ -8,6 +8,7 @@ import typer
 
 from bench.cli import options, sides
 from bench.errors import BenchError
+from bench.records import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     from bench.jobs.bisect import Bisection
@@ -36,7 +37,7 @@ def bisect(
     find: Annotated[
         Literal["slower", "faster", "broken"], typer.Option(help="What makes a build bad.")
     ] = "slower",
-    threshold: sides.Threshold = 5.0,
+    threshold: sides.Threshold = DEFAULT_THRESHOLD,
     budget: sides.Budget = None,
     select: options.Select = None,
     backend: options.Backend = None,

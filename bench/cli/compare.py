@@ -7,7 +7,7 @@ import typer
 
 from bench.cli import options, sides
 from bench.errors import NothingToMeasure
-from bench.records import Manifest
+from bench.records import DEFAULT_THRESHOLD, Manifest
 
 
 def compare(
@@ -19,7 +19,7 @@ def compare(
     base_root: sides.BaseRoot = None,
     head_root: sides.HeadRoot = None,
     across: sides.Across = None,
-    threshold: sides.Threshold = 5.0,
+    threshold: sides.Threshold = DEFAULT_THRESHOLD,
     budget: sides.Budget = None,
     select: options.Select = None,
     backend: options.Backend = None,

@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from bench.cli import options, sides
+from bench.records import DEFAULT_THRESHOLD
 
 
 def diff(
     base: Annotated[str, typer.Argument(help="The earlier run's id or label.", show_default=False)],
     head: Annotated[str, typer.Argument(help="The later run's.", show_default=False)],
-    threshold: sides.Threshold = 5.0,
+    threshold: sides.Threshold = DEFAULT_THRESHOLD,
     any_machine: Annotated[
         bool, typer.Option("--any-machine", help="Compare runs from different kinds of machine.")
     ] = False,

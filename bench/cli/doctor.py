@@ -6,7 +6,6 @@ import typer
 
 from bench import wording
 from bench.cli import options
-from bench.errors import NothingToMeasure
 from bench.records import to_json
 
 
@@ -19,18 +18,14 @@ def doctor(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare a build with itself, to see what change this machine can resolve, and what would quieten it."""
-    from bench.cli import findings, grid, output, progress
+    from bench.cli import grid, output, progress
     from bench.jobs.doctor import SECONDS_A_CASE
     from bench.jobs.doctor import doctor as job
     from bench.report import verdict_text as text
 
-    try:
-        with progress.watching() as watch:
-            axes = {"threads": threads or None}
-            found = job(*suites or [], python=python, budget=budget, select=select, axes=axes, _watch=watch)
-    except NothingToMeasure as error:
-        output.say(str(error))
-        raise typer.Exit(findings.NOTHING_MEASURED) from None
+    with progress.watching() as watch:
+        axes = {"threads": threads or None}
+        found = job(*suites or [], python=python, budget=budget, select=select, axes=axes, _watch=watch)
     if as_json:
         noise = [
             {**each.case.public(), **{k: v for k, v in vars(each).items() if k != "case"}}
@@ -60,7 +55,8 @@ def doctor(
         out, [*header, *(f"in {seconds} s" for seconds in SECONDS_A_CASE)], rows, right=range(2, 9)
     )
     out.print(
-        "\nThe last columns are the --threshold that so much time for a case can resolve.", soft_wrap=True
+        "\nThe last columns are the --threshold that so much time a case can resolve between two builds.",
+        soft_wrap=True,
     )
     for line in found.advice or ["Nothing was found that would make this machine quieter."]:
         out.print(f"- {line}", soft_wrap=True)

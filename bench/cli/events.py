@@ -22,7 +22,7 @@ def print_review(review: Review, everything: bool) -> None:
     out = output.console()
     cases = wording.count(len({series.id for series, _ in review.courses}), "case")
     runs = wording.count(len(review.nights), "run")
-    _line(out, f"Series {review.name}: {runs}, {cases}, threshold {review.threshold:g}%", "dim")
+    output.line(out, f"Series {review.name}: {runs}, {cases}, threshold {review.threshold:g}%", "dim")
     opened = [event for event in review.events if event.state == "open"]
     sections = {
         "Open regressions": [event for event in opened if event.worse],
@@ -35,18 +35,18 @@ def print_review(review: Review, everything: bool) -> None:
         }
     for heading, events in sections.items():
         if events:
-            _line(out, f"\n{heading}", "bold underline")
+            output.line(out, f"\n{heading}", "bold underline")
         for event in events:
             _print_event(out, event, review, everything)
     print(file=out.file)
     for odd in review.odd_nights[0 if everything else -MOST_ODD_NIGHTS :]:
-        _line(
+        output.line(
             out,
             f"Nearly everything moved by {percent(odd.ratio)} at {_named(odd.night)}: likely the machine.",
         )
     young = sum(course.noise is None and course.level.size < 2 * LASTING for _, course in review.courses)
     if young:
-        _line(out, f"{young:,} series have under {2 * LASTING} runs, too few to confirm a step.", "dim")
+        output.line(out, f"{young:,} series have under {2 * LASTING} runs, too few to confirm a step.", "dim")
     _print_totals(out, review, everything)
 
 
@@ -78,18 +78,19 @@ def _in_state(review: Review, state: str) -> list[Event]:
 def _print_event(out: Console, event: Event, review: Review, everything: bool) -> None:
     night, previous = _named(event.night), _named(event.previous)
     if event.changes[0].creep:
-        _line(out, f"\nCreep since {previous}, past the threshold from {night}", "bold")
+        output.line(out, f"\nCreep since {previous}, past the threshold from {night}", "bold")
     else:
-        _line(out, f"\nAt {night}, after {previous}", "bold")
+        output.line(out, f"\nAt {night}, after {previous}", "bold")
     old, new = event.previous.manifest.build, event.night.manifest.build
     if old.torch != new.torch:
-        _line(out, f"  torch went from {old.torch} to {new.torch}.")
+        output.line(out, f"  torch went from {old.torch} to {new.torch}.")
     if event.machine_wide:
-        _line(out, "  Nearly everything moved, on one machine: likely its doing, not the code's.", "yellow")
+        blame = "  Nearly everything moved, on one machine: likely its doing, not the code's."
+        output.line(out, blame, "yellow")
     for reason in dict.fromkeys(change.reason for change in event.changes if change.reason):
-        _line(out, f"  Accepted: {reason}")
+        output.line(out, f"  Accepted: {reason}")
     for group in event.groups:
-        _line(
+        output.line(
             out,
             f"  {group.cases}: {group.first.direction}, {group.size}",
             "red" if group.first.worse else "blue",
@@ -97,7 +98,7 @@ def _print_event(out: Console, event: Event, review: Review, everything: bool) -
         shown = group.changes if everything else group.changes[:MOST_CASES]
         print_changes(out, shown, len(review.machines) > 1)
         if left := len(group.changes) - len(shown):
-            _line(out, f"  and {left:,} more", "dim")
+            output.line(out, f"  and {left:,} more", "dim")
 
 
 def _print_totals(out: Console, review: Review, everything: bool) -> None:
@@ -109,15 +110,11 @@ def _print_totals(out: Console, review: Review, everything: bool) -> None:
     ]
     opened = wording.count(states["open"], "open regression") if states["open"] else "No open regressions"
     hidden = not everything and any(event.state in ("accepted", "closed", "ended") for event in review.events)
-    _line(out, ", ".join([opened, *rest]) + ("; --all lists the rest." if hidden else "."), "bold")
+    output.line(out, ", ".join([opened, *rest]) + ("; --all lists the rest." if hidden else "."), "bold")
     if states["open"]:
-        _line(out, "If one is intended: bench accept COMMIT --reason TEXT", "dim")
+        output.line(out, "If one is intended: bench accept COMMIT --reason TEXT", "dim")
 
 
 def _named(night: Night) -> str:
     commit = night.manifest.commit
     return f"{commit[:12] if commit else 'run ' + night.manifest.id} ({night.when:%Y-%m-%d})"
-
-
-def _line(out: Console, text: str, style: str = "") -> None:
-    out.print(output.printable(text), style=style, soft_wrap=True)

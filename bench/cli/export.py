@@ -9,7 +9,6 @@ import typer
 
 from bench import wording
 from bench.cli import options
-from bench.errors import NothingToMeasure
 
 _FORMATS = "pytest-benchmark, csv, junit, markdown, github-action-benchmark, bencher or pytorch-v3."
 
@@ -22,15 +21,10 @@ def export(
     results: options.Results = Path("results"),
 ) -> None:
     """Write a stored run in another tool's format. A failed case never leaves as a time."""
-    from bench.cli.findings import NOTHING_MEASURED
     from bench.cli.output import say
     from bench.jobs.export import export as job
 
-    try:
-        done = job(run, format_, out, results, select)
-    except NothingToMeasure as error:
-        say(str(error))
-        raise typer.Exit(NOTHING_MEASURED) from None
+    done = job(run, format_, out, results, select)
     for message in done.damaged:
         say(f"skipped: {message}")
     if not done.run.finished:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from bench import wording
 from bench.cli.grid import print_grid
 from bench.cli.output import console, printable
-from bench.interop.outgoing import variant
 from bench.jobs.explore import Fault
 from bench.records import STATUSES, Json, Result
 from bench.suite.revision import as_yaml
@@ -23,7 +22,7 @@ def print_exploration(results: Sequence[Result], faults: Sequence[Fault]) -> Non
     tallies: dict[tuple[str, ...], Counter[str]] = {}
     for result in results:
         case = result.case
-        subject = case.op, case.backend, variant(replace(case, label=case.code.call or ""))
+        subject = case.op, case.backend, replace(case, label=case.code.call or "").variant
         tallies.setdefault(subject, Counter())[result.status] += 1
     rows = [
         [*subject, *(str(tally[status] or "") for status in STATUSES)] for subject, tally in tallies.items()

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_THRESHOLD = 5.0
-
 Threshold = Annotated[float, typer.Option(metavar="PERCENT", help="The smallest change that counts.")]
 Series = Annotated[
     str | None,

@@ -25,6 +25,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
+def line(out: Console, text: str, style: str = "") -> None:
+    """Unbroken, so that it can be copied whole."""
+    out.print(printable(text), style=style, soft_wrap=True)
+
+
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 

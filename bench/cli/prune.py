@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import history_options, options
+from bench.records import DEFAULT_THRESHOLD
 
 KEEP_DAYS = 90  # a release cycle, within which any night may still be asked about
 MOST_DAYS = 36_500  # a century: dates end somewhere
@@ -17,7 +18,7 @@ def prune(
         int, typer.Option(min=0, max=MOST_DAYS, metavar="N", help="Keep every run of the last N days.")
     ] = KEEP_DAYS,
     yes: Annotated[bool, typer.Option("--yes", help="Delete the runs that are listed.")] = False,
-    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
     accepted: history_options.Accepted = None,
     results: options.Results = Path("results"),
 ) -> None:

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from bench.cli import history_options, options
+from bench.records import DEFAULT_THRESHOLD
 
 
 def regressions(
-    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
     series: history_options.Series = None,
     accepted: history_options.Accepted = None,
     everything: Annotated[

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import history_options, options
+from bench.records import DEFAULT_THRESHOLD
 
 
 def report(
@@ -26,11 +27,10 @@ def report(
         str | None, typer.Option(metavar="URL", help="The repository that commits link to.")
     ] = None,
     series: history_options.Series = None,
-    threshold: history_options.Threshold = history_options.DEFAULT_THRESHOLD,
+    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
     accepted: history_options.Accepted = None,
 ) -> None:
     """Write the stored runs as an offline HTML dashboard, and print the path of its first page."""
-    # Imported here, so that `bench --help` does not wait for NumPy.
     from bench.cli.output import say
     from bench.jobs.report import report as write_report
 

@@ -7,9 +7,8 @@ from rich.console import Console
 
 from bench import wording
 from bench.cli.grid import Cell, print_grid
-from bench.cli.output import console, printable
-from bench.interop.outgoing import variant
-from bench.records import STATUSES, Case, Result, Run, digest
+from bench.cli.output import console, line, printable
+from bench.records import Case, Result, Run, count_statuses, digest
 
 MOST_NAMED = 3  # cases for one reason, such as a compiler's error that they all share
 
@@ -34,7 +33,7 @@ def print_results(results: Sequence[Result], out: Console) -> None:
     suites: dict[str, dict[str, list[Result]]] = {}
     for result in results:
         case = result.case
-        rivals = digest([case.name, case.op, case.params, variant(case), case.code.call])
+        rivals = digest([case.name, case.op, case.params, case.variant, case.code.call])
         suites.setdefault(case.suite, {}).setdefault(rivals, []).append(result)
     for suite, groups in suites.items():
         out.print(printable(suite), style="bold")
@@ -43,9 +42,7 @@ def print_results(results: Sequence[Result], out: Console) -> None:
         )
         out.print()
     _print_reasons(results, out)
-    counts = Counter("known fault" if result.known_fault else result.status for result in results)
-    summary = ", ".join(f"{counts[kind]:,} {kind}" for kind in (*STATUSES, "known fault") if counts[kind])
-    out.print(f"{wording.count(len(results), 'case')}{summary and f': {summary}'}", style="bold")
+    out.print(wording.tally(count_statuses(results)), style="bold")
 
 
 def _rows(group: Sequence[Result]) -> list[list[Cell]]:
@@ -62,7 +59,7 @@ def _rows(group: Sequence[Result]) -> list[list[Cell]]:
         remarks += ["raised as it should"] if case.raises and result.status == "ok" else []
         remarks += [f"{result.figure.value:.12g} {result.figure.unit}".strip()] if result.figure else []
         row: list[Cell] = [
-            *((case.name, variant(case)) if result is group[0] else ("", "")),
+            *((case.name, case.variant) if result is group[0] else ("", "")),
             (case.backend, "bold" if best else ""),
             (result.status, _STYLES.get(result.status, "yellow" if result.known_fault else "bold red")),
             (wording.duration(time) if time else "", "bold" if best else ""),
@@ -77,23 +74,20 @@ def _rows(group: Sequence[Result]) -> list[list[Cell]]:
 
 
 def _print_reasons(results: Sequence[Result], out: Console) -> None:
-    def line(text: str, style: str = "") -> None:
-        out.print(printable(text), style=style, soft_wrap=True)
-
     refusals = Counter((r.case.backend, r.reason) for r in results if r.status == "unsupported")
     for (backend, reason), number in refusals.items():
-        line(f"unsupported on {backend} ({wording.count(number, 'case')}): {reason}", "dim")
+        line(out, f"unsupported on {backend} ({wording.count(number, 'case')}): {reason}", "dim")
     remarks: dict[tuple[str, str, str], list[Case]] = {}
     for result in sorted(results, key=lambda result: result.failed):  # findings last, where the eye lands
         for remark in _remarks(result):
             remarks.setdefault(remark, []).append(result.case)
     for (kind, style, text), cases in remarks.items():
         for case in cases[:MOST_NAMED]:
-            words = case.name, variant(case), case.backend and f"on {case.backend}"
-            line(f"{kind}: {case.suite}/{' '.join(filter(None, words))} [{case.id}]", style)
+            words = case.name, case.variant, case.backend and f"on {case.backend}"
+            line(out, f"{kind}: {case.suite}/{' '.join(filter(None, words))} [{case.id}]", style)
         if len(cases) > MOST_NAMED:
-            line(f"{kind}: {len(cases) - MOST_NAMED:,} more", style)
-        line(f"  {text}")
+            line(out, f"{kind}: {len(cases) - MOST_NAMED:,} more", style)
+        line(out, f"  {text}")
 
 
 def _remarks(result: Result) -> Iterator[tuple[str, str, str]]:

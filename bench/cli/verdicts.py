@@ -55,19 +55,19 @@ def print_comparison(run: Run) -> None:
     out, manifest = output.console(), run.manifest
     across, judged = manifest.details["across"], text.worst_first(run.results)
     for sentence in text.preamble(run):
-        _line(out, sentence, "bold yellow" if sentence == text.IDENTICAL else "")
+        output.line(out, sentence, "bold yellow" if sentence == text.IDENTICAL else "")
     if judged:
         out.print()
         print_grid(out, _HEADER, [_row(*each, across) for each in judged], right=range(3, 8))
     _print_reasons(out, judged, across)
     out.print()
     for group in text.groups_shown(run):
-        _line(out, f"geometric mean, {group['label']}: {text.mean_text(group)}")
+        output.line(out, f"geometric mean, {group['label']}: {text.mean_text(group)}")
     for effect in effects_in(run):
-        _line(out, f"model {text.effect_text(effect)}")
-    _line(out, text.tally(run), "bold")
+        output.line(out, f"model {text.effect_text(effect)}")
+    output.line(out, text.tally(run), "bold")
     if "unpaired" not in manifest.details:
-        _line(
+        output.line(
             out, f"run {run.id}{f' ({manifest.label})' if manifest.label else ''} on {manifest.machine.cpu}"
         )
 
@@ -101,10 +101,6 @@ def _print_reasons(out: Console, judged: Sequence[tuple[Result, Verdict]], acros
         case = results[0].case
         others = f" and {len(results) - 1:,} more" if len(results) > 1 else ""
         name = f"{case.suite}/{case.name} {text.case_text(case, across)} [{case.id}]{others}"
-        _line(out, f"{outcome}: {name}", _STYLES.get(outcome, "dim"))
+        output.line(out, f"{outcome}: {name}", _STYLES.get(outcome, "dim"))
         for line in lines:
-            _line(out, f"  {line}")
-
-
-def _line(out: Console, line: str, style: str = "") -> None:
-    out.print(output.printable(line), style=style, soft_wrap=True)
+            output.line(out, f"  {line}")

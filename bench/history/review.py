@@ -8,7 +8,6 @@ from math import log1p
 
 import numpy as np
 
-from bench.errors import BenchError
 from bench.history.accepted import Acceptance, mark_accepted
 from bench.history.changes import Change, Course, course_of
 from bench.history.events import EVERYTHING, FEWEST_FOR_EVERYTHING, Event, align, commit_places, events_of
@@ -16,7 +15,6 @@ from bench.history.timeline import STATES, Night, Series, Timeline
 from bench.history.traits import Traits
 from bench.records import Json
 
-DEFAULT_THRESHOLD = 5.0  # percent, as for a comparison
 RETIRED_AFTER = timedelta(days=30)  # of history without a case: longer than any weekly job's gap
 
 
@@ -102,11 +100,6 @@ class Review:
         }
 
 
-def check_threshold(threshold: float) -> None:
-    if not 0 < threshold < np.inf:
-        raise BenchError(f"--threshold is a percentage above 0, such as 5, not {threshold:g}")
-
-
 def review(timeline: Timeline, name: str, threshold: float, accepted: Sequence[Acceptance]) -> Review:
     least = log1p(threshold / 100)
     own = [series for series in timeline.series if series.history == name]
@@ -165,9 +158,8 @@ def _odd_nights(
             above[at] += off > threshold / 2
             below[at] += off < -threshold / 2
             total[at] += off
-    odd = (np.maximum(above, below) >= np.maximum(EVERYTHING * timed, FEWEST_FOR_EVERYTHING)) & (
-        np.abs(total) >= threshold * timed
-    )
+    nearly_all = np.maximum(above, below) >= np.maximum(EVERYTHING * timed, FEWEST_FOR_EVERYTHING)
+    odd = nearly_all & (np.abs(total) >= threshold * timed)
     return [
         OddNight(nights[night], float(np.exp(total[night] / timed[night])))
         for night in np.flatnonzero(odd).tolist()

@@ -1,1 +1,1 @@
-"""One module a foreign format, and the pytest plugin."""
+"""One module a foreign format."""

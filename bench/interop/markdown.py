@@ -1,18 +1,13 @@
 """A run in GitHub's Markdown: what went wrong, and then the times."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 
 from bench import wording
 from bench.interop import outgoing
-from bench.records import STATUSES, Result, Run
+from bench.markup import literal
+from bench.records import Result, Run, count_statuses
 
 CUT_NOTE_BYTES = 200  # kept free for the line that says what was left out
-LONGEST_CELL = 500  # characters: one long reason must not crowd out the other findings
-
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~#!$&]")
-_LINKED = re.compile(r"(?<=@)|(?<=:)(?=[/\w])|(?<=www)(?=\.)")  # a mention, an address or an emoji
 
 
 def write(run: Run, most_bytes: float = float("inf")) -> str:
@@ -30,17 +25,15 @@ def write(run: Run, most_bytes: float = float("inf")) -> str:
 
 def _blocks(run: Run) -> Iterator[tuple[str, bool]]:
     manifest = run.manifest
-    counts = Counter("known fault" if result.known_fault else result.status for result in run.results)
-    summary = ", ".join(f"{counts[kind]:,} {kind}" for kind in (*STATUSES, "known fault") if counts[kind])
     facts = [
         f"torch {manifest.build.torch}" if manifest.build.torch else "",
         manifest.machine.cpu,
         f"commit {manifest.commit}" if manifest.commit else "",
         f"run {run.id}",
     ]
-    yield f"## bench: {_text(manifest.label or run.id)}\n", False
-    yield f"**{wording.count(len(run.results), 'case')}{summary and f': {summary}'}**\n", False
-    yield _text(" · ".join(filter(None, facts))), False
+    yield f"## bench: {literal(manifest.label or run.id)}\n", False
+    yield f"**{wording.tally(count_statuses(run.results))}**\n", False
+    yield literal(" · ".join(filter(None, facts))), False
     if not run.finished:
         yield f"\n**This run is unfinished:** {wording.count(run.pending, 'case')} had no visit.", False
     if run.missing_shards:
@@ -56,12 +49,12 @@ def _blocks(run: Run) -> Iterator[tuple[str, bool]]:
         for result in results:
             # With its first row, so that a cut leaves no table empty.
             opening = f"\n### {heading}\n\n{header}\n" if result is results[0] else ""
-            yield f"{opening}| {' | '.join(map(_text, _cells(result)))} |", True
+            yield f"{opening}| {' | '.join(map(literal, _cells(result)))} |", True
 
 
 def _cells(result: Result) -> list[str]:
     case, time = result.case, outgoing.time_of(result)
-    cells = [f"{case.suite}/{case.name} {outgoing.variant(case)}", case.backend, result.status]
+    cells = [f"{case.suite}/{case.name} {case.variant}", case.backend, result.status]
     if result.figure:
         return [*cells, "", "", "", f"{result.figure.value:.12g} {result.figure.unit}"]
     if time is None:
@@ -76,9 +69,3 @@ def _cells(result: Result) -> list[str]:
     spread = "" if result.spread is None else f"+{result.spread:.0%}"
     rate = wording.rate(time, case.flops, case.bytes)
     return [*cells, wording.duration(time), spread, rate, "; ".join(filter(None, remarks))]
-
-
-def _text(text: str) -> str:
-    line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in " ".join(text.split()))
-    line = line if len(line) <= LONGEST_CELL else f"{line[:LONGEST_CELL]}…"
-    return _LINKED.sub("<!-- -->", _MARKUP.sub(r"\\\g<0>", line))

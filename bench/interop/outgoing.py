@@ -1,22 +1,14 @@
 """What every export needs of a result: its name there, and its time if it may leave."""
 
-from bench.catalog.axes import AXES
 from bench.records import Case, Result
 
 ID_CHARACTERS = 8  # of a case's id in its name: labels can be alike, and other tools pair by name
 
 
-def variant(case: Case) -> str:
-    """What tells the case from others of its benchmark, but for the backend and the axes at their default."""
-    axes = {k: v for k, v in case.axes.items() if k != "backend" and v and v != AXES[k].default}
-    words = [f"threads={value}" if name == "threads" else value for name, value in axes.items()]
-    return " ".join([case.label, *words, *["cold"] * case.cold]).strip()
-
-
 def title(case: Case) -> str:
     """Unique in a suite, and the same from run to run. An imported case keeps the name that it came with."""
     own = [case.backend, case.id[:ID_CHARACTERS]] if case.op else []
-    inside = " ".join([variant(case), *own]).strip()
+    inside = " ".join([case.variant, *own]).strip()
     return f"{case.name}[{inside}]" if inside else case.name
 
 

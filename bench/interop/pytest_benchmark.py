@@ -14,9 +14,8 @@ from bench.records import Json, Machine, Result, Run
 
 TOOL = "pytest-benchmark"
 WRITTEN_AS = "5.0.0"  # the version whose keys an export has
-OUR_TIME = (
-    "bench_time_ns"  # in `extra_info`: bench's time is the fastest block, where an import takes the median
-)
+# In `extra_info`: bench's time is the fastest block, where an import takes the median.
+OUR_TIME = "bench_time_ns"
 _NO_COMMIT = (None, "", "unversioned", "unknown")
 
 
@@ -151,7 +150,7 @@ def _entry(run: Run, result: Result) -> Json:
         json.dumps({**case.matrix, **(case.axes if case.op else case.params)}), parse_constant=str
     )
     return {
-        "group": f"{case.suite}/{case.name} {outgoing.variant(case)}".strip() if case.op else None,
+        "group": f"{case.suite}/{case.name} {case.variant}".strip() if case.op else None,
         "name": title,
         "fullname": outgoing.full_title(case),
         "params": params or None,

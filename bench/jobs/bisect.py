@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bench.errors import BenchError, NothingToMeasure
-from bench.jobs.compare import Side, check_limits, compare_pairs, launch_of, open_sides
+from bench.jobs.contests import results_of
+from bench.jobs.limits import check_budget, check_threshold
 from bench.jobs.pairing import pair_builds
+from bench.jobs.sides import Side, launch_side, open_sides
 from bench.jobs.staging import Location
-from bench.records import Case, Result
+from bench.records import DEFAULT_THRESHOLD, Case, Result
+from bench.runner.contest import Contest
 from bench.runner.lockstep import BASE, HEAD
 from bench.runner.schedule import Watcher
 from bench.runner.sides import SideError
@@ -29,9 +32,8 @@ class Step:
 @dataclass(frozen=True)
 class Bisection:
     steps: tuple[Step, ...]
-    suspects: tuple[
-        str, ...
-    ]  # the first bad build; several if some were skipped; none if the last is not bad
+    # The first bad build; several if some were skipped; none if the last is not bad.
+    suspects: tuple[str, ...]
 
 
 def bisect(
@@ -40,7 +42,7 @@ def bisect(
     builds: Sequence[str | None],
     good_root: Location | None = None,
     find: Sought = "slower",
-    threshold: float = 5.0,
+    threshold: float = DEFAULT_THRESHOLD,
     budget: float | None = None,
     select: str | None = None,
     axes: Mapping[str, Any] | None = None,
@@ -48,19 +50,21 @@ def bisect(
     _tell: Callable[[Step], None] | None = None,
 ) -> Bisection:
     """`builds` are in order, and come after `good`. None is this interpreter. Nothing is stored."""
-    check_limits(threshold, budget)
+    check_threshold(threshold)
+    check_budget(budget)
     if not (cases := load_cases(suites, select, axes)):
         raise NothingToMeasure("no case is selected")
     if len(builds) > 1:  # a mistyped name must not pass for a broken build, half an hour in
         for side, build in ((BASE, good), *((HEAD, build) for build in builds)):
-            launch_of(side, Side(build), None)
+            launch_side(side, Side(build))
     names = [build or "this build" for build in builds]
     steps: list[Step] = []
 
     def test(index: int) -> Answer:
         try:
-            with open_sides([Side(good), Side(builds[index])], cases, None) as sides:
-                found = compare_pairs(sides, pair_builds(cases, good_root, None), threshold, budget, _watch)
+            with open_sides([Side(good), Side(builds[index])], cases) as sides:
+                pairs = pair_builds(cases, good_root, None)
+                found = results_of(pairs, Contest(sides, threshold, budget, _watch).visits(pairs))
             step = Step(names[index], *judge(found, find), found)
         except SideError as error:
             if error.side == BASE:

@@ -20,7 +20,7 @@ from bench.records import Case, CaseFailure, Code, Json
 from bench.runner.worker import Worker
 from bench.runner.workspace import Workspace, open_workspace
 from bench.store.layout import whole_file
-from bench.suite import wishes
+from bench.suite import capture_options
 from bench.suite.captured import LeftOut, suite_text, write_data
 from bench.suite.code import parse_model
 from bench.suite.document import MOST_BYTES
@@ -42,7 +42,7 @@ class Captured:
 
 def capture(
     model: str,
-    inputs: Sequence[wishes.Input],
+    inputs: Sequence[capture_options.Input],
     out: Location,
     *,
     only: Sequence[str] = (),
@@ -63,8 +63,8 @@ def capture(
         request = {
             "only": _patterns(only),
             "skip": _patterns(skip),
-            "sparsify": [wishes.parse_sparsify(each) for each in _listed(sparsify)],
-            "block": wishes.parse_block(block or [1]),
+            "sparsify": [capture_options.parse_sparsify(each) for each in _listed(sparsify)],
+            "block": capture_options.parse_block(block or [1]),
             "folder": re.sub(r"^[$~]", "_", f"{path.stem}.weights"),
         }
     except Invalid as error:
@@ -102,14 +102,14 @@ def _patterns(given: Sequence[str]) -> list[str]:
     return [part.strip() for each in _listed(given) for part in re.split(r",(?![^\[]*\])", each.strip(","))]
 
 
-def _case_of(model: str, inputs: Sequence[wishes.Input]) -> Case:
+def _case_of(model: str, inputs: Sequence[capture_options.Input]) -> Case:
     files = SuiteFiles(Path.cwd())
     name, file = parse_model(model)
     if file:
         files.find(file)
     if not inputs:
         raise Invalid("give the shape of each of the model's inputs, as in --input 1,3,224,224")
-    params = wishes.parse_inputs(_listed(inputs), files.describe)
+    params = capture_options.parse_inputs(_listed(inputs), files.describe)
     dtypes = (spec.get("dtype") for spec in (*params["args"], *params["kwargs"].values()))
     dtype = next((each for each in dtypes if each in FLOATING), "")
     return Case("", "", "model", "model", dtype=dtype, params=params, code=Code(str(files.root), name))
@@ -164,9 +164,7 @@ def _text(case: Case, path: Path, found: Json, left_out: list[LeftOut], notes: l
     whole = {"name": "model", "op": "model", "call": f"{place}:{rest}", **inputs, "backend": found["whole"]}
     sections = {
         "Each distinct call, named after the first module that makes it.": found["layers"],
-        "Real weights as pruning leaves them. A count of 0 keeps them out of the model's sum.": found[
-            "pruned"
-        ],
+        "Real weights as pruning leaves them. A count of 0 keeps them out of the sum.": found["pruned"],
         "What it costs to take one layer into another layout and back.": found["conversions"],
         "The whole model. Try `mode: [eager, freeze, optimize, compile]`.": (
             [whole | {"timeout": MODEL_TIMEOUT_S}] if found["whole"] else []

@@ -1,10 +1,8 @@
 """Two builds, two copies of a kernel, or rivals, in lockstep."""
 
-import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -13,30 +11,20 @@ from typing import Any
 from bench import __version__
 from bench.errors import BenchError, NothingToMeasure
 from bench.jobs import contests, differences, provenance
+from bench.jobs.limits import check_budget, check_threshold
 from bench.jobs.pairing import pair_builds, pair_rivals
-from bench.jobs.staging import Location, stage_data
-from bench.records import Case, Json, Manifest, Result, Run, Settings
-from bench.runner import snapshots
-from bench.runner.contest import Contest
+from bench.jobs.sides import Side, sides_in
+from bench.jobs.staging import Location
+from bench.records import DEFAULT_THRESHOLD, Json, Manifest, Result, Run, Settings
 from bench.runner.lockstep import BASE, HEAD
-from bench.runner.process import find_python
 from bench.runner.schedule import Watcher
 from bench.runner.shards import take_shard
-from bench.runner.sides import Pair, SideError, Sides
-from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch
-from bench.runner.workspace import Workspace, open_workspace
+from bench.runner.sides import Pair
+from bench.runner.worker import Isolation
 from bench.stats.groups import groups_of
 from bench.store import writer
 from bench.store.amend import complete_details
 from bench.suite.loader import load_cases
-
-
-@dataclass(frozen=True)
-class Side:
-    """A side as the user names it."""
-
-    build: Location | None = None  # an interpreter, its environment's folder, or a snapshot's name
-    env: Mapping[str, str] = field(default_factory=dict)
 
 
 def compare(
@@ -48,7 +36,7 @@ def compare(
     base_root: Location | None = None,
     head_root: Location | None = None,
     across: str | None = None,
-    threshold: float = 5.0,
+    threshold: float = DEFAULT_THRESHOLD,
     budget: float | None = None,
     results: Location = "results",
     select: str | None = None,
@@ -70,7 +58,8 @@ def compare(
     Each result is the head's, and its `verdict` says how it compares. `threshold` is in percent, and
     `budget` in seconds.
     """
-    check_limits(threshold, budget)
+    check_threshold(threshold)
+    check_budget(budget)
     if across and (base or base_env or base_root):
         raise BenchError("--across compares within one build; name it with --head, --head-env or --head-root")
     if not (cases := load_cases(suites, select, axes)):
@@ -87,7 +76,7 @@ def compare(
     kept = {case.id for case in own}
     pairs = [pair for pair in pairs if pair.head.id in kept]
 
-    work = contests.Lockstep(partial(_sides_in, named, isolation, allow_unchecked), threshold, budget)
+    work = contests.Lockstep(partial(sides_in, named, isolation, allow_unchecked), threshold, budget)
     with contests.begin(work, pairs, cases, cluster, _watch) as sides:
         now = datetime.now(timezone.utc)
         manifest = Manifest(
@@ -116,63 +105,6 @@ def compare(
             complete_details(stored, details)
             journal.seal(found)
     return Run(replace(manifest, details=details), found)
-
-
-def compare_pairs(
-    sides: Sides,
-    pairs: Sequence[Pair],
-    threshold: float,
-    budget: float | None,
-    watch: Watcher | None = None,
-) -> tuple[Result, ...]:
-    """The comparison itself, which loads and stores nothing."""
-    return contests.results_of(pairs, Contest(sides, threshold, budget, watch).visits(pairs))
-
-
-@contextmanager
-def open_sides(
-    named: Sequence[Side], cases: Sequence[Case], isolation: Isolation | None, allow_unchecked: bool = False
-) -> Iterator[Sides]:
-    """Base's and head's interpreters, with the data of these cases at hand. It may raise SideError."""
-    with open_workspace() as workspace, _sides_in(named, isolation, allow_unchecked, workspace) as sides:
-        stage_data(cases, workspace)
-        yield sides
-
-
-@contextmanager
-def _sides_in(
-    named: Sequence[Side], isolation: Isolation | None, allow_unchecked: bool, workspace: Workspace
-) -> Iterator[Sides]:
-    if isolation not in (None, "fork", "spawn"):
-        raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
-    launches = [launch_of(side, named[side], isolation) for side in (BASE, HEAD)]
-    with closing(Sides(launches, workspace, allow_unchecked)) as sides:
-        for side, build in enumerate(sides.builds):
-            if (kept := snapshots.find(named[side].build)) and not kept.is_loaded_by(build, named[side].env):
-                raise SideError(
-                    side, f"snapshot {kept.name} no longer loads the libraries that it was made of"
-                )
-        yield sides
-
-
-def launch_of(side: int, named: Side, isolation: Isolation | None) -> Launch:
-    for name, value in named.env.items():
-        if not name or "=" in name or not isinstance(value, str) or "\0" in name + value:
-            raise SideError(side, f"{name}={value!r} cannot be an environment variable")
-    try:
-        kept = snapshots.find(named.build)
-        python = find_python(kept.python if kept else named.build)
-    except BenchError as error:
-        names = ", ".join(each.name for each in snapshots.every())
-        raise SideError(side, f"{error}{names and f' (the snapshots are {names})'}") from error
-    return Launch(python, kept.environment(named.env) if kept else named.env, isolation or DEFAULT_ISOLATION)
-
-
-def check_limits(threshold: float, budget: float | None = None) -> None:
-    if not 0 < threshold < math.inf:
-        raise BenchError(f"the threshold is a percentage above 0, not {threshold:g}")
-    if budget is not None and not 0 < budget < math.inf:
-        raise BenchError(f"the budget is a number of seconds above 0, not {budget:g}")
 
 
 def _details(

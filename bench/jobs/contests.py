@@ -44,11 +44,8 @@ class Underway:
     def __init__(self, pairs: Sequence[Pair], events: Events) -> None:
         self._pairs, self._events = pairs, events
         started = started_of(events)
-        self.builds, self.machine, self.other_machines = (
-            started.builds,
-            started.machine,
-            started.other_machines,
-        )
+        self.builds = started.builds
+        self.machine, self.other_machines = started.machine, started.other_machines
         self.extensions: tuple[set[str], set[str]] = set(), set()
 
     def results(self, record: Callable[[Visit], None]) -> tuple[Result, ...]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bench.errors import BenchError
 from bench.jobs import differences
-from bench.jobs.compare import check_limits
+from bench.jobs.limits import check_threshold
 from bench.jobs.staging import Location
-from bench.records import Case, Result, Run, Verdict
+from bench.records import DEFAULT_THRESHOLD, Case, Result, Run, Verdict
 from bench.stats import unpaired
 from bench.stats.groups import groups_of
 from bench.stats.statuses import by_status
@@ -29,12 +29,12 @@ def diff(
     base: str,
     head: str,
     results: Location = "results",
-    threshold: float = 5.0,
+    threshold: float = DEFAULT_THRESHOLD,
     select: str | None = None,
     any_machine: bool = False,
 ) -> Diff:
     """Compares two runs, each named by its id or label. `threshold` is in percent."""
-    check_limits(threshold)
+    check_threshold(threshold)
     selected, store = parse_selection(select or ""), open_store(Path(results))
     runs = [store.find(name).read() for name in (base, head)]
     first, second = (run.manifest for run in runs)

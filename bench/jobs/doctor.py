@@ -10,7 +10,8 @@ from time import monotonic
 from typing import Any
 
 from bench.errors import NothingToMeasure
-from bench.jobs.compare import Side, check_limits, open_sides
+from bench.jobs.limits import check_budget
+from bench.jobs.sides import Side, open_sides
 from bench.jobs.staging import Location
 from bench.records import Case, Machine
 from bench.runner import conditions
@@ -42,7 +43,7 @@ class Noise:
     ratio: float  # whose true value is 1
     ratio_low: float
     ratio_high: float
-    resolves: dict[int, float | None]  # the threshold that so many seconds a case can be expected to settle
+    resolves: dict[int, float | None]  # the threshold that so many seconds a case settle between builds
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class _Sample:
     replica: Replica
     time_ns: float
     cost_s: float
+    luck: float  # that two builds' layouts would add, and that a build against itself may not show
 
 
 def doctor(
@@ -68,13 +70,13 @@ def doctor(
     _watch: Watcher | None = None,
 ) -> Diagnosis:
     """Measures for about `budget` seconds, or as long as the fewest replicas take. Stores nothing."""
-    check_limits(1, budget)
+    check_budget(budget)
     cases = load_cases(suites or [OWN_SUITE], select, axes)
     machine = describe_machine()
     advice = [*conditions.load_advice(), *conditions.settings_advice(machine.cores)]
     if machine.power not in (None, "mains"):
         advice.append(f"It runs on {machine.power}, which lowers its speed. Plug it in, at full power.")
-    with open_sides([Side(python)] * 2, cases, None) as sides:
+    with open_sides([Side(python)] * 2, cases) as sides:
         samples = _sample(sides, {case.id: Pair(case, case) for case in cases}, budget, _watch)
     if not samples:
         raise NothingToMeasure("no selected case passes the gate and has a call to time")
@@ -111,16 +113,17 @@ def _sample(
             if turns is None:
                 del samples[name]
                 continue
-            replica = paired.replica_of(turns.blocks, sides.generation)
+            replica = paired.replica_of(turns.blocks, sides.generation, turns.luck)
             time_ns = median(block.time_ns for block in turns.blocks if block.head)
-            samples[name].append(_Sample(replica, time_ns, monotonic() - start))
+            luck = paired.layout_luck(gates[name][0].dispatches, time_ns)
+            samples[name].append(_Sample(replica, time_ns, monotonic() - start, luck))
     return samples
 
 
 def _noise(case: Case, samples: list[_Sample]) -> Noise:
     found = paired.estimate([sample.replica for sample in samples])
     spread, cost_s = stdev(sample.replica.ratio for sample in samples), fmean(s.cost_s for s in samples)
-    times = [sample.time_ns for sample in samples]
+    times, luck = [sample.time_ns for sample in samples], max(sample.luck for sample in samples)
     return Noise(
         case,
         min(times),
@@ -130,5 +133,5 @@ def _noise(case: Case, samples: list[_Sample]) -> Noise:
         ratio=math.exp(found.ratio),
         ratio_low=math.exp(found.ratio - found.reach),
         ratio_high=math.exp(found.ratio + found.reach),
-        resolves={seconds: resolvable(spread, int(seconds / cost_s)) for seconds in SECONDS_A_CASE},
+        resolves={seconds: resolvable(spread, luck, int(seconds / cost_s)) for seconds in SECONDS_A_CASE},
     )

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 
 from bench.catalog.ops import OPS
-from bench.catalog.support import refusal
+from bench.catalog.support import FEATURES, refusal
 from bench.errors import BenchError
 from bench.jobs.check import gate
 from bench.jobs.staging import Location, worker_for
@@ -22,8 +22,6 @@ from bench.suite.revision import revised
 from bench.suite.shrinking import shrink, simplify
 
 MOST_REDRAWS = 200  # for parameters that the backend declares that it takes; past this, it takes none
-# Whether this build has them is the worker's to say. Here they only steer the draws.
-_ANY_FEATURE = ("mkl", "mkldnn", "mkldnn_bfloat16", "mkldnn_float16", "torchscript", "metal_rewrite")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,8 @@ def _drawn(template: Case, seed: int) -> Iterator[Case]:
     misses = 0
     while misses < MOST_REDRAWS:
         case = revised(template, draw_params(op, source))
-        refused = refusal(case, op.plan(case.params), _ANY_FEATURE)
+        # Which features this build has is the worker's to say. Here they only steer the draws.
+        refused = refusal(case, op.plan(case.params), FEATURES)
         misses = misses + 1 if refused or case.id in seen else 0
         if not misses:
             seen.add(case.id)

@@ -8,7 +8,7 @@ from bench import wording
 from bench.catalog.axes import AXES
 from bench.errors import BenchError
 from bench.jobs.staging import Location
-from bench.records import Case, digest
+from bench.records import Case, digest, located
 from bench.runner.sides import Pair
 from bench.suite.files import code_digest
 
@@ -67,7 +67,7 @@ class _Copy:
 
     def _digest(self, root: Path, name: str) -> str:
         if name not in self._digests:
-            path = root / Path(name).expanduser()
+            path = located(root, name)
             try:
                 self._digests[name] = code_digest(path)
             except OSError as error:

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from bench.history.accepted import read_accepted
-from bench.history.review import check_threshold, review
+from bench.history.review import review
 from bench.history.thinning import spare_nights
 from bench.history.timeline import read_timeline
+from bench.jobs.limits import check_threshold
 from bench.store import layout
 from bench.store.reader import StoredRun, open_store
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from bench.errors import BenchError
 from bench.history.accepted import DEFAULT_FILE, Acceptance, add_accepted, read_accepted, same_commit
 from bench.history.changes import Change, Metric
-from bench.history.review import DEFAULT_THRESHOLD, Review, check_threshold, review
+from bench.history.review import Review, review
 from bench.history.timeline import choose_history, read_timeline
+from bench.jobs.limits import check_threshold
+from bench.records import DEFAULT_THRESHOLD
 from bench.store.reader import open_store
 from bench.suite.selection import parse_selection
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from bench.errors import BenchError
 from bench.history.accepted import read_accepted
-from bench.history.review import DEFAULT_THRESHOLD, check_threshold, review
+from bench.history.review import review
 from bench.history.timeline import choose_history, read_timeline
+from bench.jobs.limits import check_threshold
+from bench.records import DEFAULT_THRESHOLD
 from bench.report.links import Commits, page_name
 from bench.report.site import write_single, write_site
 from bench.store.reader import open_store

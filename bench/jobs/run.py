@@ -13,7 +13,7 @@ from bench import __version__
 from bench.errors import BenchError, NothingToMeasure
 from bench.jobs import provenance
 from bench.jobs.staging import Location, launch_of, perform
-from bench.records import Case, Manifest, Run, Settings, Visit
+from bench.records import Case, Manifest, Run, Settings, Visit, located
 from bench.runner.machine import describe_machine
 from bench.runner.schedule import Watcher, visit_all, visits_owed
 from bench.runner.shards import parse_shard, take_shard
@@ -168,9 +168,7 @@ def _check_unchanged(stored: StoredRun, cases: Sequence[Case], named: Sequence[C
             f"{refusal}: it has cases that these suites do not; leave them out to finish it as it began"
         )
     code = {
-        (Path(case.code.root, Path(name).expanduser()), digest)
-        for case in cases
-        for name, digest in case.code.files.items()
+        (located(case.code.root, name), digest) for case in cases for name, digest in case.code.files.items()
     }
     for path, digest in code:
         if not path.is_file() or code_digest(path) != digest:

@@ -12,6 +12,5 @@ def show(results: Path, name: str | None, select: str | None) -> tuple[Run, tupl
     """The run with its selected cases, and a message for each damaged run that was passed over."""
     selected, store = parse_selection(select or ""), open_store(results)
     run = store.find(name).read()
-    return replace(
-        run, results=tuple(result for result in run.results if selected(result.case))
-    ), store.damaged
+    kept = tuple(result for result in run.results if selected(result.case))
+    return replace(run, results=kept), store.damaged

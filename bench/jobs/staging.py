@@ -5,12 +5,11 @@ from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from itertools import chain
 from os import PathLike
-from pathlib import Path
 
 from bench.catalog.ops import OPS
 from bench.catalog.values import Invalid
 from bench.errors import BenchError
-from bench.records import Case, Machine
+from bench.records import Case, Machine, located
 from bench.runner.process import find_python
 from bench.runner.schedule import Watcher
 from bench.runner.work import Entry, Events, Work
@@ -63,7 +62,7 @@ def launch_of(python: Location | None, isolation: Isolation | None) -> Launch:
 def stage_data(cases: Iterable[Case], workspace: Workspace) -> None:
     """Writes each data file as raw arrays, which a worker can read with torch alone."""
     wanted = {
-        operand.spec.digest: Path(case.code.root, Path(operand.spec.file).expanduser())
+        operand.spec.digest: located(case.code.root, operand.spec.file)
         for case in cases
         for operand in OPS[case.op].plan(case.params).operands.values()
         if operand.spec.file

@@ -105,5 +105,5 @@ def forest_of(manifest: Manifest, table: pa.Table, most: int | None = None) -> F
     ends = [row.ratio for row in rows] + [group["ratio"] for group in groups]
     ends += [end for row in rows for end in (row.ratio_low, row.ratio_high)]
     ends += [group[end] for group in groups for end in ("ratio_low", "ratio_high")]
-    scale = Scale(manifest.details.get("threshold", 5), ends)
+    scale = Scale(manifest.details["threshold"], ends)
     return Forest({verdict: tally[verdict] for verdict in ORDER if tally[verdict]}, rows, groups, scale)

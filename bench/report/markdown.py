@@ -1,16 +1,15 @@
 """A comparison as GitHub-flavoured Markdown, cut to fit a pull-request comment."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from bench import wording
+from bench.markup import literal
 from bench.records import Result, Run, Verdict
 from bench.report import verdict_text as text
 from bench.stats.models import effects_in
 
 COMMENT_BYTES = 65_000  # GitHub refuses a comment of more than 65,536 characters; the rest is for a marker
-LONGEST_TEXT = 400  # characters of any one name, reason or sentence
 MOST_GROUPS = 10
 
 Judged = tuple[Result, Verdict]
@@ -36,14 +35,14 @@ def _document(run: Run, judged: Sequence[Judged], count: int) -> str:
     groups = text.groups_shown(run)[:MOST_GROUPS]
     parts = [
         f"### {text.tally(run)}",
-        "\n".join(f"- {_plain(sentence)}" for sentence in text.preamble(run)),
+        "\n".join(f"- {literal(sentence)}" for sentence in text.preamble(run)),
         _table(notable, across),
-        "\n".join(f"- Geometric mean, {_plain(group['label'])}: {text.mean_text(group)}" for group in groups),
-        "\n".join(f"- Model {_plain(text.effect_text(effect))}" for effect in effects_in(run)[:MOST_GROUPS]),
+        "\n".join(f"- Geometric mean, {literal(each['label'])}: {text.mean_text(each)}" for each in groups),
+        "\n".join(f"- Model {literal(text.effect_text(effect))}" for effect in effects_in(run)[:MOST_GROUPS]),
         _folded("Why", "\n".join(line for each in notable for line in _why(*each, across))),
         _folded(f"{len(quiet):,} same or skipped", _table(quiet, across)),
         f"{wording.count(len(judged) - count, 'more case')} did not fit." if count < len(judged) else "",
-        f"<sub>Run {_plain(manifest.id)} on {_plain(manifest.machine.cpu)}. Intervals are 95%.</sub>",
+        f"<sub>Run {literal(manifest.id)} on {literal(manifest.machine.cpu)}. Intervals are 95%.</sub>",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -71,7 +70,7 @@ def _why(result: Result, verdict: Verdict, across: str | None) -> Iterator[str]:
     lines = [verdict.explanation] if verdict.explanation else list(text.causes(result, verdict))
     if lines:
         yield f"- {_name(result, across)}"
-        yield from (f"  - {_plain(line)}" for line in lines)
+        yield from (f"  - {literal(line)}" for line in lines)
 
 
 def _folded(summary: str, body: str) -> str:
@@ -79,13 +78,4 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _name(result: Result, across: str | None) -> str:
-    return _plain(f"{result.case.name} {text.case_text(result.case, across)}")
-
-
-def _plain(given: str) -> str:
-    """Text that stays text: no markup, table cell, link, mention or issue reference can come of it."""
-    line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", given).split())
-    line = line if len(line) <= LONGEST_TEXT else f"{line[:LONGEST_TEXT]}…"
-    line = re.sub(r"[\\`*_\[\]<>|&~$!#]", lambda found: f"\\{found[0]}", line)
-    # GitHub finds mentions and links after it has read the escapes, so only a joiner within them stops it.
-    return re.sub(r"(@|#|:(?=//)|\bwww(?=\.))", "\\1&#8288;", line)
+    return literal(f"{result.case.name} {text.case_text(result.case, across)}")

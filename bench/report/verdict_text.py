@@ -50,17 +50,14 @@ def preamble(run: Run) -> Iterator[str]:
 
 def case_text(case: Case, across: str | None = None) -> str:
     """Its parameters, and whatever else is not at its default or is what rivals differ in."""
-    shown = {name: value for name, value in case.axes.items() if value and value != AXES[name].default}
-    if (
-        across
-        and across not in shown
-        and str(value := {**case.matrix, **case.axes}[across]) not in case.label
-    ):
-        shown[across] = value
-    words = [
-        value if name in AXES and name != "threads" else f"{name}={value}" for name, value in shown.items()
-    ]
-    return " ".join([case.label, *words]).strip()
+    words = [case.variant]
+    if across == "backend" or case.backend not in ("", Case.backend):
+        words.append(case.backend)
+    if across and across != "backend":
+        value = {**case.matrix, **case.axes}[across]
+        if value == AXES[across].default if across in AXES else str(value) not in case.label:
+            words.append(str(value) if across in ("mode", "dtype", "pass") else f"{across}={value}")
+    return " ".join(words).strip()
 
 
 def change(ratio: float | None) -> str:
@@ -89,9 +86,8 @@ def effect_text(effect: Effect) -> str:
     ]
     size = f"{change(effect.ratio)} ({interval(effect.ratio_low, effect.ratio_high)})"
     times = f"{wording.duration(effect.base_ns)} to {wording.duration(effect.base_ns * effect.ratio)}"
-    calls = f"{effect.calls:,} of " * (effect.calls < effect.all_calls) + wording.count(
-        effect.all_calls, "call"
-    )
+    calls = wording.count(effect.all_calls, "call")
+    calls = f"{effect.calls:,} of {calls}" if effect.calls < effect.all_calls else calls
     most = ", ".join(
         f"{layer['name']} {'+' if layer['change_ns'] > 0 else '-'}{wording.duration(abs(layer['change_ns']))}"
         for layer in effect.layers[:MOST_LAYERS]

@@ -48,9 +48,8 @@ def settings_advice(cores: int, root: Path = Path("/")) -> Iterator[str]:
     limits = read("sys/fs/cgroup/cpu.max") or [
         " ".join(read("sys/fs/cgroup/cpu/cpu.cfs_quota_us") + read("sys/fs/cgroup/cpu/cpu.cfs_period_us"))
     ]
-    if (quota := re.fullmatch(r"(\d+) (\d+)", limits[0])) and (
-        share := int(quota[1]) / int(quota[2])
-    ) < cores:
+    quota = re.fullmatch(r"(\d+) (\d+)", limits[0])
+    if quota and (share := int(quota[1]) / int(quota[2])) < cores:
         yield (
             f"A cgroup quota allows {share:g} of the {cores} cores, and stalls whatever takes more. "
             "Give the container whole cores (--cpuset-cpus) in place of a quota (--cpus)."

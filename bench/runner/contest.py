@@ -197,6 +197,8 @@ class Contest:
         if verdicts.beside_threshold(found.ratio, found.reach, self._threshold) in ("slower", "faster"):
             return "it is past the threshold, but not yet confirmed; select it with -k, or raise --budget"
         enough = f"--threshold {math.ceil(100 * math.expm1(abs(found.ratio) + found.reach))}"
+        if count + needed > paired.MOST_REPLICAS and count < verdicts.ROUGH_REPLICAS:
+            return f"its {count} replicas disagree, perhaps by chance: raise --budget, or use {enough}"
         if count + needed > paired.MOST_REPLICAS:
             return f"it is too noisy here, or too near the threshold, to settle; {enough} would hold it"
         more = f"{needed:,} more replica{'s' * (needed > 1)} ({math.ceil(needed * entry.replica_s())} s)"

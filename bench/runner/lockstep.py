@@ -16,9 +16,7 @@ BASE, HEAD = 0, 1
 BLOCK_NS = 500_000  # a shared machine's speed changes within milliseconds, so turns are short
 THREADED_BLOCK_NS = 2_000_000  # long beside the waking of a pool of threads
 SHORTEST_SPAN_NS = 30_000_000  # of a replica's blocks: about a third of what its set-up costs
-PRECISION = (
-    1 / 3
-)  # of the threshold: a replica that is this sure gains less from more blocks than from a fork
+PRECISION = 1 / 3  # of the threshold: a replica this sure gains less from more blocks than from a fork
 LOOK_GROWTH = 1.3  # of the span between looks at that
 FEWEST_TURNS = 3  # of each side, so that one disturbed block can be left out
 TURNS_A_LEAD = 8  # before the lead is drawn again, so that nothing periodic can keep step with one side

@@ -24,6 +24,7 @@ LEAST_NOISE = 2e-4  # so that a series of equal values still has a scale
 PLACE_REACH = 20  # runs on each side of a break that are searched for its place
 PLACE_DOUBT = 0.02  # the chance left out at each end of the range of places
 MAD_TO_SIGMA = 1.4826  # for normal noise
+QUARTILE_OF_SIZE = 0.3186  # in sigmas: the lower quartile of the size of normal noise
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def staircase(values: Values, edges: list[int]) -> Values:
 def _without_spikes(values: Values) -> tuple[Values, float, bool]:
     gaps = np.sort(np.abs(values[1:] - values[:-1]))
     # The lower quartile stays within one mode even where half of the gaps are between two.
-    within_mode = max(float(gaps[len(gaps) // 4]) / 0.3186, LEAST_NOISE)  # that quantile of |normal|
+    within_mode = max(float(gaps[len(gaps) // 4]) / QUARTILE_OF_SIZE, LEAST_NOISE)
     if np.count_nonzero(gaps > 6 * within_mode) > TWO_MODE_SHARE * len(gaps) + 2:
         # No level is the usual one, so nothing is a spike: the flipping is the noise.
         return values, sqrt(float(gaps @ gaps) / len(gaps) / 2), True

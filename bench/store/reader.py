@@ -15,7 +15,7 @@ from bench.records import Case, Manifest, Result, Run, Visit, from_json
 from bench.stats.estimate import summarise
 from bench.stats.groups import groups_of
 from bench.store import groups, layout
-from bench.store.table import LATER_COLUMNS, SCHEMA, from_table, to_table
+from bench.store.table import SCHEMA, from_table, to_table
 
 
 class DamagedRun(BenchError):
@@ -66,10 +66,7 @@ class StoredRun:
         if not self.finished:
             return to_table(self.manifest, self.read().results).select(wanted)
         with _reading(self.folder / layout.RESULTS) as path, pq.ParquetFile(path) as file:
-            table = file.read(wanted)
-            for name in {*wanted} & {*LATER_COLUMNS} - {*table.column_names}:
-                table = table.append_column(name, pa.nulls(len(table), SCHEMA.field(name).type))
-            return table.select(wanted)
+            return file.read(wanted).select(wanted)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,6 @@ SCHEMA = pa.schema(
         "higher_is_better": pa.bool_(),
     }
 )
-LATER_COLUMNS = ("count", "fqns")  # that a sound run may lack
 BATCH_ROWS = 2000  # converted at a time, so that memory does not hold a large run twice over
 
 

@@ -1,10 +1,8 @@
 """The code that a benchmark names, checked to exist but never run."""
 
-import os
 import posixpath
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from bench.catalog.ops.model import HUBS
@@ -48,8 +46,9 @@ def parse_code(
         if fields[key] and not fields["sources"]:
             raise Invalid(f"`{key}` is for compiling `sources`, and there are none", key)
     for folder in fields["include"]:
-        if not (files.root / Path(os.path.expanduser(folder))).is_dir():  # noqa: PTH111
-            raise Invalid(f"no folder {folder} (looked in {files.root})", "include")
+        with within("include"):
+            if not files.locate(folder).is_dir():
+                raise Invalid(f"no folder {folder} (looked in {files.root})")
     if fields["sources"]:
         digests |= {name: files.digest(name) for name in files.headers(fields["sources"], fields["include"])}
     return Code(str(files.root), imports=tuple(imports), files=digests, **fields)

@@ -65,7 +65,7 @@ def _parsers(op: Op, describe: Describe) -> dict[str, Parser]:
         spec = parse_spec(value, describe).canonical()
         return spec["shape"] if len(spec) == 1 else spec
 
-    return {} if op.name == "custom" else {name: param.parse or tensor for name, param in op.params.items()}
+    return {} if op.takes_args else {name: param.parse or tensor for name, param in op.params.items()}
 
 
 def _text(value: Any) -> str:

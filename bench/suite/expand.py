@@ -25,7 +25,6 @@ class Expansion:
     def __init__(self, benchmark: Benchmark, suite: Suite, files: SuiteFiles, overrides: Json) -> None:
         self._benchmark, self._suite, self._files = benchmark, suite, files
         self._op = OPS[str(benchmark.op)]
-        self._custom = benchmark.op in ("custom", "model")  # which take `args`, not `params`
         self._template = {
             name: getattr(benchmark, name) for name in ("params", "args", "kwargs", *FUNCTIONS, *NATIVE)
         }
@@ -72,9 +71,9 @@ class Expansion:
         code = parse_code(bound, named, self._suite.imports, self._files, model=op.name == "model")
         cold = (benchmark.cache or defaults.cache) == "cold"
         given = {**bound["params"], **{name: point[name] for name in self._unnamed}}
-        if self._custom:
+        if self._op.takes_args:
             given = {"args": bound["args"], "kwargs": {**bound["kwargs"], **given}}
-        with within(*(() if self._custom else ("params",))):
+        with within(*(() if self._op.takes_args else ("params",))):
             params = op.parse(given, self._files.describe)
             exclude = [condition for condition in exclude if condition.at_params(params)]
             grid = [axes for axes in grid if not any(condition.at_axes(axes) for condition in exclude)]
@@ -94,7 +93,7 @@ class Expansion:
             "op": op.name,
             "params": params,
             "matrix": point,
-            "label": " ".join([*varied, op.label(params), "cold" * cold]).strip(),
+            "label": " ".join([*varied, op.label(params)]).strip(),
             "code": code,
             "tags": tuple(dict.fromkeys([*defaults.tags, *benchmark.tags])),
             "timeout": benchmark.timeout or defaults.timeout,
@@ -161,14 +160,14 @@ class Expansion:
 
     def _check_keys(self) -> None:
         benchmark = self._benchmark
-        if self._custom and not benchmark.call:
+        if self._op.takes_args and not benchmark.call:
             raise Invalid(f"`op: {benchmark.op}` needs a `call`")
         for name in ("reference", "setup") if benchmark.op == "model" else ():
             if getattr(benchmark, name):
                 raise Invalid(
                     f"`op: model` takes no `{name}`: its factory makes it, and float64 judges it", name
                 )
-        for name in () if self._custom else ("args", "kwargs", "reference"):
+        for name in () if self._op.takes_args else ("args", "kwargs", "reference"):
             if getattr(benchmark, name):
                 raise Invalid(
                     f"`{name}` is for `op: custom`; {benchmark.op} has `params` and its own reference", name
@@ -185,7 +184,7 @@ class Expansion:
             ("matrix", self._unnamed),
         ):
             for name in names:
-                if (canonical := name if self._custom else values.key(name)) in seen:
+                if (canonical := name if self._op.takes_args else values.key(name)) in seen:
                     raise Invalid(f"the parameter {name!r} is given twice", section, name)
                 seen.add(canonical)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from bench import wording
 from bench.catalog.tensors import DataFile
 from bench.catalog.values import Invalid
+from bench.records import located
 from bench.suite.includes import local_headers
 
 _DOTTED = r"[^\W\d]\w*(?:\.\w+)*"
@@ -38,21 +39,25 @@ class SuiteFiles:
 
     def headers(self, sources: tuple[str, ...], folders: tuple[str, ...]) -> list[str]:
         if (sources, folders) not in self._headers:
-            searched = [self.root / Path(folder).expanduser() for folder in folders]
+            searched = list(map(self.locate, folders))
             self._headers[sources, folders] = local_headers(
                 self.root, list(map(self.find, sources)), searched
             )
         return self._headers[sources, folders]
 
-    def find(self, name: str) -> Path:
+    def locate(self, name: str) -> Path:
         try:
-            path = self.root / Path(name.replace("\\", "/")).expanduser()
+            return located(self.root, name)
+        except RuntimeError as error:
+            raise Invalid(f"cannot read {name}: there is no such home directory") from error
+
+    def find(self, name: str) -> Path:
+        path = self.locate(name)
+        try:
             if path.is_file():
                 return path
         except OSError as error:
             raise Invalid(f"cannot read {name}: {error.strerror}") from error
-        except RuntimeError as error:
-            raise Invalid(f"cannot read {name}: there is no such home directory") from error
         beside = sorted(other.name for other in path.parent.glob("*") if other.suffix == path.suffix)
         raise Invalid(f"no file {name} (looked for {path}){wording.suggestion(path.name, beside)}")
 

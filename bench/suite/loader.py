@@ -17,10 +17,10 @@ from bench.suite.code import FUNCTIONS, NATIVE
 from bench.suite.document import Document
 from bench.suite.expand import Expansion
 from bench.suite.files import SuiteFiles
-from bench.suite.layers import benchmarks_of
 from bench.suite.model import Benchmark, validate
 from bench.suite.points import variables
 from bench.suite.selection import parse_selection
+from bench.suite.shapes import benchmarks_of
 
 MOST_CASES = 100_000  # a run of some seven hours
 MOST_BOUND_VALUES = 10_000_000  # in the parameters of all points: 100 for each of MOST_CASES

@@ -45,6 +45,7 @@ Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Point = dict[str, Any]
 Number = Annotated[float, _parsed_by(values.number)]
+Cache = Annotated[Literal["warm", "cold"], _parsed_by(values.word("cache", {"warm": ("hot",), "cold": ()}))]
 
 
 class Section(BaseModel):
@@ -91,10 +92,7 @@ class Defaults(Section):
         default=None, gt=0, le=LONGEST_TIMEOUT_S, description="Seconds for any one step of a case."
     )
     tolerance: Tolerance | None = None
-    cache: (
-        Annotated[Literal["warm", "cold"], _parsed_by(values.word("cache", {"warm": ("hot",), "cold": ()}))]
-        | None
-    ) = Field(
+    cache: Cache | None = Field(
         default=None, description="cold rotates through more copies of the inputs than the caches hold."
     )
 

@@ -32,7 +32,7 @@ def as_yaml(case: Case) -> str:
         "name": case.name,
         "op": case.op,
         **{name: getattr(case.code, name) for name in (*FUNCTIONS, *NATIVE) if getattr(case.code, name)},
-        **(chosen if "args" in OPS[case.op].params else {"params": chosen}),
+        **(chosen if OPS[case.op].takes_args else {"params": chosen}),
         **{name: value for name, value in case.axes.items() if value != AXES[name].default},
         **({"tolerance": to_json(case.tolerance)} if case.tolerance else {}),
     }

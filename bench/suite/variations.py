@@ -57,8 +57,9 @@ def _inputs(case: Case) -> Iterator[tuple[str, Json]]:
         pending = [first]
         return _respecified(case, lambda s: replace(pending.pop(), **keys) if [s] == pending else s)
 
+    takes_args = OPS[case.op].takes_args
     # NaN times a zero that is not stored is NaN to a dense kernel and nothing to a sparse one.
-    meets_zeros = any(spec.sparse and (spec is not first or case.op == "custom") for spec in specs)
+    meets_zeros = any(spec.sparse and (spec is not first or takes_args) for spec in specs)
     # A gradient at a NaN is whatever the kernel's comparisons make of it.
     if not meets_zeros and case.pass_ == "forward":
         yield "NaN in the input", changed(sprinkle="nan")
@@ -75,21 +76,22 @@ def _inputs(case: Case) -> Iterator[tuple[str, Json]]:
                 changed(strides=tuple(math.prod(first.shape[:a]) for a in range(len(steps)))),
             )
         yield "an unaligned input", changed(storage_offset=1)
-    for axis, size in enumerate(() if first.file else first.shape):
+    sizes = first.shape[:1] if case.op == "model" else first.shape  # a model's weights fix all but its batch
+    for axis, size in enumerate(() if first.file else sizes):
         yield f"a size of 1 on axis {axis}", _resized(case, first, axis, size, 1)
         if axis == 0 and case.pass_ == "forward" and not first.sparse:
             yield "an empty input", _resized(case, first, axis, size, 0)
 
 
 def _resized(case: Case, first: TensorSpec, axis: int, old: int, new: int) -> Json:
+    takes_args = OPS[case.op].takes_args
+
     def resize(spec: TensorSpec) -> TensorSpec:
-        if spec.file or (spec != first and case.op != "custom"):
+        if spec.file or (spec != first and not takes_args):
             return spec
         # Nothing says which axes of a custom op's tensors must agree; those of one size are taken to.
         sizes = enumerate(spec.shape)
-        shape = tuple(
-            new if size == old and (at == axis or case.op == "custom") else size for at, size in sizes
-        )
+        shape = tuple(new if size == old and (at == axis or takes_args) else size for at, size in sizes)
         return replace(spec, shape=shape, strides=None, block=None)
 
     return _respecified(case, resize)
@@ -103,7 +105,7 @@ def _is_named(case: Case, wanted: TensorSpec) -> bool:
 
 
 def _respecified(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Json:
-    if case.op == "custom":
+    if OPS[case.op].takes_args:
         return dict(map_specs(case.params, lambda spec, _: change(TensorSpec.of(spec)).canonical()))
     params = dict(case.params)
     for name, param in OPS[case.op].params.items():

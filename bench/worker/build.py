@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from bench.catalog.support import FEATURES
 from bench.records import Json
 
 # The variables that change speed. The environment as a whole may hold secrets, and is never stored.
@@ -55,4 +56,4 @@ def features() -> frozenset[str]:
         "mkldnn_bfloat16": mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported(),
         "mkldnn_float16": mkldnn and torch.ops.mkldnn._is_mkldnn_fp16_supported(),
     }
-    return frozenset(name for name, there in present.items() if there)
+    return frozenset(name for name in FEATURES if present[name])

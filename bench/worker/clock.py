@@ -69,8 +69,7 @@ def compile_loop(
 def calibrate(block: Block, block_ns: float = BLOCK_NS) -> int:
     """Warms up, and gives the number of calls that fill a block."""
     # A new process's first call starts its threads and faults in its pages, so it tells nothing of the rest.
-    if block(1) >= LONG_VISIT_NS:
-        return 1
+    block(1)
     calls, spent, fastest = 1, 0, math.inf
     while True:
         elapsed = max(block(calls), 1)

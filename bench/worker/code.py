@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from bench import wording
-from bench.records import CaseFailure, Code, digest
+from bench.records import CaseFailure, Code, digest, located
 from bench.worker.faults import describe
 
 
@@ -25,7 +25,7 @@ def importable(code: Code) -> Iterator[None]:
         for name in code.imports:
             with _loading(name):
                 if name.endswith(".py"):
-                    _module_at(Path(code.root, name))
+                    _module_at(located(code.root, name))
                 else:
                     importlib.import_module(name)
         yield
@@ -38,7 +38,7 @@ def load_function(name: str, root: str) -> Callable[..., Any]:
     with _loading(name):
         found: Any
         if place.lower().endswith(".py"):
-            found = _module_at(Path(root, Path(place).expanduser()))
+            found = _module_at(located(root, place))
         else:
             place, _, attributes = (place, colon, attributes) if colon else name.rpartition(".")
             found = pkgutil.resolve_name(place)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 
-from bench.records import CaseFailure, Code, digest
+from bench.records import CaseFailure, Code, digest, located
 from bench.worker.channel import Channel
 from bench.worker.faults import describe
 
@@ -28,7 +28,7 @@ class Extensions:
 
     def load(self, code: Code) -> None:
         for name in code.library:
-            _load(Path(code.root, Path(name).expanduser()), name)
+            _load(located(code.root, name), name)
         if not code.sources:
             return
         self._channel.step("compiling its sources", patient=True)
@@ -44,9 +44,8 @@ class Extensions:
 
     def _compile(self, code: Code, library: Path) -> bool:
         """Says whether this process did it, and so has it loaded."""
-        failed = (
-            self._scratch / f"{library.stem}.failed"
-        )  # remembered for the run: each case would fail alike
+        # A failure is remembered for the run, as each case would fail alike.
+        failed = self._scratch / f"{library.stem}.failed"
         self._folder.mkdir(parents=True, exist_ok=True)
         with _locked(library.with_suffix(".lock")):
             if library.exists():
@@ -68,7 +67,7 @@ def _build(code: Code, name: str, work: str) -> Path:
     from torch.utils import cpp_extension
 
     def beside_suite(names: tuple[str, ...]) -> list[str]:
-        return [str(Path(code.root, Path(each).expanduser())) for each in names]
+        return [str(located(code.root, each)) for each in names]
 
     def flags(given: tuple[str, ...]) -> list[str]:
         """ninja hands them to a shell, in another folder."""

@@ -26,6 +26,7 @@ class References:
             code.reference or [code.call, code.setup],
             code.sources,
             code.cflags,
+            code.library,
         ]
         if isinstance(program, Model):  # a factory may give other weights in another process or build
             author.append(str(program.weights))

@@ -20,11 +20,15 @@ from bench.worker.build import describe_build, require_recent_torch
 from bench.worker.capture.session import Capture
 from bench.worker.channel import Channel
 from bench.worker.faults import explain
+from bench.worker.repro.session import Repro
+from bench.worker.station import Station
 from bench.worker.trial import Trial
 
 # glibc serves blocks from fresh pages until it has seen a larger one freed, up to 32 MiB. Freeing one now
 # puts every visit in the state of a long-running process, whatever the gate has or has not allocated.
 HEAP_PRIMER_BYTES = 31 * 2**20
+
+_SESSIONS = {"open": Trial, "capture": Capture, "load": Repro, "write_script": Repro}
 
 
 def serve(commands: int, replies: int, scratch: Path) -> None:
@@ -84,20 +88,18 @@ def _hold_case(channel: Channel, scratch: Path) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, Linux should kill this
     channel.send(began=os.getpid())
     with contextlib.ExitStack() as settings:
-        trial: Trial | Capture | None = None
+        station: Station | None = None
         while (command := channel.receive())["do"] != "end":
             action = command.pop("do")
             try:
-                if "case" in command:
-                    case, room = from_json(Case, command.pop("case")), command.pop("room")
-                    trial = (
-                        Capture(case, channel, scratch, settings)
-                        if action == "capture"
-                        else Trial(case, room, channel, scratch, settings)
-                    )
-                channel.send(reply=getattr(trial, action)(**command))
+                if "case" in command:  # the first command brings the case, and says what it is held for
+                    case = from_json(Case, command.pop("case"))
+                    station = Station(case, command.pop("room"), channel, scratch, settings)
+                    session = _SESSIONS[action](station)
+                channel.send(reply=getattr(session, action)(**command))
             except BaseException as error:
                 failure = error if isinstance(error, CaseFailure) else explain(error)
-                channel.send(failure=[failure.status, failure.reason], evidence=trial and trial.evidence())
+                evidence = station and station.evidence()
+                channel.send(failure=[failure.status, failure.reason], evidence=evidence)
     with contextlib.suppress(OSError, ValueError):
         sys.stdout.flush()

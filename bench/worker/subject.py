@@ -19,8 +19,7 @@ from bench.worker.gate.judge import holds
 from bench.worker.gate.observation import Observation, observe
 from bench.worker.inputs.draws import Draw, Tensors
 from bench.worker.modes import PREPARE
-from bench.worker.modes.module import PROFILING_CALLS as PROFILING_CALLS
-from bench.worker.modes.module import Material, build_module
+from bench.worker.modes.module import PROFILING_CALLS, Material, build_module
 from bench.worker.program import Program, prepared
 from bench.worker.rotation import Variables
 
@@ -141,10 +140,9 @@ class Forward:
     def _wrap_in_module(self, call: Call) -> None:
         program = self._program
         weights = {name: program.variables[name] for name in held_operands(self._case, self._plan)}
-        if (
-            self._setup
-        ):  # which of its results are weights is unknown; what is no tensor cannot be an argument
+        if self._setup:  # which of its results are weights is unknown
             weights = {}
+        # What is no tensor cannot be an argument.
         held = {
             name: value
             for name, value in self.variables.items()

@@ -1,8 +1,6 @@
 """Counts and FQNs, from a suite to the model's view and a comparison's effect on the model."""
 
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +9,6 @@ from bench.report.layers import model_views_of
 from bench.report.treemap import treemap
 from bench.report.verdict_text import effect_text
 from bench.stats.models import effects_of
-from bench.store.reader import open_store
 from bench.suite.loader import load_cases
 from tests.report.stores import entries, result
 
@@ -34,12 +31,6 @@ def test_the_built_in_models_count_all_their_layers_and_need_no_download(suite, 
     cases = load_cases([suite], "backend=dense")
     assert sum(case.count for case in cases if case.op == op) == calls
     assert all((case.code.call or "torch.").startswith("torch.") for case in cases)
-
-
-def test_a_run_from_before_there_were_counts_reads_as_having_none(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "store-format-1", tmp_path / "store")
-    for run in open_store(tmp_path / "store").runs:
-        assert set(run.table(["id", "count", "fqns"])["count"].to_pylist()) == {None}
 
 
 def relu(backend, time_ns, size, fqns, **more):

@@ -3,6 +3,7 @@
 import pytest
 
 from bench.errors import BenchError
+from bench.jobs.check import gate
 from bench.suite.loader import load_cases
 
 
@@ -22,6 +23,25 @@ def test_a_model_is_timed_on_each_backend_and_frozen(measure):
 
 def test_a_model_is_gated_in_other_dtypes(measure):
     assert [each.status for each in measure(model("Nested", dtype=["bfloat16", "float64"]))] == ["ok", "ok"]
+
+
+def test_a_model_is_compiled_whole_and_taken_through_the_metal_rewrite(measure):
+    benchmarks = [*model("Nested", mode="compile"), *model("Nested", backend="metal_prepack")]
+    compiled, rewritten = measure(benchmarks)
+    assert (compiled.status, compiled.reason, rewritten.status, rewritten.reason) == ("ok", None) * 2
+    assert compiled.time_ns and "aten::batch_norm" not in compiled.evidence.kernels
+    assert rewritten.time_ns is None and 0 < rewritten.evidence.bound_used < 1
+
+
+def test_a_thorough_check_varies_a_models_input(write_suite, worker):
+    kernels = """
+    class Naive(torch.nn.Module):
+        def forward(self, x): return x.exp() / x.exp().sum(-1, True)
+    """
+    suite = write_suite([*model("Nested"), model("Nested")[0] | {"call": "kernels.py:Naive"}], kernels)
+    sound, naive = (gate(worker, case, thorough=True) for case in load_cases([suite]))
+    assert (sound.status, sound.evidence.notes) == ("ok", ())
+    assert naive.status == "wrong" and naive.reason.startswith("with an offset of 700")
 
 
 def test_a_model_that_cannot_be_scripted_is_traced_for_freezing_and_says_so(measure):

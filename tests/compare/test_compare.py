@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -82,6 +83,29 @@ def test_each_root_has_its_own_kernels_and_bases_reference_judges_both(write_sui
     run = compare(suite, head_root=tmp_path / "new", results=tmp_path / "results")
     assert [(r.verdict.verdict, r.status) for r in run.results] == [("broken", "wrong"), ("fixed", "ok")]
     assert "they differ in kernels.py" in run.manifest.details["differences"][0]
+
+
+def test_cpp_is_built_from_each_root_and_a_wrong_edit_is_broken(write_suite, tmp_path):
+    source = """
+    #include <ATen/core/Tensor.h>
+    #include <torch/library.h>
+    TORCH_LIBRARY(edited, library) {
+      library.def("steady(Tensor x) -> Tensor", [](const at::Tensor& x) { return x.mul(2); });
+      library.def("spoiled(Tensor x) -> Tensor", [](const at::Tensor& x) { return x.mul(FACTOR); });
+    }
+    """
+    names = "steady", "spoiled"
+    suite = write_suite(
+        [custom(name, call=f"torch.ops.edited.{name}", sources="ops.cpp", cflags="-O0") for name in names],
+        KERNELS,
+    )
+    (tmp_path / "new").mkdir()
+    shutil.copy(tmp_path / "kernels.py", tmp_path / "new")
+    (tmp_path / "ops.cpp").write_text(source.replace("FACTOR", "2"))
+    (tmp_path / "new/ops.cpp").write_text(source.replace("FACTOR", "3"))
+    run = compare(suite, head_root=tmp_path / "new", threshold=150, budget=600, results=tmp_path / "results")
+    assert [(r.verdict.verdict, r.status) for r in run.results] == [("same", "ok"), ("broken", "wrong")]
+    assert "they differ in ops.cpp" in run.manifest.details["differences"][0]
 
 
 def test_rivals_are_set_against_the_first_at_two_threads_in_a_reused_worker(write_suite, tmp_path):

@@ -32,11 +32,12 @@ def test_advice_follows_the_systems_settings(tmp_path, files, advice):
 
 
 def test_the_resolution_that_it_promises_is_met_by_most_cases(fake_sides, contest):
-    threshold = 100 * resolvable(0.015, 12)
+    threshold = 100 * resolvable(0.015, 0.0, 12)
     results, _ = contest(fake_sides([1.0] * 100, seed=0), threshold)
     settled = [r for r in results if r.verdict.verdict == "same" and len(r.verdict.replica_ratios) <= 12]
     assert len(settled) >= 60
-    assert resolvable(0.015, 3) is None
+    assert resolvable(0.015, 0.0, 3) is None
+    assert resolvable(0.015, 0.04, 12) > 2 * threshold / 100
 
 
 def test_it_measures_a_build_against_itself_and_stores_nothing(bench, tmp_path):

@@ -3,10 +3,12 @@ import random
 from collections import Counter
 from dataclasses import replace
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 
 from bench.records import CaseFailure
+from bench.runner import lockstep
 from bench.runner.lockstep import SideFailure
 from bench.stats import paired, verdicts
 from bench.stats.paired import Block
@@ -48,6 +50,36 @@ def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_
         r for seed in range(25) for r in contest(fake_sides([1.0] * 16, seed, interpreter_bias=0.013))[0]
     ]
     assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 2
+
+
+def test_the_luck_of_two_layouts_raises_no_alarm_and_hides_no_large_change(fake_sides, contest):
+    luck = paired.layout_luck(dispatches=1, time_ns=2000)
+
+    def compared(ratio, seed):
+        return contest(fake_sides([ratio] * 20, seed, interpreter_bias=luck / math.sqrt(2), luck=luck))[0]
+
+    unchanged = [result for seed in range(10) for result in compared(1.0, seed)]
+    assert outcomes(unchanged)["slower"] + outcomes(unchanged)["faster"] <= 1
+    assert coverage(unchanged, [1.0] * 200) >= 0.95
+    assert outcomes(compared(1.2, 0)) == {"slower": 20}
+
+
+def test_layouts_matter_only_as_far_as_a_call_is_dispatch():
+    assert paired.layout_luck(20, 40_000) == paired.layout_luck(0, 500) == paired.LAYOUT_BIAS
+    assert paired.layout_luck(1, 1_000_000) < paired.INTERPRETER_BIAS / 10
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "calls"),
+    [([170], [160], [160, 160]), ([1, 170], [160, 1], [160, 160]), ([1, 1, 1], [160, 1, 150], [1, 160])],
+)
+def test_a_stall_in_calibration_does_not_give_like_sides_unlike_blocks(base, head, calls):
+    runners = [
+        lockstep.Runner(side, SimpleNamespace(pid=2**22 + 1, ask=lambda _, block_ns, left=left: left.pop(0)))
+        for side, left in enumerate((base, head))
+    ]
+    lockstep.warm_up(runners, threaded=False, chance=random.Random(0))
+    assert [runner.calls for runner in runners] == calls
 
 
 def test_unchanged_cases_are_the_same_and_slowdowns_are_found(fake_sides, contest):

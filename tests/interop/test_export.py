@@ -13,10 +13,13 @@ from markdown_it import MarkdownIt
 from bench.cli import summary
 from bench.errors import BenchError, NothingToMeasure
 from bench.interop import markdown
+from bench.interop.outgoing import title
 from bench.jobs.export import FORMATS, export
+from bench.markup import literal
 from bench.records import Run, Verdict
 from bench.store import writer
 from bench.store.reader import open_store
+from bench.suite.loader import load_cases
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "store-format-1"
 SEALED = open_store(FORMAT_1).find("sealed").read()
@@ -91,8 +94,18 @@ def test_markdown_shows_text_as_it_was_typed(exported):
     page = MarkdownIt("commonmark").enable("table").render(exported("markdown", [oddly_named()]))
     cells = list(ElementTree.fromstring(f"<body>{page}</body>").iter("td"))
     assert [len(cell) for cell in cells] == [0] * 4
-    assert ODD in cells[0].text and cells[3].text.startswith(ODD)
+    shown = [cell.text.replace("\N{WORD JOINER}", "") for cell in cells]
+    assert ODD in shown[0] and shown[3].startswith(ODD)
     assert "@all" not in page and "https://" not in page
+
+
+def test_markdown_breaks_an_emoji_and_leaves_a_kernels_name_to_be_copied():
+    assert literal("aten::conv2d, a.py:f :plus_sign:") == r"aten::conv2d, a.py:f :&#8288;plus\_sign:"
+
+
+def test_a_cold_case_is_called_so_once(write_suite):
+    (case,) = load_cases([write_suite("- {name: r, op: relu, params: {input: 8}, cache: cold}")])
+    assert title(case) == f"r[8 cold dense {case.id[:8]}]"
 
 
 def test_a_job_summary_keeps_to_its_limit_and_keeps_the_findings(tmp_path, monkeypatch, capsys):
@@ -100,7 +113,7 @@ def test_a_job_summary_keeps_to_its_limit_and_keeps_the_findings(tmp_path, monke
     path.write_text("earlier\n" * 100_000)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(path))
     run = replace(SEALED, results=(*[SEALED.results[0]] * 9000, oddly_named()))
-    for _ in range(3):
+    for _ in range(6):  # the last few hundred bytes may still hold a note of what did not fit
         summary.write_job_summary(run)
     text = path.read_text()
     assert 990_000 < path.stat().st_size <= 2**20

@@ -20,15 +20,6 @@ def results(tmp_path):
     return Path(shutil.copytree(FORMAT_1, tmp_path / "results"))
 
 
-def test_runs_stored_in_format_1_open_whole():
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    store = open_store(FORMAT_1)
-    assert [run.manifest.label for run in store.runs] == list(expected) == ["sealed", "interrupted"]
-    for label, rows in expected.items():
-        found = [result.public() for result in store.find(label).read().results]
-        assert [{name: each[name] for name in row} for each, row in zip(found, rows, strict=True)] == rows
-
-
 def test_load_gives_a_row_for_each_case_of_each_run():
     frame = bench.load(FORMAT_1)
     sealed = frame[frame.run_label == "sealed"]

@@ -7,9 +7,10 @@ import pytest
 from bench.worker import clock
 
 
+@pytest.mark.parametrize("start_ns", [0, 12_000, 5_000_000, 2_000_000_000])
 @pytest.mark.parametrize("call_ns", [40, 3_000, 700_000, 30_000_000])
-def test_blocks_are_calibrated_to_a_millisecond_despite_a_slow_first_call(call_ns):
-    first = iter([300 * call_ns if call_ns < 10_000 else 0])
+def test_blocks_are_calibrated_to_a_millisecond_despite_a_slow_first_call(call_ns, start_ns):
+    first = iter([start_ns])
     calls = clock.calibrate(lambda n: n * call_ns + next(first, 0))
     assert (calls - 1) * call_ns < clock.BLOCK_NS <= calls * call_ns * 1.01
 

@@ -1,12 +1,15 @@
 import random
 import subprocess
 import sys
+import textwrap
+from contextlib import closing
 
 import pytest
 import torch
 
 from bench.catalog.op import Operand, Plan
 from bench.catalog.tensors import PATTERNS, SPARSE_LAYOUTS, TensorSpec
+from bench.runner.worker import Launch, Worker
 from bench.worker.backends import place
 from bench.worker.cache import Cache
 from bench.worker.inputs import fills, patterns
@@ -107,3 +110,17 @@ def test_the_cache_stays_within_its_bound_and_gives_back_what_it_was_given(tmp_p
         assert facts == [number]
         assert all(torch.equal(again[name], tensors[name]) for name in tensors)
         assert sum(path.stat().st_size for path in tmp_path.glob("*.entry")) <= 2**20
+
+
+def test_files_are_found_with_either_slash_and_under_a_tilde(measure, tmp_path, monkeypatch, workspace):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/m.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3.5\n")
+    (tmp_path / "data/first.py").write_text("import builtins; builtins.FACTOR = 2")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    suite = """
+    - {name: b, op: custom, call: "kernels.py:kernel", args: [{file: data\\m.mtx}]}
+    """
+    suite = textwrap.dedent(suite) + "imports: ~/data/first.py\n"
+    with closing(Worker(Launch(), workspace)) as at_home:
+        (result,) = measure(suite, "def kernel(x): return x * FACTOR", on=at_home)
+    assert (result.status, result.reason) == ("ok", None)

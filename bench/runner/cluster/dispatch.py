@@ -139,11 +139,8 @@ class _Dispatcher:
     def _look(self) -> None:
         try:
             self._workers = list(self._client.nthreads())
-        except (
-            OSError,
-            AttributeError,
-            RuntimeError,
-        ) as error:  # a client drops its scheduler once it is gone
+        except (OSError, AttributeError, RuntimeError) as error:
+            # A client drops its scheduler once that is gone, so its absence shows in several ways.
             raise self._failure("the Dask scheduler no longer answers") from error
 
     def _meet(self, worker: str) -> bool:

@@ -33,9 +33,8 @@ class Share:
     work: Work
     entries: Sequence[Entry]
     luggage: Luggage
-    careful: (
-        bool  # whether no case is visited before the caller knows it, so that a death can be put down to it
-    )
+    # Whether no case is visited before the caller knows it, so that a death can be put down to it.
+    careful: bool
 
 
 @dataclass(frozen=True)

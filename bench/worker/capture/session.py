@@ -1,8 +1,8 @@
 """The worker's side of `bench capture`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,24 +20,21 @@ from bench.worker.capture.pruning import Saved
 from bench.worker.capture.recording import Recorded, record
 from bench.worker.capture.rehearsal import arguments, drawn
 from bench.worker.capture.translation import with_padding_folded
-from bench.worker.channel import Channel
 from bench.worker.code import importable
 from bench.worker.faults import describe
 from bench.worker.gate.reference import dtype_name
 from bench.worker.models.conversion import cast, converted
 from bench.worker.models.departure import raised_in
 from bench.worker.models.loading import load_model
+from bench.worker.station import Station
 
 
 class Capture:
     """Its case is an `op: model`, whose dtype is empty if the user named none."""
 
-    def __init__(self, case: Case, channel: Channel, scratch: Path, settings: ExitStack) -> None:
-        self._case, self._channel, self._data = case, channel, scratch / "data"
-        self._settings = settings
-
-    def evidence(self) -> Json:
-        return {}
+    def __init__(self, station: Station) -> None:
+        self._case, self._data, self._settings = station.case, station.data, station.settings
+        self._step = partial(station.step, patient=True)
 
     def capture(
         self,
@@ -93,7 +90,7 @@ class Capture:
 
     def _load(self) -> None:
         code = self._case.code
-        self._channel.step("loading its code", patient=True)  # which may be a download
+        self._step("loading its code")  # which may be a download
         self._settings.enter_context(importable(code))
         model = load_model(str(code.call), code.root)
         self._settings.enter_context(torch.no_grad())
@@ -149,15 +146,12 @@ class Capture:
 
     @contextmanager
     def _running(self, model: torch.nn.Module) -> Iterator[None]:
-        self._channel.step("its first call", patient=True)
+        self._step("its first call")
         try:
             yield
         except Exception as error:
             where = f" in {fqn}" if (fqn := raised_in(model, error)) else ""
             raise CaseFailure("error", f"its forward pass failed{where}: {describe(error)}") from error
-
-    def _step(self, doing: str) -> None:
-        self._channel.step(doing, patient=True)
 
 
 def _is_among(call: Recorded, chosen: set[str]) -> bool:

@@ -7,6 +7,7 @@ import torch
 from bench.worker.gate.bounds import Estimate, Precision, scattered, summed
 
 CHUNK = 2**18  # products held at a time where they are formed one by one
+CROWDED = 32  # past one entry in so many, a dense product is the quicker route, and its memory in proportion
 
 
 def product(left: torch.Tensor, right: torch.Tensor, precision: Precision) -> Estimate:
@@ -51,8 +52,7 @@ def _sparse_product(left: torch.Tensor, right: torch.Tensor, precision: Precisio
     """`left @ right` for a coalesced COO `left`. Each row's bound counts that row's entries alone."""
     (row, column), values = left.indices(), left.values()
     terms = torch.bincount(row, minlength=len(left)).double()[:, None]
-    # Past one entry in 32, a dense product is the quicker route, and its memory is in proportion.
-    if len(values) * 32 > left.numel() and precision.dtype != torch.float64 and right.isfinite().all():
+    if len(values) * CROWDED > left.numel() and precision.dtype != torch.float64 and right.isfinite().all():
         dense = left.to_dense()
         return _added(dense @ right, dense.square_() @ right.square(), terms, precision)
     total, squares = right.new_zeros(2, len(left), right.shape[1])

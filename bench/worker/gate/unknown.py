@@ -102,9 +102,8 @@ def _dtypes(
     try:
         narrow = _observed(run, {name: tensor.to_dense() for name, tensor in values.items()})[0].tensors
         return {name: narrow[name].dtype for name in exact.tensors}
-    except (
-        Exception
-    ):  # a reference need not support them; its float64 results then stand for the case's dtype
+    except Exception:
+        # A reference need not support them; its float64 results then stand for the case's dtype.
         return {name: coarsest if t.dtype == torch.float64 else t.dtype for name, t in exact.tensors.items()}
 
 

@@ -17,8 +17,8 @@ from bench.worker.backends import place
 from bench.worker.expression import Call, Name, source
 from bench.worker.inputs.draws import Draw
 from bench.worker.metal.rewrite import STAND_IN
+from bench.worker.modes.module import PROFILING_CALLS
 from bench.worker.program import Program
-from bench.worker.subject import PROFILING_CALLS
 
 _RELOAD = "torch.jit.save({}, str(HERE / 'module.pt')) or torch.jit.load(str(HERE / 'module.pt'))"
 _FREEZE = "torch.jit.freeze(torch.jit.script(module))"

@@ -1,0 +1,60 @@
+"""Where the two sides' code and threads lie."""
+
+import json
+import os
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+
+from bench.runner.sides import Pair, Sides
+from bench.runner.worker import Launch, Worker
+from bench.stats.paired import LAYOUT_BIAS
+from bench.suite.loader import load_cases
+
+MAY_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
+THRICE = "def kernel(x): return x.softmax(0).exp().sum()"
+
+
+def case_of(write_suite, kernels, **keys):
+    benchmark = {"name": "b", "op": "custom", "call": "kernels.py:kernel", "args": [{"shape": [4]}]}
+    return load_cases([write_suite([benchmark | keys], kernels)])[0]
+
+
+@pytest.mark.skipif(not MAY_FIX_ADDRESSES, reason="this system keeps addresses random")
+def test_a_layout_fixes_the_addresses_of_a_workers_code_and_of_no_later_process(workspace):
+    workers = [Worker(Launch(layout=layout), workspace) for layout in (12345, 12345, 99999, None, None)]
+    addresses = []
+    for worker in workers:
+        with closing(worker):
+            addresses.append(worker.build and worker.addresses)
+    assert addresses[0] == addresses[1]
+    assert len(set(addresses)) == 4
+
+
+def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(write_suite, workspace):
+    case, rival = (case_of(write_suite, THRICE, name=name) for name in "ab")
+    with closing(Sides([Launch()] * 2, workspace)) as sides:
+        gates = sides.gate(Pair(case, case))
+        assert [gate.dispatches for gate in gates] == [3, 3]
+        assert (sides.replica(Pair(case, case), gates, 1, 1.0).luck == 0) == MAY_FIX_ADDRESSES
+        assert 0 < sides.replica(Pair(case, rival), gates, 1, 1.0).luck <= LAYOUT_BIAS
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+def test_threads_wait_on_cores_of_their_own_and_are_free_during_a_turn(write_suite, worker, tmp_path):
+    seen, cores = tmp_path / "seen", sorted(os.sched_getaffinity(0))[-2:]
+    kernels = f"""
+    def kernel(x):
+        print(sorted(os.sched_getaffinity(0)), file=open({str(seen)!r}, "w"))
+        return x + torch.ones(2**18).sum()
+    """
+    with worker.hold(case_of(write_suite, kernels, threads=2), cores) as holder:
+        holder.open()
+        for _ in range(2):
+            holder.ask("turn", calls=1)
+            waiting = {t.id: os.sched_getaffinity(t.id) for t in psutil.Process(holder.pid).threads()}
+            assert json.loads(seen.read_text()) == cores
+            assert waiting.pop(holder.pid) == {cores[1]}
+            assert set(map(frozenset, waiting.values())) == {frozenset(cores[:1])}
