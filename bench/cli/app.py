@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -81,6 +82,17 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # its encoding may lack µ or ×
+    try:
+        _run()
+    except SystemExit as ending:
+        raise SystemExit(
+            bisect.status_for_git(ending.code) if sys.argv[1:2] == ["bisect"] else ending.code
+        ) from None
+
+
+def _run() -> None:
     try:
         app(prog_name="bench")
     except BenchError as error:

@@ -51,28 +51,22 @@ def bisect(
     from bench.cli import output, progress
     from bench.jobs.bisect import bisect as job
 
-    try:
-        if not (good or good_root or build):
-            raise BenchError("name the good end, with --good or --good-root")
-        with progress.watching() as watch:
-            found = job(
-                *suites or [],
-                good=good,
-                good_root=good_root,
-                builds=build or [None],
-                find=find,
-                threshold=threshold,
-                budget=budget,
-                select=select,
-                axes=options.axes(backend, mode, dtype, pass_, threads),
-                _watch=watch,
-                _tell=lambda step: output.say(f"{step.build}: {step.answer}. {step.why}"),
-            )
-    except BenchError as error:
-        if not _git_is_bisecting():
-            raise
-        output.say(f"error: {error}")
-        raise typer.Exit(ABORT) from None
+    if not (good or good_root or build):
+        raise BenchError("name the good end, with --good or --good-root")
+    with progress.watching() as watch:
+        found = job(
+            *suites or [],
+            good=good,
+            good_root=good_root,
+            builds=build or [None],
+            find=find,
+            threshold=threshold,
+            budget=budget,
+            select=select,
+            axes=options.axes(backend, mode, dtype, pass_, threads),
+            _watch=watch,
+            _tell=lambda step: output.say(f"{step.build}: {step.answer}. {step.why}"),
+        )
     _print(found, as_json)
     raise typer.Exit(EXIT_OF["skip" if len(found.suspects) > 1 else found.steps[0].answer])
 
@@ -92,6 +86,11 @@ def _print(found: "Bisection", as_json: bool) -> None:
         print(output.printable(f"The first bad build is {first_bad}"))
     else:
         print(found.steps[0].answer)
+
+
+def status_for_git(status: int | str | None) -> int | str | None:
+    """Whatever is no answer, such as a mistyped option, must stop a `git bisect run`."""
+    return ABORT if status not in EXIT_OF.values() and _git_is_bisecting() else status
 
 
 def _git_is_bisecting() -> bool:

@@ -56,7 +56,8 @@ def capture(
         print_json(asdict(done) | {"path": str(done.path)})
         return
     pruned = f", and {wording.count(done.pruned, 'pruned weight')}" if done.pruned else ""
-    made = f"{wording.count(done.calls, 'call')} as {wording.count(done.benchmarks, 'benchmark')}{pruned}"
+    kept = done.calls - sum(each.count for each in done.left_out)
+    made = f"{wording.count(kept, 'call')} as {wording.count(done.benchmarks, 'benchmark')}{pruned}"
     print(printable(f"Wrote {done.path}: {made}."))
     if done.left_out:
         print(f"Left out, with {sum(each.share for each in done.left_out):.2%} of the time in ops:")

@@ -88,7 +88,7 @@ def compare(
         raise typer.Exit(findings.INTERRUPTED) from None
     except NothingToMeasure:
         if as_json:
-            output.print_json({"run": None, "results": []})
+            output.print_json(verdicts.empty_json(threshold, across))
         raise typer.Exit(policy.exit_status([])) from None
     print_stored(done, as_json)
     verdicts.write_markdown(done, markdown)

@@ -12,7 +12,9 @@ from bench.records import to_json
 def doctor(
     suites: options.Suites = None,
     python: options.Python = None,
-    budget: Annotated[float, typer.Option(help="The time to spend.", metavar="SECONDS")] = 20.0,
+    budget: Annotated[
+        float, typer.Option(help="The time to spend.", metavar="SECONDS", parser=options.number_in("s"))
+    ] = 20.0,
     select: options.Select = None,
     threads: options.Threads = None,
     as_json: options.AsJson = False,
@@ -44,7 +46,7 @@ def doctor(
             f"{each.unpaired:.1%}",
             f"{each.paired:.1%}",
             text.interval(each.ratio_low, each.ratio_high),
-            *(f"{change:.1%}" if change else "none" for change in each.resolves.values()),
+            *(f"{change:.1%}" if change else "too short" for change in each.resolves.values()),
         ]
         for each in found.noise
     ]

@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
-Threshold = Annotated[float, typer.Option(metavar="PERCENT", help="The smallest change that counts.")]
+from bench.cli.options import number_in
+
+Threshold = Annotated[
+    float, typer.Option(metavar="PERCENT", parser=number_in("%"), help="The smallest change that counts.")
+]
 Series = Annotated[
     str | None,
     typer.Option(

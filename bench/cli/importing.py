@@ -1,5 +1,6 @@
 """`bench import`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from bench import wording
 from bench.cli import options
 
 MOST_IDS_LISTED = 4  # more no longer fit a line
+MOST_UNITS_LISTED = 10  # of figures, so that a misread unit is seen at once
 _UNSAID = "What the file does not say"
 
 
@@ -23,7 +25,9 @@ def importing(
     ] = None,
     higher_is_better: Annotated[
         bool,
-        typer.Option("--higher-is-better", help="For figures that are not times.", rich_help_panel=_UNSAID),
+        typer.Option(
+            "--higher-is-better", help="For all figures, and not only rates.", rich_help_panel=_UNSAID
+        ),
     ] = False,
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
@@ -56,8 +60,11 @@ def importing(
         commit_date=commit_date,
     )
     added = [result for run in done.runs for result in run.results]
-    if unitless := sum(result.figure is not None and not result.figure.unit for result in added):
-        output.say(f"{wording.count(unitless, 'value')} had no unit, so none of those is a time; see --unit.")
+    figures = Counter((each.figure.unit, each.figure.higher_is_better) for each in added if each.figure)
+    for (named, higher), number in figures.most_common(MOST_UNITS_LISTED):
+        what = f"in {named!r}" if named else "with no unit (see --unit)"
+        better = "higher" if higher else "lower"
+        output.say(f"Not a time: {wording.count(number, 'value')} {what}, where {better} is better.")
     if as_json:
         output.print_json({"runs": [run.id for run in done.runs], "added": len(added), "known": done.known})
         return

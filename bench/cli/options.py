@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -88,3 +89,15 @@ def axes(*given: list[str] | None) -> dict[str, list[str] | None]:
     """From the values of --backend, --mode, --dtype, --pass and --threads, in that order."""
     names = "backend", "mode", "dtype", "pass", "threads"
     return {name: values or None for name, values in zip(names, given, strict=True)}
+
+
+def number_in(unit: str) -> Callable[[str], float]:
+    """A parser for a number that may be typed with its unit, as in 5% or 30s."""
+
+    def parse(text: str) -> float:
+        try:
+            return float(str(text).strip().removesuffix(unit))
+        except ValueError:
+            raise typer.BadParameter(f"expected a number, such as 5 or 5{unit}, not {text!r}") from None
+
+    return parse

@@ -72,7 +72,7 @@ def run(
         raise typer.Exit(findings.INTERRUPTED) from None
     except NothingToMeasure:
         if as_json:
-            output.print_json({"run": None, "results": []})
+            output.print_json({"run": None, "finished": True, "pending": 0, "results": []})
         raise typer.Exit(policy.exit_status([])) from None
     print_stored(done, as_json)
     write_job_summary(done)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.options import number_in
 from bench.errors import BenchError
 
 _SIDES = "The two sides"
@@ -40,10 +41,16 @@ Across = Annotated[
         rich_help_panel=_SIDES,
     ),
 ]
-Threshold = Annotated[float, typer.Option(help="The least change that counts.", metavar="PERCENT")]
+Threshold = Annotated[
+    float, typer.Option(help="The least change that counts.", metavar="PERCENT", parser=number_in("%"))
+]
 Budget = Annotated[
     float | None,
-    typer.Option(help="The most time to spend. By default 1.4 a case, and at least 30.", metavar="SECONDS"),
+    typer.Option(
+        help="The most time to spend. By default 1.4 a case, and at least 30.",
+        metavar="SECONDS",
+        parser=number_in("s"),
+    ),
 ]
 Markdown = Annotated[
     Path | None, typer.Option(help="Also write the verdicts as a pull-request comment.", metavar="FILE")

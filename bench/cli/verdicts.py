@@ -42,6 +42,13 @@ def comparison_json(run: Run) -> Json:
     }
 
 
+def empty_json(threshold: float, across: str | None) -> Json:
+    """Of a comparison that selected no case, and so was never begun."""
+    unknown = dict.fromkeys(("run", "base", "head", "identical"))
+    none: Json = {name: [] for name in ("differences", "groups", "models", "results")}
+    return {**unknown, "finished": True, "pending": 0, "threshold": threshold, "across": across, **none}
+
+
 def write_markdown(run: Run, path: Path | None) -> None:
     try:
         if path:

@@ -1,14 +1,14 @@
 """From batches to the runs that a store lacks."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 
 from bench import __version__
 from bench.errors import BenchError
-from bench.interop.foreign import Batch
-from bench.records import Build, Manifest, Result, Run, Settings, digest, to_json
+from bench.interop.foreign import Batch, Reading
+from bench.records import Build, Figure, Manifest, Result, Run, Settings, digest, to_json
 from bench.store.reader import Store, StoredRun
 
 Fingerprint = tuple[object, ...]
@@ -52,7 +52,9 @@ class Admission:
             held, in_file = self._held_at(occasion), seen.setdefault(occasion, Counter())
             results = [reading.result(batch.tool) for reading in batch.readings]
             fresh = []
-            for result in results:
+            bare = {mark[0] for mark in held if mark[-2:-1] == ("",)}  # the ids of figures that have no unit
+            for reading, result in zip(batch.readings, results, strict=True):
+                _check_unit(reading, bare)
                 mark = _fingerprint(result)
                 _check_direction(result, held)
                 in_file[mark] += 1
@@ -112,6 +114,16 @@ def _text(time: datetime) -> str:
 def _fingerprint(result: Result) -> Fingerprint:
     figure = to_json(result.figure).values() if result.figure else ()
     return result.case.id, result.status, result.time_ns, *figure
+
+
+def _check_unit(reading: Reading, without_unit: Collection[object]) -> None:
+    """Or importing a file again with --unit would store its history twice."""
+    has_unit = reading.time_ns or (reading.figure and reading.figure.unit)
+    if without_unit and has_unit and replace(reading, figure=Figure(0)).result("").case.id in without_unit:
+        raise BenchError(
+            f"{reading.name!r} was imported with no unit before; remove those runs from the store, "
+            "or use another --series"
+        )
 
 
 def _check_direction(result: Result, held: Counter[Fingerprint]) -> None:

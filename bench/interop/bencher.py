@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from bench.interop import outgoing
 from bench.interop.foreign import Batch, Hints, sampled, split_repeats
-from bench.interop.validation import validated
+from bench.interop.validation import Measurement, validated
 from bench.records import Json, Run, digest
 
 TOOL = "Bencher"
@@ -19,7 +19,7 @@ MOST_MEASURE_BYTES = 64
 
 
 class _Metric(BaseModel):
-    value: float
+    value: Measurement
 
 
 def read(document: Any, hints: Hints) -> list[Batch]:

@@ -1,6 +1,7 @@
 """What every reader of another tool's file gives: readings, in batches that were measured together."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,9 @@ _NS_IN = {
     for spelling in spellings.split()
 }
 _ONE_CALL = ("", "iter", "iteration", "it", "op", "call")  # as in ns/iter
+_RATE = re.compile(r"[fqrt]ps|iops|[kmgtp]?(flops|hz|bps)")  # units of throughput that have no slash
+# What a heading may have in brackets, in place of a unit. `min` there is seldom minutes.
+_STATISTIC = re.compile(r"min|max|minimum|maximum|mean|avg|average|median|best|total|p\d+")
 
 
 class BadEntry(Exception):
@@ -113,12 +117,23 @@ def nanoseconds_in(unit: str) -> float | None:
     return _NS_IN.get(word) or (_NS_IN.get(word.removesuffix("s")) if len(word) > len("ms") else None)
 
 
-def measured(suite: str, name: str, value: float, unit: str, higher_is_better: bool = False) -> Reading:
-    """A time if the unit is one, and otherwise a figure."""
+def is_rate(unit: str) -> bool:
+    """Whether it counts something in a time, as `ops/s` does. More of that is better."""
+    what, _, per = unit.strip().casefold().replace(" per ", "/").partition("/")
+    return bool(_RATE.fullmatch(what) if not per else nanoseconds_in(per) and not nanoseconds_in(what))
+
+
+def unit_in_heading(text: str) -> str:
+    return "" if _STATISTIC.fullmatch(text.strip().casefold()) else text
+
+
+def measured(suite: str, name: str, value: float, unit: str, higher_is_better: bool | None = None) -> Reading:
+    """A time if the unit is one, and otherwise a figure, whose direction is its unit's unless it is given."""
     if not math.isfinite(value):
         raise BadEntry(f"the value of {name!r} is {value}, which is no measurement")
     if (ns := nanoseconds_in(unit)) is None:
-        return Reading(suite, name, figure=Figure(float(value), unit.strip(), higher_is_better))
+        higher = is_rate(unit) if higher_is_better is None else higher_is_better
+        return Reading(suite, name, figure=Figure(float(value), unit.strip(), higher))
     if not 0 < value * ns < math.inf:
         raise BadEntry(f"{name!r} took {value:g} {unit}; a time must be above zero, and finite")
     return Reading(suite, name, time_ns=value * ns)
@@ -133,7 +148,7 @@ def sampled(
         found = " ".join([", ".join(f"{value:g}" for value in values[:3]), unit]) if values else "no value"
         return Reading(suite, name, status="error", reason=f"the file holds {found.strip()} for it")
     least = measured(suite, name, min(values), unit)
-    reading = measured(suite, name, median(values), unit, higher_is_better)
+    reading = measured(suite, name, median(values), unit, higher_is_better or None)
     if not (ns and reading.time_ns and least.time_ns) or len(values) == 1:
         return reading
     samples = tuple(value * ns for value in values)

@@ -1,5 +1,6 @@
 """Google Benchmark's JSON: a row for each repetition, and for each statistic of them."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 from bench import wording
 from bench.interop.foreign import UNKNOWN_MACHINE, BadEntry, Batch, Hints, Reading, sampled
 from bench.interop.notation import moment
-from bench.interop.validation import validated
+from bench.interop.validation import Measurement, validated
 
 TOOL = "Google Benchmark"
 SUITE = "google-benchmark"
@@ -25,13 +26,17 @@ class _Row(BaseModel):
     aggregate_name: str | None = None
     aggregate_unit: str = "time"
     iterations: int = 1
-    real_time: float | None = None
+    real_time: Measurement = math.nan
     time_unit: Literal["ns", "us", "ms", "s"] = "ns"
     label: str | None = None
     error_occurred: bool = False
     error_message: str = "it failed"
     skipped: bool = False
     skip_message: str = "it was skipped"
+
+    @property
+    def has_time(self) -> bool:
+        return "real_time" in self.model_fields_set
 
 
 class _Cache(BaseModel):
@@ -76,7 +81,7 @@ def _identify(row: _Row, names: set[str]) -> tuple[str, str | None]:
         return row.run_name or row.name.removesuffix(f"_{row.aggregate_name}"), row.aggregate_name
     # Old files tell a statistic by its name alone, and always give a mean with a deviation.
     found = _SUFFIXED.fullmatch(row.name)
-    if found and (row.run_type or row.real_time is None or f"{found[1]}_stddev" in names):
+    if found and (row.run_type or not row.has_time or f"{found[1]}_stddev" in names):
         return found[1], found[2]
     return row.run_name or row.name, "" if row.run_type else None
 
@@ -89,7 +94,7 @@ def _readings(name: str, by_statistic: dict[str | None, list[_Row]]) -> Iterator
         if row.skipped:
             yield Reading(SUITE, name, status="unsupported", reason=row.skip_message)
             return
-        if row.real_time is None:
+        if not row.has_time:
             raise BadEntry(f"{row.name!r} has no real_time")
     for statistic in (None, *_CENTRES):
         if rows := [row for row in by_statistic.get(statistic, ()) if row.aggregate_unit == "time"]:
@@ -102,10 +107,10 @@ def _readings(name: str, by_statistic: dict[str | None, list[_Row]]) -> Iterator
             return
     for statistic, rows in by_statistic.items():
         timed = rows[0].aggregate_unit == "time"
-        values = [_nanoseconds(row) if timed else row.real_time or 0.0 for row in rows]
+        values = [_nanoseconds(row) if timed else row.real_time for row in rows]
         reading = sampled(SUITE, name, values, f"ns of {statistic}" if timed else "fraction")
         yield replace(reading, label=statistic or "")
 
 
 def _nanoseconds(row: _Row) -> float:
-    return (row.real_time or 0.0) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[row.time_unit]
+    return row.real_time * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[row.time_unit]

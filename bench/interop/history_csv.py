@@ -1,12 +1,14 @@
 """A history kept in a spreadsheet: commit, date, name and value, a row a measurement."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
+from bench.catalog.values import Invalid, flag
 from bench.interop import notation
 from bench.interop.foreign import BadEntry, Batch, Hints, Reading, measured, nanoseconds_in
-from bench.interop.sheet import Sheet, at_line
+from bench.interop.sheet import Row, Sheet, at_line
 from bench.records import Figure
 
 TOOL = "a history CSV"
@@ -36,7 +38,7 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
     points = []
     for row, date, value, unit in zip(sheet.rows, dates, values, units, strict=True):
         with at_line(row.line):
-            reading = measured(SUITE, row["name"], value, unit, hints.higher_is_better)
+            reading = measured(SUITE, row["name"], value, unit, _direction(row, hints))
         if longer_is_better:
             reading = replace(reading, time_ns=None, figure=Figure(value, unit, higher_is_better=True))
         points.append((date, row["commit"], reading))
@@ -55,7 +57,20 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
 
 
 def _unit(in_value: str, in_column: str, in_heading: str) -> str:
-    meanings = {nanoseconds_in(unit) or unit.casefold() for unit in (in_value, in_column) if unit}
-    if len(meanings) > 1:
-        raise BadEntry(f"the value is in {in_value}, and the unit column says {in_column}")
+    if re.search(r"\s\d", in_value) and nanoseconds_in(in_value.split()[0]):
+        raise BadEntry(f"the value has several parts, the last {in_value!r}; write one number and one unit")
+    given = [unit for unit in (in_value, in_column) if unit]
+    # A heading of milliseconds may stand above a row of megabytes, and not above one of seconds.
+    if given and nanoseconds_in(given[0]) and nanoseconds_in(in_heading) and not in_value:
+        given.append(in_heading)
+    if len({nanoseconds_in(unit) or unit.casefold() for unit in given}) > 1:
+        other = f"the unit column says {in_column}" if in_value else f"the heading says {in_heading}"
+        raise BadEntry(f"the value is in {given[0]}, and {other}")
     return in_value or in_column or in_heading
+
+
+def _direction(row: Row, hints: Hints) -> bool | None:
+    try:
+        return flag(row["higher_is_better"]) if row["higher_is_better"] else hints.higher_is_better or None
+    except Invalid as error:
+        raise BadEntry(f"higher_is_better: {error}") from None

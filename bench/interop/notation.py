@@ -27,6 +27,9 @@ _NUMERIC_DATE = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?!\d
 _GROUPING = " '’_\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"  # noqa: RUF001
 _QUANTITY = re.compile(rf"([-+]?[.,]?\d(?:[\d.,{_GROUPING}]*[\d.,])?(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%).*)?")
 
+# With its own unit, if the value has had one: `12.5 ms ± 300 us`.
+_UNCERTAINTY = re.compile(r"(?:([^\W\d])\s*(?:±|\+/?-).*|\s*(?:±|\+/?-)\s*[\d.,]+%?)")
+
 
 def moment(text: str) -> datetime:
     """A date that can be read in only one way, in UTC. One with no zone is taken to be in UTC."""
@@ -34,7 +37,10 @@ def moment(text: str) -> datetime:
         counted = re.fullmatch(r"(\d+)([.,]\d+)?", text)
         if counted and len(counted[1]) in _COUNTED_DATES:
             epoch, step = _COUNTED_DATES[len(counted[1])]
-            return epoch + float(text.replace(",", ".")) * step
+            date = epoch + float(text.replace(",", ".")) * step
+            if date.year > datetime.now(timezone.utc).year + 1:
+                raise ValueError("it is no count, but perhaps a date and an hour run together")
+            return date
         try:
             date = datetime.fromisoformat(text)
         except ValueError:
@@ -50,8 +56,8 @@ def dates(cells: Sequence[Cell], order: str | None) -> list[datetime]:
 
 
 def split_quantity(text: str) -> tuple[str, str]:
-    """The number and the unit of a cell such as `12.5 ms`."""
-    if not (found := _QUANTITY.fullmatch(text.replace("−", "-"))):
+    """The number and the unit of a cell such as `12.5 ms`, or `12.5 ± 0.3 ms`."""
+    if not (found := _QUANTITY.fullmatch(_UNCERTAINTY.sub(r"\1", text.replace("−", "-")).strip())):
         raise BadEntry(f"{text!r} is no number")
     return found[1], found[2] or ""
 

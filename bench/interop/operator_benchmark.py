@@ -1,5 +1,6 @@
 """The CSV file of PyTorch's operator_benchmark. Its times are microseconds a call."""
 
+import math
 from dataclasses import replace
 
 from bench.interop import notation
@@ -15,7 +16,7 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
     """Running it again adds rows to the same file, and those become another run."""
 
     def column(name: str) -> dict[int, float]:
-        cells = [(row.line, row[name]) for row in sheet.rows if row[name]]
+        cells = [(row.line, row[name]) for row in sheet.rows if row[name].casefold() not in ("", "nan")]
         values = notation.numbers(cells, hints.decimal, sheet.delimiter)
         return {line: value for (line, _), value in zip(cells, values, strict=True)}
 
@@ -24,7 +25,9 @@ def read(sheet: Sheet, hints: Hints) -> list[Batch]:
     for row in sheet.rows:
         with at_line(row.line):
             name, _ = row.required("case_name"), row.required("execution_time")
-            reading = sampled(SUITE, name, [times[row.line]], sheet.units["execution_time"] or "us")
+            reading = sampled(
+                SUITE, name, [times.get(row.line, math.nan)], sheet.units["execution_time"] or "us"
+            )
         peak = peak_kib.get(row.line)
         readings.append(
             replace(

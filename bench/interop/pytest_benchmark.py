@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from bench.interop import outgoing
 from bench.interop.foreign import Batch, Hints, Reading, sampled, split_repeats
 from bench.interop.notation import moment
-from bench.interop.validation import validated
+from bench.interop.validation import Measurement, validated
 from bench.records import Json, Machine, Result, Run
 
 TOOL = "pytest-benchmark"
@@ -20,8 +20,8 @@ _NO_COMMIT = (None, "", "unversioned", "unknown")
 
 
 class _Stats(BaseModel):
-    min: float
-    median: float
+    min: Measurement
+    median: Measurement
     rounds: int = 0
     iterations: int = 1
     data: list[Any] = []

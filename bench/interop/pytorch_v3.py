@@ -10,18 +10,25 @@ from pydantic import BaseModel
 
 from bench.catalog.backends import backend_named
 from bench.interop import outgoing
-from bench.interop.foreign import UNKNOWN_MACHINE, Batch, Hints, Reading, nanoseconds_in, sampled
+from bench.interop.foreign import (
+    UNKNOWN_MACHINE,
+    Batch,
+    Hints,
+    Reading,
+    is_rate,
+    nanoseconds_in,
+    sampled,
+    unit_in_heading,
+)
 from bench.interop.notation import moment
-from bench.interop.validation import validated
+from bench.interop.validation import Measurement, validated
 from bench.records import Json, Machine, Result, Run
 
 TOOL = "PyTorch's benchmark database"
 LATENCY = "latency"
 _UNIT_IN_NAME = re.compile(r".*\((.+)\)|(?!.*per[_ ]).*[_ ](ns|us|ms|sec|seconds)")
-# A file mixes metrics, and a unit of time that the user gives for it is not meant for these.
-_NO_TIME = re.compile(
-    r"count|instruction|per[_ ]|speedup|memory|bytes|flops|accuracy|throughput", re.IGNORECASE
-)
+# A file mixes metrics, and a unit of time that the user gives for it is meant only for these.
+_TIME = re.compile(r"(?!.*(count|ratio\b|speedup)).*(latency|time|duration|elapsed)", re.IGNORECASE)
 # Of `extra_info`, these say what was measured. The rest may change from run to run.
 _TELLING = "device", "arch", "use_compile", "is_dynamic", "input_config"
 
@@ -41,7 +48,7 @@ class _Model(BaseModel):
 
 class _Metric(BaseModel):
     name: str
-    benchmark_values: list[float] = []
+    benchmark_values: list[Measurement] = []
     unit: str | None = None
     extra_info: Json = {}
 
@@ -111,8 +118,10 @@ def _batches(job: list[tuple[_Record, Reading]]) -> list[Batch]:
 
 def _reading(record: _Record, metric: _Metric, hints: Hints) -> Reading:
     named = _UNIT_IN_NAME.fullmatch(metric.name)
-    unit = metric.unit or metric.extra_info.get("unit") or (named and (named[1] or named[2]))
-    if not unit and not (nanoseconds_in(hints.unit or "") and _NO_TIME.search(metric.name)):
+    unit = metric.unit or metric.extra_info.get("unit") or (named and unit_in_heading(named[1] or named[2]))
+    if not unit and is_rate(metric.name):
+        unit = metric.name
+    if not unit and (_TIME.match(metric.name) or not nanoseconds_in(hints.unit or "")):
         unit = hints.unit
     benchmark, details = record.benchmark, record.details
     name = record.model.name or benchmark.name

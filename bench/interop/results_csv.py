@@ -78,7 +78,8 @@ def _reading(row: Row, value: float | None) -> Reading:
     else:
         unit = "ns" if row["time_ns"] else row["unit"]
         reading = measured(*names, value, unit, row["higher_is_better"].casefold() == "true")
-    words = (row[column] for column in ("label", "backend", "mode", "dtype", "pass", "threads"))
+    words = [row[column] for column in ("label", "backend", "mode", "dtype", "pass")]
+    words.append(re.sub(r"[.,]0+$", "", row["threads"]))  # pandas saves a column that has gaps as floats
     return replace(reading, label=" ".join(filter(None, words)), alias=row["id"] or None)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
-from bench.interop.foreign import BadEntry
+from bench.interop.foreign import BadEntry, unit_in_heading
 
 DELIMITERS = ",;\t|"
 MOST_TITLE_LINES = 50  # above the header; a file with more is not a table
@@ -58,7 +58,7 @@ def read_sheet(text: str, columns: Collection[str]) -> Sheet | None:
 
 def _heading(cell: str) -> tuple[str, str]:
     name, *unit = re.split(r"[(\[]", cell.strip().strip('"'), maxsplit=1)
-    return "_".join(name.casefold().replace("-", " ").split()), "".join(unit).strip(" )]")
+    return "_".join(name.casefold().replace("-", " ").split()), unit_in_heading("".join(unit).strip(" )]"))
 
 
 def _rows(text: str, title_lines: int, delimiter: str) -> Iterator[Row]:

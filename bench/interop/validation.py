@@ -1,12 +1,15 @@
 """Holds another tool's JSON against a model of it."""
 
-from typing import Any, TypeVar
+import math
+from typing import Annotated, Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from bench.interop.foreign import BadEntry
 
 Model = TypeVar("Model")
+# JSON has no NaN, so most writers give null for a measurement that failed.
+Measurement = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 
 
 def validated(model: type[Model], document: Any) -> Model:

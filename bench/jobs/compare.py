@@ -64,7 +64,7 @@ def compare(
         raise BenchError("--across compares within one build; name it with --head, --head-env or --head-root")
     if not (cases := load_cases(suites, select, axes)):
         raise NothingToMeasure("no case is selected")
-    date = provenance.commit_date(commit, commit_date)
+    commit, date = provenance.commit_and_date(commit, commit_date)
     named = [Side(base, base_env or {}), Side(head, head_env or {})]
     if across:
         pairs = pair_rivals([pair.head for pair in pair_builds(cases, head_root, head_root)], across)

@@ -58,7 +58,10 @@ def _configuration(text: str) -> dict[str, str]:
     versions += [("MKL", found) for found in re.findall(r"Math Kernel Library Version (\S+)", text)]
     settings = re.findall(r"(\w+)=(.*?),(?= \w+=|\s*$)", text.partition("Build settings:")[2])
     said_already = ("TORCH_VERSION", "COMMIT_SHA")
-    return {name: value for name, value in (*versions, *settings) if name not in said_already}
+    switches = {"1": "ON", "0": "OFF"}  # CMake takes either
+    return {
+        name: switches.get(value, value) for name, value in (*versions, *settings) if name not in said_already
+    }
 
 
 def _changed(topic: str, base: Sequence[str], head: Sequence[str]) -> str:

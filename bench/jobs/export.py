@@ -63,6 +63,8 @@ def export(
         raise BenchError(f"{problem}{wording.suggestion(name, FORMATS)}")
     chosen = FORMATS[name]
     found, damaged = show(Path(results), run, select)
+    if select and not found.results:
+        raise NothingToMeasure(f"no case of run {found.id} matches -k")
     if not (kept := tuple(filter(chosen.carries, found.results))):
         raise NothingToMeasure(f"run {found.id} has no result that {name} can hold")
     text = chosen.write(replace(found, results=kept)).encode(errors="backslashreplace").decode()

@@ -38,8 +38,12 @@ def import_results(
     """Adds what these files or folders hold and the store lacks: all of it, or on any error none."""
     if not files:
         raise BenchError("name a file to import")
+    if date_order not in (None, "dmy", "mdy", "ymd"):
+        raise BenchError(f"the date order is dmy, mdy or ymd, not {date_order!r}")
+    if decimal not in (None, "point", "comma"):
+        raise BenchError(f"the decimal mark is point or comma, not {decimal!r}")
     hints = Hints(unit, higher_is_better, date_order, decimal)
-    date = provenance.commit_date(commit, commit_date)
+    commit, date = provenance.commit_and_date(commit, commit_date)
 
     def placed(batch: Batch) -> Batch:
         if batch.grows and (commit or date):

@@ -55,7 +55,7 @@ class _Copy:
     def __init__(self, root: Location | None, side: str) -> None:
         self._root = None if root is None else Path(root).expanduser().resolve()
         if self._root and not self._root.is_dir():
-            raise BenchError(f"--{side}-root: there is no folder {root}")
+            raise BenchError(f"the {side}'s root: there is no folder {root}")
         self._side = side
         self._digests: dict[str, str] = {}
 
@@ -72,7 +72,7 @@ class _Copy:
                 self._digests[name] = code_digest(path)
             except OSError as error:
                 raise BenchError(
-                    f"--{self._side}-root: cannot read {path}: {error.strerror}. "
+                    f"the {self._side}'s root: cannot read {path}: {error.strerror}. "
                     "A root holds the files that the suite names, as the suite's own folder does."
                 ) from error
         return self._digests[name]

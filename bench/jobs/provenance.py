@@ -6,23 +6,27 @@ from datetime import datetime, timezone
 from bench.errors import BenchError
 
 
-def commit_date(commit: str | None, given: str | None) -> str | None:
-    """The date that was given; else the commit's own, if the current folder's repository knows it."""
-    text = given or (commit and _from_git(commit))
-    if not text:
-        return None
+def commit_and_date(commit: str | None, date: str | None) -> tuple[str | None, str | None]:
+    """As given, completed by the current folder's repository if that knows the commit.
+
+    A name such as HEAD becomes its hash, since it will mean another commit tomorrow.
+    """
+    if commit and (known := _from_git(commit)):
+        commit, date = commit if known[0].startswith(commit.lower()) else known[0], date or known[1]
+    if not date:
+        return commit, None
     try:
-        date = datetime.fromisoformat(text)
+        when = datetime.fromisoformat(str(date))
     except ValueError:
-        raise BenchError(
-            f"a commit's date is written as 2026-03-31 or 2026-03-31T14:00Z, not {text!r}"
-        ) from None
-    return date.replace(tzinfo=date.tzinfo or timezone.utc).astimezone(timezone.utc).isoformat()
+        forms = "2026-03-31 or 2026-03-31T14:00Z"
+        raise BenchError(f"a commit's date is written as {forms}, not {date!r}") from None
+    return commit, when.replace(tzinfo=when.tzinfo or timezone.utc).astimezone(timezone.utc).isoformat()
 
 
-def _from_git(commit: str) -> str | None:
-    command = ["git", "log", "-1", "--no-show-signature", "--format=%cI", "--end-of-options", commit, "--"]
+def _from_git(commit: str) -> list[str]:
+    """Its hash and its date, or nothing."""
+    command = ["git", "log", "-1", "--no-show-signature", "--format=%H %cI", "--end-of-options", commit, "--"]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     except (OSError, subprocess.CalledProcessError):
-        return None
+        return []

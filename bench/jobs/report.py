@@ -44,6 +44,8 @@ def report(
         if target.suffix.lower() not in (".html", ".htm"):
             target /= Path(page_name(wanted.manifest.id)).name
         return Report(write_single(target, wanted, commits), store.damaged)
+    if target.suffix.lower() in (".html", ".htm") and not target.is_dir():
+        raise BenchError(f"the site is a folder; for {target} as one page, add --single-file")
     if run is not None:
         wanted.table()  # so that a damaged one is refused before anything is written
     entries = read_accepted(Path(accepted) if accepted else None)

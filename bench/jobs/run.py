@@ -71,7 +71,7 @@ def run(
     if not (cases := load_cases(suites, select, axes)):
         raise NothingToMeasure("no case is selected")
     part, cases = take_shard(cases, shard, group)
-    date = provenance.commit_date(commit, commit_date)
+    commit, date = provenance.commit_and_date(commit, commit_date)
     settings = Settings(rounds, visit_ms, allow_unchecked)
     work = _Rounds(settings, python, isolation)
     with closing(perform(work, [(case,) for case in cases], cluster, _watch)) as events:

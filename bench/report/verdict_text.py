@@ -70,7 +70,9 @@ def change(ratio: float | None) -> str:
 
 
 def interval(low: float | None, high: float | None) -> str:
-    return f"{change(low)} to {change(high)}" if low and high else ""
+    if not (low and high):
+        return ""
+    return f"{low:.3g}x to {high:.3g}x" if low <= 0.5 or high >= 2 else f"{change(low)} to {change(high)}"
 
 
 def mean_text(group: Json) -> str:

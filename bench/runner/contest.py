@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
-from bench import wording
 from bench.records import Outcome, Verdict, Visit
 from bench.runner.lockstep import HEAD, SideFailure
 from bench.runner.schedule import Progress, Watcher
@@ -67,8 +66,8 @@ class Contest:
             worn = served >= (MOST_SWEEPS if sides.generation else FIRST_SWEEPS)
             old = served and self._now() - born > LIFE_IN_STARTS * sides.start_s
             drained = all(map(self._sated, self._chosen(sweep + 1)))
-            # The first change is worth any time that is left over, as no verdict can be had without it.
-            affordable = self._deadline - self._now() > (2 if sides.generation else 1) * sides.start_s
+            # The first change is always tried: a verdict needs it, and a first start is the slowest.
+            affordable = not sides.generation or self._deadline - self._now() > 2 * sides.start_s
             if (worn or old or drained) and affordable:
                 sides.renew()
                 served, born = 0, self._now()
@@ -185,14 +184,10 @@ class Contest:
 
     def _remedy(self, entry: _Entry) -> str:
         count, needed, found = len(entry.replicas), self._needed(entry), entry.found
-        if (
-            not found
-            or count < FEWEST_REPLICAS
-            or entry.replicas[0].generation == entry.replicas[-1].generation
-        ):
+        if not found or count < FEWEST_REPLICAS:
             return (
-                f"a verdict needs {FEWEST_REPLICAS} replicas and a second pair of interpreters, and time "
-                f"ended after {wording.count(count, 'replica')}; raise --budget"
+                f"time ended after {count} of the {FEWEST_REPLICAS} replicas that a verdict needs; raise "
+                f"--budget, of which each pair of interpreters takes {self._sides.start_s:.0f} s to start"
             )
         if verdicts.beside_threshold(found.ratio, found.reach, self._threshold) in ("slower", "faster"):
             return "it is past the threshold, but not yet confirmed; select it with -k, or raise --budget"

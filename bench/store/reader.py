@@ -123,7 +123,10 @@ class Store:
     damaged: tuple[str, ...]
 
     def find(self, name: str | None = None) -> StoredRun:
-        """The run with this id, else the latest with this label or group; with no name, the latest of all."""
+        """The run with this id, the latest with this label or group, or the one whose id starts so.
+
+        With no name, the latest of all.
+        """
         if name is None:
             if not self.runs:
                 raise BenchError(
@@ -134,6 +137,8 @@ class Store:
         matches = [run for run, each in manifests if each.id == name]
         matches = matches or [run for run, each in manifests if each.label == name]
         matches = matches or [run for run, each in manifests if each.shard and each.shard.group == name]
+        if not matches and len(begun := [run for run in self.runs if run.manifest.id.startswith(name)]) == 1:
+            return begun[0]
         if not matches:
             names = [run.manifest.label or run.manifest.id for run in self.runs]
             missing = f"no run {name!r} in {self.folder}{wording.suggestion(name, names)}"

@@ -9,7 +9,7 @@ from typing import Any
 from bench import wording
 from bench.catalog.axes import AXES, parse_axis
 from bench.catalog.ops import OPS
-from bench.catalog.values import Invalid, within
+from bench.catalog.values import Invalid, keys, within
 from bench.catalog.values import key as key_of
 from bench.errors import BenchError
 from bench.records import Case, Json
@@ -106,7 +106,11 @@ def built_in_names() -> list[str]:
 
 def _overrides(axes: Mapping[str, Any]) -> Json:
     try:
-        return {name: parse_axis(name, value) for name, value in axes.items() if value is not None}
+        return {
+            name: parse_axis(name, value)
+            for name, value in keys(axes, AXES, "axis").items()
+            if value is not None
+        }
     except Invalid as error:
         raise BenchError(str(error)) from None
 
@@ -134,7 +138,13 @@ def _files(given: Path) -> list[Path]:
     if given.is_dir():
         raise BenchError(f"the folder {given} holds no .yaml file")
     beside = sorted(str(path) for path in given.parent.glob("*") if path.suffix.lower() in SUFFIXES)
-    raise BenchError(f"no suite {given}{wording.suggestion(given, [*built_in_names(), *beside])}")
+    namesakes = [name for name in beside if Path(name).stem == given.name]
+    hint = (
+        f"; did you mean {namesakes[0]!r}?"
+        if namesakes
+        else wording.suggestion(given, [*built_in_names(), *beside])
+    )
+    raise BenchError(f"no suite {given}{hint}")
 
 
 def _expansions(document: Document, overrides: Json, adapt: Adapter) -> Iterator[tuple[int, Expansion]]:

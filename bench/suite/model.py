@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from bench.catalog import values
-from bench.catalog.ops import parse_op
+from bench.catalog.ops import OPS, parse_op
 from bench.catalog.values import Invalid
 from bench.records import FAILURES, Status
 from bench.suite.document import Document
@@ -37,6 +37,13 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _op(value: Any) -> str:
+    try:
+        return parse_op(value)
+    except Invalid as error:
+        raise Invalid(f"{error} (any other function runs as `op: custom`, with a `call`)") from None
+
+
 def _parsed_by(parse: Callable[[Any], Any]) -> BeforeValidator:
     return BeforeValidator(lambda value: parse(value))
 
@@ -54,9 +61,18 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _any_letter_case(cls, given: Any) -> Any:
+        allowed = {field.alias or name: None for name, field in cls.model_fields.items()}
+        if isinstance(given, str | float | int):
+            raise Invalid(
+                f"expected a mapping with keys such as {', '.join(list(allowed)[:3])}, not {given!r}"
+            )
         if not isinstance(given, dict):
             return given
-        allowed = {field.alias or name: None for name, field in cls.model_fields.items()}
+        for typed in given if "params" in allowed else ():
+            if values.key(typed) not in allowed and any(
+                values.key(typed) in op.params for op in OPS.values()
+            ):
+                raise Invalid(f"{typed!r} is a parameter of an op, and goes under `params`", typed)
         return {k: v for k, v in values.keys(given, allowed, "key").items() if v is not None}
 
 
@@ -99,7 +115,7 @@ class Defaults(Section):
 
 class Benchmark(Defaults):
     name: Text
-    op: Annotated[str, _parsed_by(parse_op)] | None = None
+    op: Annotated[str, _parsed_by(_op)] | None = None
     shapes: Text | None = Field(default=None, description="A benchdnn descriptor list, in place of `params`.")
     params: dict[str, Any] = Field(default={}, description="The op's parameters, under torch's names.")
     matrix: dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]] = Field(

@@ -39,8 +39,10 @@ def benchmarks_of(benchmark: Benchmark, files: SuiteFiles) -> Iterator[Benchmark
             raise Invalid(f"{benchmark.shapes}: {error}") from None
         if not problems:
             raise Invalid(f"{benchmark.shapes} lists no problem")
+    weighted = benchmark.count is None and any(problem.repeats != 1 for problem in problems)
     for problem in {digest([p.name, p.op, p.params]): p for p in problems}.values():
-        yield _for_problem(benchmark, problem)
+        made = _for_problem(benchmark, problem)
+        yield made.model_copy(update={"count": problem.repeats}) if weighted else made
 
 
 def _for_problem(benchmark: Benchmark, problem: Problem) -> Benchmark:

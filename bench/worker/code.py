@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from bench import wording
+from bench.catalog.ops.model import HUBS
 from bench.records import CaseFailure, Code, digest, located
 from bench.worker.faults import describe
 
@@ -20,7 +21,9 @@ from bench.worker.faults import describe
 def importable(code: Code) -> Iterator[None]:
     """The suite's folder is on the path, as a conftest.py's is, and its `imports` are done."""
     before = list(sys.path)
-    sys.path.insert(0, code.root)
+    # A hub's model has no code there, and transformers would take a kernels.py for a package of its own.
+    if code.imports or (code.call or "").partition(":")[0] not in HUBS:
+        sys.path.insert(0, code.root)
     try:
         for name in code.imports:
             with _loading(name):

@@ -217,7 +217,12 @@ def report(outcomes):
         print(f"| {rule} | {sum(map(rejects, honest))} | {' | '.join(map(str, missed))} |")
     smaller = [each for each in outcomes if not each.honest and 1 < each.size <= BEYOND_ROUNDING]
     print(f"\nFaults of 1 to {BEYOND_ROUNDING} times honest rounding:", Counter(e.status for e in smaller))
-    print(f"The most of its bound that an honest kernel used: {max(each.bound_used for each in honest):.2f}")
+    print("The honest kernels that used the most of their bounds:")
+    for each in sorted(honest, key=lambda each: -each.bound_used)[:8]:
+        case = each.case
+        print(
+            f"  {each.bound_used:.2f} {case.code.call or case.op} {case.backend} {case.pass_} {case.variant}"
+        )
     for each in (*honest, *faults):
         if each.status != ("ok" if each.honest else "wrong"):
             case, call = each.case, (each.case.code.call or each.case.op).rpartition(":")[2]

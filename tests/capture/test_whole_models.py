@@ -1,10 +1,14 @@
 """`op: model`."""
 
+import sys
+
 import pytest
 
 from bench.errors import BenchError
 from bench.jobs.check import gate
+from bench.records import Code
 from bench.suite.loader import load_cases
+from bench.worker.code import importable
 
 
 def model(name, shape=(2, 3, 8, 8), **keys):
@@ -79,3 +83,9 @@ def test_a_suite_may_name_a_hub_and_no_reference(write_suite):
     assert case.code.call == "hf:some-one/some.model"
     with pytest.raises(BenchError, match="takes no `reference`"):
         load_cases([write_suite(model("Nested", reference="nets.py:Nested"))])
+
+
+def test_a_hubs_library_is_not_shown_the_suites_own_files(tmp_path):
+    for call, shown in (("hf:some/model", False), ("nets.py:Nested", True)):
+        with importable(Code(str(tmp_path), call)):
+            assert (str(tmp_path) in sys.path) == shown

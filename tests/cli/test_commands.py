@@ -5,10 +5,12 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from bench.cli.findings import Policy
+from bench.jobs.provenance import commit_and_date
 from bench.records import Case, KnownFault, Result
 
 SUITE = """
@@ -102,3 +104,37 @@ def test_listing_imports_nothing_heavy():
 def test_exit_status(statuses, expect, fail_on, require, status):
     case = Case("id", "suite", "name", "custom", expect=expect and KnownFault(expect, "known"))
     assert Policy.parse(fail_on, require).exit_status([Result(case, each) for each in statuses]) == status
+
+
+def test_a_name_that_moves_is_stored_as_its_hash(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-03-01T12:00:00+01:00")
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+    for command in (["init"], [*identity, "commit", "--allow-empty", "-m", "first"]):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    assert commit_and_date("HEAD", None) == (head, "2026-03-01T11:00:00+00:00")
+    assert commit_and_date(head[:8], "2026-04-01") == (head[:8], "2026-04-01T00:00:00+00:00")
+    assert commit_and_date("elsewhere", None) == ("elsewhere", None)
+
+
+def test_a_narrow_encoding_a_typed_unit_and_the_start_of_an_id_are_no_obstacle(bench):
+    store = Path(__file__).parents[1] / "fixtures" / "store-format-1"
+    run_id = min(path.name for path in store.iterdir())
+    narrow = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = bench("diff", run_id[:-2], "sealed", "--threshold", "20%", "--results", store, env=narrow)
+    assert "at a threshold of 20%" in done.stdout and "?s" in done.stdout and not done.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "compare"])
+def test_an_empty_selection_gives_json_of_the_usual_shape(bench, command):
+    store = Path(__file__).parents[1] / "fixtures" / "store-format-1-kinds"
+    usual = bench("show", {"run": "sharded", "compare": "compared"}[command], "--results", store, "--json")
+    empty = bench(command, "smoke", "-k", "nothing", "--json")
+    assert (empty.returncode, set(json.loads(empty.stdout))) == (3, set(json.loads(usual.stdout)))
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:1", "tls://127.0.0.1:1"])
+def test_an_address_that_dask_cannot_use_is_one_line(bench, address):
+    done = bench("run", "smoke", "--cluster", address)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)

@@ -82,4 +82,5 @@ class TestRealBuilds:
         identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
         for command in (["init"], [*identity, "commit", "--allow-empty", "-m", "first"], ["bisect", "start"]):
             subprocess.run(["git", *command], cwd=tmp_path, check=True, capture_output=True)
-        assert bench("bisect", "absent.yaml", "--good", "./0").returncode == 128
+        for mistake in (["absent.yaml"], ["smoke", "--treshold", 20], ["smoke", "-k", "nothing"]):
+            assert bench("bisect", *mistake, "--good", "./0").returncode == 128

@@ -57,6 +57,47 @@ def test_only_a_unit_of_time_makes_a_time(imported):
     ]
 
 
+def test_a_rate_is_better_when_higher_and_a_column_has_the_last_word(imported):
+    units = ["ops/s,", "MB,", "FPS,", "GB per sec,", "ms/s,", "errors/s,no", "%,TRUE"]
+    rows = [f"a,2026-03-01,n{at},5,{unit}" for at, unit in enumerate(units)]
+    (run,) = imported("\n".join(["commit,date,name,value,unit,Higher is better", *rows]))
+    assert [r.figure.higher_is_better for r in run.results] == [True, False, True, True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("value (min)", "12.5"),
+        ("value [Median]", "12.5"),
+        ("value", "12.5 ms ± 300 us"),
+        ("value", "0.0125 +/- 0.001 s"),
+        ("value", "12.5±3%"),
+    ],
+)
+def test_a_statistic_or_an_uncertainty_is_no_unit(imported, heading, cell):
+    (run,) = imported(f"commit,date,name,{heading}\na,2026-03-01,x,{cell}", unit="ms")
+    assert run.results[0].time_ns == pytest.approx(12.5e6)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("a,2026-03-01,x,1min 30s,", "several parts"),
+        ("a,2026-03-01,x,5,s", "the value is in s, and the heading says ms"),
+        ("a,2026030112,x,5,", "'2026030112' is no date"),
+    ],
+)
+def test_what_could_be_misread_is_refused(imported, row, message):
+    with pytest.raises(BenchError, match=message):
+        imported(f"commit,date,name,value (ms),unit\n{row}")
+
+
+def test_naming_the_unit_afterwards_does_not_store_a_history_twice(imported):
+    imported(CLEAN)
+    with pytest.raises(BenchError, match="'load' was imported with no unit before"):
+        imported(CLEAN, unit="ms")
+
+
 def test_durations_alone_can_be_better_when_higher(imported):
     assert points(imported(CLEAN, unit="h", higher_is_better=True))[1][3] == Figure(2, "h", True)
 

@@ -168,3 +168,26 @@ def test_a_bad_file_is_refused_whole_and_by_cause(imported, results, content, me
     with pytest.raises(BenchError, match=f"given.txt.*{message}"):
         imported(content)
     assert not results.exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"a": {"latency": {"value": None}}},
+        [{"benchmark": {}, "metric": {"name": "latency", "unit": "us", "benchmark_values": [None]}}],
+        {"benchmarks": [{"name": "a", "real_time": None}]},
+        {"benchmarks": [{"name": "a", "stats": {"min": None, "median": None}}]},
+        "Case Name,Execution Time\na,nan\n",
+    ],
+)
+def test_a_time_that_was_not_taken_is_an_error_with_no_time(imported, content):
+    (run,) = imported(content)
+    assert [(r.status, r.time_ns) for r in run.results] == [("error", None)]
+
+
+def test_a_unit_of_time_is_given_only_to_metrics_that_are_times(imported):
+    names = "latency(min)", "compile_time", "duration", "compression_ratio", "token/s", "loss", "time_ratio"
+    records = [{"benchmark": {}, "metric": {"name": name, "benchmark_values": [2]}} for name in names]
+    (run,) = imported(records, unit="ms")
+    assert [r.time_ns for r in run.results] == [2e6] * 3 + [None] * 4
+    assert [r.figure.higher_is_better for r in run.results[3:]] == [False, True, False, False]

@@ -71,7 +71,7 @@ def test_torch_functions_are_named_directly(custom, call):
         ("def kernel(x): return x.float().exp()", "gives float32 even for float64"),
         ("def kernel(x): return x * 0", "nothing but zeros"),
         ("def kernel(x): return x * float('nan')", "nothing but zeros"),
-        ("def kernel(x): return None", "nothing but zeros"),
+        ("def kernel(x): return None", "no tensor or number"),
         ("def kernel(x): return F.dropout(x)", "different answers"),
         (
             "def kernel(x): return x\ndef reference(x): raise KeyError('gone')",

@@ -1,5 +1,20 @@
 """A layer from another tool's list that torch has no op for. It is kept as a case, so that it is named."""
 
-from bench.catalog.op import Op, Param, Plan
+from dataclasses import dataclass
 
-OPS = (Op("inexpressible", {"reason": Param(str)}, lambda params: Plan({}, None, refusal=params["reason"])),)
+from bench.catalog.op import Op, Param, Plan
+from bench.records import Json
+
+
+@dataclass(frozen=True)
+class _Inexpressible(Op):
+    def label(self, params: Json) -> str:
+        """Its one parameter is its reason, which is shown as such."""
+        return ""
+
+
+def _plan(params: Json) -> Plan:
+    return Plan({}, None, refusal=params["reason"])
+
+
+OPS = (_Inexpressible("inexpressible", {"reason": Param(str)}, _plan),)

@@ -14,7 +14,8 @@ from time import monotonic, sleep
 from typing import Any
 
 import distributed
-from distributed.comm.addressing import get_address_host
+from distributed.comm.addressing import get_address_host, parse_address
+from distributed.comm.registry import get_backend
 
 from bench import __version__
 from bench.errors import BenchError
@@ -65,6 +66,7 @@ def dispatch(
 ) -> Events:
     """As `work` gives them, from many machines. A visit from another kind than `home` has its key."""
     try:
+        _check_address(address)
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise BenchError(f"no Dask scheduler answers at {address!r}: {error}") from error
@@ -74,6 +76,14 @@ def dispatch(
             yield from dispatcher.events(entries)
         finally:
             dispatcher.recall()
+
+
+def _check_address(address: str) -> None:
+    """A client that fails for these reasons takes 20 s to close, and then prints a traceback."""
+    scheme, _ = parse_address(address)
+    get_backend(scheme)
+    if scheme in ("tls", "wss") and not distributed.Security().get_connection_args("client")["ssl_context"]:
+        raise ValueError("Dask's configuration names no certificates for TLS")
 
 
 @contextmanager

@@ -48,6 +48,10 @@ class Judge:
         expected = {**reference.outputs, **reference.inputs}
         if could_fail(expected):
             return
+        if not expected:
+            raise CaseFailure(
+                "unchecked", f"it returns {reference.structure}, with no tensor or number to check"
+            )
         if not could_fail(expected, heed_bounds=False):
             self._bound_used = None
             raise CaseFailure(

@@ -37,3 +37,10 @@ def test_a_bad_list_gives_both_lines(write_suite, tmp_path):
     (tmp_path / "net.txt").write_text("ic8oc4\nic8zz4\n")
     with pytest.raises(BenchError, match=r"suite.yaml:3: net.txt: line 2"):
         load_cases([write_suite("- name: dnn\n  shapes: net.txt")])
+
+
+def test_a_layer_that_comes_several_times_in_its_network_counts_so(write_suite, tmp_path):
+    (tmp_path / "net").write_text('mb1ic8oc4n"fc1*3" mb1ic4oc2n"fc2"')
+    (tmp_path / "plain").write_text('mb1ic8oc4n"fc1"')
+    cases = load_cases([write_suite([{"name": name, "shapes": name} for name in ("net", "plain")])])
+    assert [case.count for case in cases] == [3, 1, None]
