@@ -146,10 +146,10 @@ def test_rivals_share_everything_but_the_key(write_suite):
 
 def test_a_root_must_hold_the_suites_files(write_suite, tmp_path):
     cases = load_cases([write_suite([custom("plain")], KERNELS)])
-    with pytest.raises(BenchError, match="--head-root: there is no folder"):
+    with pytest.raises(BenchError, match="the head's root: there is no folder"):
         pair_builds(cases, None, tmp_path / "absent")
     (tmp_path / "empty").mkdir()
-    with pytest.raises(BenchError, match=r"--base-root: cannot read .*kernels\.py"):
+    with pytest.raises(BenchError, match=r"the base's root: cannot read .*kernels\.py"):
         pair_builds(cases, tmp_path / "empty", None)
 
 
