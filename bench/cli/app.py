@@ -1,11 +1,13 @@
 """The `bench` command."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from io import TextIOWrapper
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bench import __version__
 from bench.cli import (
@@ -30,6 +32,20 @@ from bench.cli import (
     snapshot,
 )
 from bench.errors import BenchError, NothingToMeasure
+
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where typer would drop the first unsaid."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            repeatable = option.multiple or getattr(option, "is_flag", False)
+            if times > 1 and not repeatable and not ctx.resilient_parsing:
+                hint = "; join expressions with `and` or `or`" if option.name == "select" else ""
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {times} times{hint}")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Correctness-gated benchmarks for PyTorch operators.",
@@ -64,7 +80,7 @@ _COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
 }
 for _panel, _commands in _COMMANDS.items():
     for _name, _command in _commands.items():
-        app.command(_name, rich_help_panel=_panel)(_command)
+        app.command(_name, cls=_Command, rich_help_panel=_panel)(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -138,3 +138,21 @@ def test_an_empty_selection_gives_json_of_the_usual_shape(bench, command):
 def test_an_address_that_dask_cannot_use_is_one_line(bench, address):
     done = bench("run", "smoke", "--cluster", address)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["list", "smoke", "-k", "conv", "-k", "mkldnn"], "-k takes one value, and was given 2 times; join"),
+        (["compare", "smoke", "--head=a", "--head", "b"], "--head takes one value"),
+    ],
+)
+def test_no_value_of_an_option_is_dropped_unsaid(bench, arguments, message):
+    done = bench(*arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_lists_and_flags_may_be_repeated(bench):
+    done = bench("list", "smoke", "--backend", "dense", "--backend", "mkldnn", "--json", "--json")
+    assert {case["backend"] for case in json.loads(done.stdout)["cases"]} == {"dense", "mkldnn"}
