@@ -1,7 +1,7 @@
 """A run as the pages see it: its table's rows, typed, with None for what is missing."""
 
 from dataclasses import dataclass, fields
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -9,6 +9,19 @@ from bench import wording
 from bench.records import FAILURES, Status
 
 BASELINE = "dense"  # what torch picks unasked, so what a speed-up is measured against
+
+
+class Axes(NamedTuple):
+    """Every axis but the backend, in words; empty where there is nothing to say."""
+
+    dtype: str
+    mode: str
+    pass_: str
+    threads: str
+    cache: str
+
+    def but(self, *names: str) -> tuple[str, ...]:
+        return tuple(words for name, words in self._asdict().items() if name not in names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +79,9 @@ class Entry:
         return self.time_ns if self.status == "ok" else None
 
     @property
-    def axes(self) -> tuple[str, ...]:
-        """Every axis but the backend, in words."""
+    def axes(self) -> Axes:
         threads = wording.count(self.threads, "thread") if self.threads else ""
-        return self.dtype, self.mode, self.pass_, threads, "cold cache" if self.cold else ""
+        return Axes(self.dtype, self.mode, self.pass_, threads, "cold cache" if self.cold else "")
 
     @property
     def benchmark(self) -> tuple[object, ...]:

@@ -22,6 +22,7 @@ from bench.report.heat import shade
 from bench.report.standings import standings_of
 from bench.report.trends import spark_of
 from bench.report.verdict_text import effect_text
+from bench.stats.levels import LASTING
 
 PLOTLY = "plotly.min.js"
 
@@ -51,6 +52,7 @@ def _templates() -> jinja2.Environment:
         BASELINE=BASELINE,
         CHANGED=CHANGED,
         FAILURES=FAILURES,
+        LASTING=LASTING,
         address=links.address,
         inlined=lambda name: Markup(asset(name)),
         rate=wording.rate,
