@@ -14,9 +14,7 @@ def accept(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the change is accepted.")],
     names: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[WHERE]...", help="Commits, run ids or case ids, as `bench regressions` gives."
-        ),
+        typer.Argument(metavar="WHERE", help="Commits, run ids or case ids, as `bench regressions` gives."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every open regression.")] = False,
     select: options.Select = None,

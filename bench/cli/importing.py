@@ -16,7 +16,7 @@ _UNSAID = "What the file does not say"
 
 def importing(
     files: Annotated[
-        list[Path], typer.Argument(help="Files, or folders of them.", metavar="FILE...", show_default=False)
+        list[Path], typer.Argument(help="Files, or folders of them.", metavar="FILE", show_default=False)
     ],
     results: options.Results = Path("results"),
     unit: Annotated[

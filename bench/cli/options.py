@@ -21,7 +21,7 @@ Suites = Annotated[
     list[str] | None,
     typer.Argument(
         help="Files, folders or built-in names.",
-        metavar="SUITE...",
+        metavar="SUITE",
         show_default=False,
         autocompletion=completion.suites,
     ),
