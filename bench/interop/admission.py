@@ -38,6 +38,7 @@ class Admission:
         for stored in store.runs:
             self._stored.setdefault(stored.manifest.details.get("occasion", ""), []).append(stored)
         self._held: dict[str, Counter[Fingerprint]] = {}
+        self._without_unit: dict[str, set[str]] = {}  # for each occasion, the ids of such figures
         self._ids = {stored.manifest.id for stored in store.runs}
         self._times = {stored.manifest.time for stored in store.runs}
         self._next_time: dict[datetime, datetime] = {}
@@ -52,15 +53,15 @@ class Admission:
             held, in_file = self._held_at(occasion), seen.setdefault(occasion, Counter())
             results = [reading.result(batch.tool) for reading in batch.readings]
             fresh = []
-            bare = {mark[0] for mark in held if mark[-2:-1] == ("",)}  # the ids of figures that have no unit
             for reading, result in zip(batch.readings, results, strict=True):
-                _check_unit(reading, bare)
+                _check_unit(reading, self._without_unit[occasion])
                 mark = _fingerprint(result)
                 _check_direction(result, held)
                 in_file[mark] += 1
                 if in_file[mark] > held[mark]:
                     held[mark] += 1
                     fresh.append(result)
+            self._without_unit[occasion].update(_ids_without_unit(fresh))
             if fresh and not batch.grows:
                 fresh = results
             self.known += len(results) - len(fresh)
@@ -69,8 +70,9 @@ class Admission:
 
     def _held_at(self, occasion: str) -> Counter[Fingerprint]:
         if occasion not in self._held:
-            runs = self._stored.get(occasion, ())
-            self._held[occasion] = Counter(_fingerprint(r) for run in runs for r in run.read().results)
+            results = [result for run in self._stored.get(occasion, ()) for result in run.read().results]
+            self._held[occasion] = Counter(map(_fingerprint, results))
+            self._without_unit[occasion] = _ids_without_unit(results)
         return self._held[occasion]
 
     def _manifest(self, batch: Batch, occasion: str, results: list[Result]) -> Manifest:
@@ -116,7 +118,11 @@ def _fingerprint(result: Result) -> Fingerprint:
     return result.case.id, result.status, result.time_ns, *figure
 
 
-def _check_unit(reading: Reading, without_unit: Collection[object]) -> None:
+def _ids_without_unit(results: Iterable[Result]) -> set[str]:
+    return {result.case.id for result in results if result.figure and not result.figure.unit}
+
+
+def _check_unit(reading: Reading, without_unit: Collection[str]) -> None:
     """Or importing a file again with --unit would store its history twice."""
     has_unit = reading.time_ns or (reading.figure and reading.figure.unit)
     if without_unit and has_unit and replace(reading, figure=Figure(0)).result("").case.id in without_unit:
