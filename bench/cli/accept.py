@@ -18,7 +18,7 @@ def accept(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every open regression.")] = False,
     select: options.Select = None,
-    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     series: history_options.Series = None,
     accepted: history_options.Accepted = None,
     results: options.Results = Path("results"),

@@ -37,7 +37,7 @@ def bisect(
     find: Annotated[
         Literal["slower", "faster", "broken"], typer.Option(help="What makes a build bad.")
     ] = "slower",
-    threshold: sides.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     budget: sides.Budget = None,
     select: options.Select = None,
     backend: options.Backend = None,

@@ -19,7 +19,7 @@ def compare(
     base_root: sides.BaseRoot = None,
     head_root: sides.HeadRoot = None,
     across: sides.Across = None,
-    threshold: sides.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     budget: sides.Budget = None,
     select: options.Select = None,
     backend: options.Backend = None,

@@ -12,7 +12,7 @@ from bench.records import DEFAULT_THRESHOLD
 def diff(
     base: Annotated[str, typer.Argument(help="The earlier run's id or label.", show_default=False)],
     head: Annotated[str, typer.Argument(help="The later run's.", show_default=False)],
-    threshold: sides.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     any_machine: Annotated[
         bool, typer.Option("--any-machine", help="Compare runs from different kinds of machine.")
     ] = False,

@@ -5,11 +5,6 @@ from typing import Annotated
 
 import typer
 
-from bench.cli.options import number_in
-
-Threshold = Annotated[
-    float, typer.Option(metavar="PERCENT", parser=number_in("%"), help="The smallest change that counts.")
-]
 Series = Annotated[
     str | None,
     typer.Option(

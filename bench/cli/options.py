@@ -17,6 +17,18 @@ def _axis(name: str) -> Any:
     return typer.Option(f"--{name}", help=help_, metavar="LIST", rich_help_panel=_SELECTING)
 
 
+def number_in(unit: str) -> Callable[[str], float]:
+    """A parser for a number that may be typed with its unit, as in 5% or 30s."""
+
+    def parse(text: str) -> float:
+        try:
+            return float(str(text).strip().removesuffix(unit))
+        except ValueError:
+            raise typer.BadParameter(f"expected a number, such as 5 or 5{unit}, not {text!r}") from None
+
+    return parse
+
+
 Suites = Annotated[
     list[str] | None,
     typer.Argument(
@@ -47,6 +59,9 @@ Python = Annotated[
 Isolation = Annotated[
     Literal["fork", "spawn"] | None,
     typer.Option(help="A forked child a case (the default on Linux), or one worker that is reused."),
+]
+Threshold = Annotated[
+    float, typer.Option(help="The least change that counts.", metavar="PERCENT", parser=number_in("%"))
 ]
 FailOn = Annotated[
     list[str] | None,
@@ -89,15 +104,3 @@ def axes(*given: list[str] | None) -> dict[str, list[str] | None]:
     """From the values of --backend, --mode, --dtype, --pass and --threads, in that order."""
     names = "backend", "mode", "dtype", "pass", "threads"
     return {name: values or None for name, values in zip(names, given, strict=True)}
-
-
-def number_in(unit: str) -> Callable[[str], float]:
-    """A parser for a number that may be typed with its unit, as in 5% or 30s."""
-
-    def parse(text: str) -> float:
-        try:
-            return float(str(text).strip().removesuffix(unit))
-        except ValueError:
-            raise typer.BadParameter(f"expected a number, such as 5 or 5{unit}, not {text!r}") from None
-
-    return parse

@@ -18,7 +18,7 @@ def prune(
         int, typer.Option(min=0, max=MOST_DAYS, metavar="N", help="Keep every run of the last N days.")
     ] = KEEP_DAYS,
     yes: Annotated[bool, typer.Option("--yes", help="Delete the runs that are listed.")] = False,
-    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     accepted: history_options.Accepted = None,
     results: options.Results = Path("results"),
 ) -> None:

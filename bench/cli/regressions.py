@@ -10,7 +10,7 @@ from bench.records import DEFAULT_THRESHOLD
 
 
 def regressions(
-    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     series: history_options.Series = None,
     accepted: history_options.Accepted = None,
     everything: Annotated[

@@ -27,7 +27,7 @@ def report(
         str | None, typer.Option(metavar="URL", help="The repository that commits link to.")
     ] = None,
     series: history_options.Series = None,
-    threshold: history_options.Threshold = DEFAULT_THRESHOLD,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
     accepted: history_options.Accepted = None,
 ) -> None:
     """Write the stored runs as an offline HTML dashboard, and print the path of its first page."""

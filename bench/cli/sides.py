@@ -41,9 +41,6 @@ Across = Annotated[
         rich_help_panel=_SIDES,
     ),
 ]
-Threshold = Annotated[
-    float, typer.Option(help="The least change that counts.", metavar="PERCENT", parser=number_in("%"))
-]
 Budget = Annotated[
     float | None,
     typer.Option(

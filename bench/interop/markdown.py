@@ -54,7 +54,7 @@ def _blocks(run: Run) -> Iterator[tuple[str, bool]]:
 
 def _cells(result: Result) -> list[str]:
     case, time = result.case, outgoing.time_of(result)
-    cells = [f"{case.suite}/{case.name} {case.variant}", case.backend, result.status]
+    cells = [outgoing.group(case), case.backend, result.status]
     if result.figure:
         return [*cells, "", "", "", f"{result.figure.value:.12g} {result.figure.unit}"]
     if time is None:

@@ -5,6 +5,11 @@ from bench.records import Case, Result
 ID_CHARACTERS = 8  # of a case's id in its name: labels can be alike, and other tools pair by name
 
 
+def group(case: Case) -> str:
+    """The name that a case shares with its other backends."""
+    return f"{case.suite}/{case.name} {case.variant}".strip()
+
+
 def title(case: Case) -> str:
     """Unique in a suite, and the same from run to run. An imported case keeps the name that it came with."""
     own = [case.backend, case.id[:ID_CHARACTERS]] if case.op else []

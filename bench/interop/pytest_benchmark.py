@@ -150,7 +150,7 @@ def _entry(run: Run, result: Result) -> Json:
         json.dumps({**case.matrix, **(case.axes if case.op else case.params)}), parse_constant=str
     )
     return {
-        "group": f"{case.suite}/{case.name} {case.variant}".strip() if case.op else None,
+        "group": outgoing.group(case) if case.op else None,
         "name": title,
         "fullname": outgoing.full_title(case),
         "params": params or None,

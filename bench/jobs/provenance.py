@@ -12,7 +12,9 @@ def commit_and_date(commit: str | None, date: str | None) -> tuple[str | None, s
     A name such as HEAD becomes its hash, since it will mean another commit tomorrow.
     """
     if commit and (known := _from_git(commit)):
-        commit, date = commit if known[0].startswith(commit.lower()) else known[0], date or known[1]
+        date = date or known[1]
+        if not known[0].startswith(commit.lower()):
+            commit = known[0]
     if not date:
         return commit, None
     try:

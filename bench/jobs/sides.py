@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bench.errors import BenchError
-from bench.jobs.staging import Location, launch_of, stage_data
+from bench.jobs.staging import Location, isolation_of, stage_data
 from bench.records import Case
 from bench.runner import snapshots
 from bench.runner.lockstep import BASE, HEAD
+from bench.runner.process import find_python
 from bench.runner.sides import SideError, Sides
 from bench.runner.worker import Isolation, Launch
 from bench.runner.workspace import Workspace, open_workspace
@@ -32,8 +33,7 @@ def open_sides(named: Sequence[Side], cases: Sequence[Case]) -> Iterator[Sides]:
 def sides_in(
     named: Sequence[Side], isolation: Isolation | None, allow_unchecked: bool, workspace: Workspace
 ) -> Iterator[Sides]:
-    plain = launch_of(None, isolation)
-    launches = [replace(launch_side(side, named[side]), isolation=plain.isolation) for side in (BASE, HEAD)]
+    launches = [launch_side(side, named[side], isolation) for side in (BASE, HEAD)]
     with closing(Sides(launches, workspace, allow_unchecked)) as sides:
         for side, build in enumerate(sides.builds):
             if (kept := snapshots.find(named[side].build)) and not kept.is_loaded_by(build, named[side].env):
@@ -42,14 +42,15 @@ def sides_in(
         yield sides
 
 
-def launch_side(side: int, named: Side) -> Launch:
+def launch_side(side: int, named: Side, isolation: Isolation | None = None) -> Launch:
+    isolation = isolation_of(isolation)
     for name, value in named.env.items():
         if not name or "=" in name or not isinstance(value, str) or "\0" in name + value:
             raise SideError(side, f"{name}={value!r} cannot be an environment variable")
     try:
         kept = snapshots.find(named.build)
-        launch = launch_of(kept.python if kept else named.build, None)
+        python = find_python(kept.python if kept else named.build)
     except BenchError as error:
         names = ", ".join(each.name for each in snapshots.every())
         raise SideError(side, f"{error}{names and f' (the snapshots are {names})'}") from error
-    return replace(launch, env=kept.environment(named.env) if kept else named.env)
+    return Launch(python, kept.environment(named.env) if kept else named.env, isolation)

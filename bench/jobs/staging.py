@@ -54,9 +54,13 @@ def perform(
 
 
 def launch_of(python: Location | None, isolation: Isolation | None) -> Launch:
-    if isolation not in (None, "fork", "spawn"):
-        raise BenchError(f"isolation is fork or spawn, not {isolation!r}")
-    return Launch(find_python(python), isolation=isolation or DEFAULT_ISOLATION)
+    return Launch(isolation=isolation_of(isolation), python=find_python(python))
+
+
+def isolation_of(given: Isolation | None) -> Isolation:
+    if given not in (None, "fork", "spawn"):
+        raise BenchError(f"isolation is fork or spawn, not {given!r}")
+    return given or DEFAULT_ISOLATION
 
 
 def stage_data(cases: Iterable[Case], workspace: Workspace) -> None:

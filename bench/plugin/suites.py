@@ -33,8 +33,7 @@ class SuiteFile(pytest.File):
         for case in cases:
             relay = _Relay()
             item = _CaseTest.from_parent(self, name=outgoing.title(case), callobj=_test_of(case, relay))
-            group = f"{case.suite}/{case.name} {case.variant}".strip()
-            item.add_marker(pytest.mark.benchmark(group=group, timer=relay.worker_clock))
+            item.add_marker(pytest.mark.benchmark(group=outgoing.group(case), timer=relay.worker_clock))
             item.extra_keyword_matches.update((case.id, case.op, *case.tags))
             yield item
 

@@ -55,7 +55,8 @@ def case_text(case: Case, across: str | None = None) -> str:
         words.append(case.backend)
     if across and across != "backend":
         value = {**case.matrix, **case.axes}[across]
-        if value == AXES[across].default if across in AXES else str(value) not in case.label:
+        said = (value != AXES[across].default) if across in AXES else (str(value) in case.label)
+        if not said:
             words.append(str(value) if across in ("mode", "dtype", "pass") else f"{across}={value}")
     return " ".join(words).strip()
 

@@ -138,13 +138,8 @@ def _files(given: Path) -> list[Path]:
     if given.is_dir():
         raise BenchError(f"the folder {given} holds no .yaml file")
     beside = sorted(str(path) for path in given.parent.glob("*") if path.suffix.lower() in SUFFIXES)
-    namesakes = [name for name in beside if Path(name).stem == given.name]
-    hint = (
-        f"; did you mean {namesakes[0]!r}?"
-        if namesakes
-        else wording.suggestion(given, [*built_in_names(), *beside])
-    )
-    raise BenchError(f"no suite {given}{hint}")
+    meant = next((name for name in beside if Path(name).stem == given.name), given)  # it may lack its suffix
+    raise BenchError(f"no suite {given}{wording.suggestion(meant, [*built_in_names(), *beside])}")
 
 
 def _expansions(document: Document, overrides: Json, adapt: Adapter) -> Iterator[tuple[int, Expansion]]:
