@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -34,6 +35,17 @@ def resolved(path: Path) -> Path:
         return path.resolve()
     except RuntimeError:
         raise BenchError(f"cannot find {path}: it is a symbolic link that leads to itself") from None
+
+
+def projects_around(folder: Path) -> list[Path]:
+    """The folder, and each above it that is the top of a Python project, up to the top of its checkout."""
+    found = [folder]
+    for inner, outer in pairwise((folder, *folder.parents)):
+        if (inner / ".git").exists():
+            break
+        if any((outer / name).exists() for name in (".git", "pyproject.toml", "setup.py")):
+            found.append(outer)
+    return found
 
 
 def files_below(folder: Path, hidden_folders: bool) -> list[Path]:

@@ -187,6 +187,31 @@ def contender_name(rival: str | None, backend: str, mode: str) -> str:
 
 
 @dataclass(frozen=True)
+class LoadedFile:
+    """A file that a case's process loaded, or that a compiler read for it.
+
+    A package from an index has one entry, for its METADATA file.
+    """
+
+    path: str  # relative to the case's root if it lies there
+    digest: str
+    installed: bool = False  # whether it lies in a Python environment or among the system's files
+    installed_from: str | None = None  # the local folder or wheel that pip took it from
+
+    @property
+    def is_users(self) -> bool:
+        return not self.installed or self.installed_from is not None
+
+    @property
+    def package(self) -> tuple[str, str] | None:
+        """The name and version of the package that this entry stands for."""
+        if not self.path.endswith(".dist-info/METADATA"):
+            return None
+        name, _, version = Path(self.path).parent.stem.rpartition("-")
+        return name.lower(), version
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What was observed of a case outside the timed calls, besides its status."""
 
@@ -202,6 +227,7 @@ class Evidence:
     gpu_memory_clock_mhz: int | None = None
     throttling: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()  # each module that the suite imports, with its version
+    loaded: tuple[LoadedFile, ...] = ()  # for a case with the user's code; not Python's files, nor torch's
     machine: str | None = None  # the key of the machine that it ran on, where that is not the run's own
     # Of the first call against its reference, each for the worst output.
     sqnr_db: float | None = None  # the signal-to-noise ratio; None for an exact result
@@ -248,6 +274,7 @@ class Verdict:
     base_peak_bytes: int | None = None
     base_instructions: float | None = None
     base_extensions: tuple[str, ...] = ()
+    base_loaded: tuple[LoadedFile, ...] = ()
     cause: str | None = None  # of a `slower` verdict
 
 

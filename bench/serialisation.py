@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
+from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
 
@@ -20,6 +21,14 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 def digest(value: Any, length: int = 16) -> str:
     """A hash of a JSON value that depends on its content alone."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:length]
+
+
+def file_digest(path: Path) -> str:
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            content.update(block)
+    return content.hexdigest()[:16]
 
 
 def to_json(record: Any) -> Json:

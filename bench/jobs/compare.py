@@ -10,7 +10,7 @@ from bench.errors import as_bench_errors
 from bench.history.timeline import CONFIRMS
 from bench.jobs import git_commit, side_differences
 from bench.jobs.argument_checks import check_budget, check_threshold
-from bench.jobs.base_contents import base_contents
+from bench.jobs.base_contents import base_contents, with_outside_files
 from bench.jobs.invocation import invocation_of
 from bench.jobs.load_failures import storing_load_failure
 from bench.jobs.measuring import Measurement, measuring
@@ -89,14 +89,14 @@ def compare(
 
     def details(measurement: Measurement, found: Sequence[Result] = ()) -> Json:
         differences, finished = (
-            of_rivals or differences_between(builds, measurement, pairs),
+            of_rivals or differences_between(builds, measurement, pairs, found),
             measurement.finished,
         )
         return {
             **({CONFIRMS: _confirms} if _confirms else {}),
             "threshold": threshold,
             "across": across,
-            "base_contents": contents,
+            "base_contents": with_outside_files(contents, found),
             "identical": not differences,
             "differences": differences,
             "groups": groups_of(found),
@@ -140,7 +140,7 @@ def _earlier_layouts(store: Path) -> LayoutNoise:
 
 
 def differences_between(
-    choices: Sequence[BuildChoice], measurement: Measurement, pairs: Sequence[Pair]
+    choices: Sequence[BuildChoice], measurement: Measurement, pairs: Sequence[Pair], results: Sequence[Result]
 ) -> list[str]:
     """What differs between the sides, in sentences."""
     builds = measurement.started.builds
@@ -150,6 +150,6 @@ def differences_between(
     return [
         *side_differences.between_builds(*builds),
         *side_differences.between_variables(*variables),
-        *side_differences.between_kernels(pairs),
+        *side_differences.between_kernels(pairs, results),
         *side_differences.between_extensions(*measurement.finished.extensions),
     ]

@@ -55,7 +55,8 @@ def diff(
 
     before, after = ({r.case.id: r for r in run.results if selected(r.case)} for run in runs)
     shared = [(before[name], result) for name, result in after.items() if name in before]
-    if edited := side_differences.edited_files((b.case.code, h.case.code) for b, h in shared):
+    records = [(b.evidence.loaded, h.evidence.loaded) for b, h in shared]
+    if edited := side_differences.edited_files(((b.case.code, h.case.code) for b, h in shared), records):
         sentences.append(f"The kernels differ in {edited}.")
     sentences += side_differences.between_extensions(
         *({name for pair in shared for name in pair[side].evidence.extensions} for side in (0, 1))

@@ -63,4 +63,4 @@ def explain(
     plan = ExplainedComparison(pairs, threshold, budget, allow_unchecked, profiles_all=True)
     with measuring(Work(plan, builds), _watch, data_of=cases) as measurement:
         results = measurement.results([pair.head for pair in pairs])
-    return Explanation(results, of_rivals or differences_between(builds, measurement, pairs), keys)
+    return Explanation(results, of_rivals or differences_between(builds, measurement, pairs, results), keys)

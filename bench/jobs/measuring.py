@@ -10,6 +10,7 @@ from typing import Any
 
 from bench import __version__
 from bench.errors import BenchError
+from bench.jobs.loaded_code import refuse_other_sides_files
 from bench.jobs.worker_setup import stage_data
 from bench.records import Case, Machine, Manifest, Result, Visit
 from bench.runner.scheduler import Watcher, reporting_waits
@@ -21,7 +22,9 @@ from bench.stats.summary import add_visit, summarise_all
 class Measurement:
     """Work whose interpreters have started."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: Events, pairs: Iterable[Sequence[Case]] = ()) -> None:
+        """`pairs` are a comparison's cases: the base's, and the head's."""
+        self._pairs = {head.id: (base, head) for base, head in pairs}
         started = next(events)
         assert isinstance(started, Started)
         self._events, self.started, self.finished = events, started, Finished()
@@ -53,6 +56,8 @@ class Measurement:
             if isinstance(event, Finished):
                 self.finished = self.finished.joined(event)
             elif isinstance(event, Visit):
+                if pair := self._pairs.get(event.case_id):
+                    refuse_other_sides_files(*pair, event)
                 if record:
                     record(event)
                 # Only the last verdict counts, and each lists every replica before it.
@@ -87,7 +92,9 @@ def measuring(
             from bench.runner.cluster.dispatch import dispatch
 
             events = dispatch(cluster, work, workspace.data, watch, run_machine)
-        yield Measurement(stack.enter_context(closing(events)))
+        yield Measurement(
+            stack.enter_context(closing(events)), work.plan.groups if len(work.builds) > 1 else ()
+        )
 
 
 def measure(work: Work, watch: Watcher | None, data_of: Iterable[Case] | None = None) -> tuple[Result, ...]:

@@ -12,8 +12,7 @@ from bench.errors import BenchError
 from bench.paths import resolved, with_home
 from bench.records import Case, Location, across_keys, resolve_path
 from bench.runner.sides import BuildChoice
-from bench.serialisation import digest
-from bench.suite.referenced_files import code_digest
+from bench.serialisation import digest, file_digest
 from bench.suite.rivals import ROW_AXES
 
 MAX_NAMED = 5  # cases in one sentence
@@ -144,7 +143,7 @@ def _move_to_root(given: Location | None, side: str) -> Callable[[Case], Case]:
     def digest_of(name: str) -> str:
         path = resolve_path(root, name)
         try:
-            return code_digest(path)
+            return file_digest(path)
         except OSError as error:
             raise BenchError(
                 f"the {side}'s root: cannot read {path}: {error.strerror}. "

@@ -13,9 +13,9 @@ from bench.errors import BenchError, explaining_os_errors
 from bench.jobs.worker_setup import worker_for
 from bench.records import Case, CaseFailure, Code, Manifest, Result, resolve_path
 from bench.runner.worker import Worker
+from bench.serialisation import file_digest
 from bench.store.reader import Store, open_store
 from bench.store.run_files import draft_folder
-from bench.suite.referenced_files import code_digest
 
 FOLDER = "repro"
 SCRIPT = "repro.py"
@@ -36,7 +36,7 @@ def repro(
     if _in_use(out):
         raise BenchError(f"{out} is not an empty folder; name a new one with --out")
     notes = [
-        f"{path} has changed since the run" for path, known in named.items() if code_digest(path) != known
+        f"{path} has changed since the run" for path, known in named.items() if file_digest(path) != known
     ]
     with explaining_os_errors("write to", out), draft_folder(out.absolute()) as draft:
         with worker_for([result.case], python) as (worker, _):

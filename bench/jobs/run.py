@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,12 @@ from bench.jobs import git_commit
 from bench.jobs.argument_checks import check_rounds
 from bench.jobs.invocation import invocation_of
 from bench.jobs.load_failures import storing_load_failure
+from bench.jobs.loaded_code import changed_files, path_of
 from bench.jobs.measuring import Measurement, measuring
 from bench.plans.roofline import with_limit
 from bench.plans.rounds import rows_of
 from bench.plans.run import RunPlan
-from bench.records import Case, Location, Locations, Manifest, Run, Settings, Visit, resolve_path
+from bench.records import Case, LoadedFile, Location, Locations, Manifest, Run, Settings, Visit
 from bench.runner import canaries
 from bench.runner.peaks import highest
 from bench.runner.scheduler import Watcher
@@ -28,7 +31,6 @@ from bench.stats.machine_speed import canary_details
 from bench.store import writer
 from bench.store.reader import StoredRun, open_store
 from bench.suite.loader import load_cases, require_cases
-from bench.suite.referenced_files import code_digest
 
 
 @as_bench_errors()
@@ -123,7 +125,7 @@ def _resume(
     watch: Watcher | None,
 ) -> Run:
     manifest, cases = stored.manifest, stored.cases()
-    _check_unchanged(stored, cases, named)
+    _check_unchanged(stored, cases, named, on_cluster=cluster is not None)
     with writer.journal_of(stored) as journal:
         is_settled = RunPlan([], manifest.settings).is_settled
         visits = stored.visits()
@@ -158,21 +160,28 @@ def _last_unfinished(results: Path, shard: str | None) -> StoredRun:
     return max(unfinished, key=lambda part: part.manifest.time)
 
 
-def _check_unchanged(stored: StoredRun, cases: Sequence[Case], named: Sequence[Case] | None) -> None:
+def _check_unchanged(
+    stored: StoredRun, cases: Sequence[Case], named: Sequence[Case] | None, on_cluster: bool
+) -> None:
     """Times of two versions of a kernel must not be joined. Data files are checked when they are staged."""
     refusal = f"cannot resume run {stored.manifest.id}"
     if named is not None and not {case.id for case in cases} <= {case.id for case in named}:
         raise BenchError(
             f"{refusal}: it has cases that these suites do not; use --resume without naming suites"
         )
-    code = {
-        (resolve_path(case.code.root, name), digest)
+    visits = stored.visits()
+    files = [
+        (path_of(file, case.code.root), file)
         for case in cases
-        for name, digest in case.code.files.items()
-    }
-    for path, digest in code:
-        if not path.is_file() or code_digest(path) != digest:
-            raise BenchError(f"{refusal}: {path} has changed since the run began")
+        for file in {
+            *starmap(LoadedFile, case.code.files.items()),
+            *(each for visit in visits.get(case.id, ()) for each in visit.gate.evidence.loaded),
+        }
+    ]
+    # A cluster's machines have files of their own.
+    here = [(path, file) for path, file in files if not (on_cluster and file.installed and not path.exists())]
+    if changed := next(changed_files(here, datetime.fromisoformat(stored.manifest.time)), None):
+        raise BenchError(f"{refusal}: {changed} has changed since the run began")
 
 
 def _check_same_setting(manifest: Manifest, started: Started, on_cluster: bool) -> None:

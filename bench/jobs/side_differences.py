@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from bench.jobs.loaded_code import Record, differing, path_of
 from bench.jobs.pairing import Pair
-from bench.records import Build, Code
+from bench.records import Build, Code, Result
 
 _SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY", re.IGNORECASE)  # names whose values are not stored
+MAX_FILES = 8  # in one sentence
 MAX_WORDS = 12  # of a configuration's compiler flags and settings, in one sentence
 
 
@@ -39,18 +41,41 @@ def between_variables(base: Mapping[str, str], head: Mapping[str, str]) -> Itera
             )
 
 
-def between_kernels(pairs: Sequence[Pair]) -> Iterator[str]:
-    moved = [(pair.base.code, pair.head.code) for pair in pairs if pair.head.code.judged_by]
-    if edited := edited_files(moved):
+def between_kernels(pairs: Sequence[Pair], results: Sequence[Result]) -> Iterator[str]:
+    """Goes by the files that each side loaded. Before there are results, only the named files are known."""
+    moved = {head.id: (base.code, head.code) for base, head in pairs if head.code.judged_by}
+    records = [(r.case.id, r.verdict.base_loaded, r.evidence.loaded) for r in results if r.verdict]
+    edited = edited_files(moved.values(), (record[1:] for record in records))
+    if moved and edited:
         yield f"Each side has its own copy of the kernels, and they differ in {edited}."
     elif moved:
-        yield "Each side has its own copy of the kernels; the files that the suite names are identical."
+        yield "Each side has its own copy of the kernels, and no file that they load differs."
+    elif edited:
+        yield f"The files that the sides load differ in {edited}."
+    shared = {
+        path
+        for case_id, *sides in records
+        if case_id in moved
+        for path in set.intersection(
+            *(
+                {str(path_of(file, code.root)) for file in record if file.is_users}
+                for record, code in zip(sides, moved[case_id], strict=True)
+            )
+        )
+    }
+    if shared:
+        yield f"Both sides load the same {_listed(shared)}, so no change there can show."
 
 
-def edited_files(codes: Iterable[tuple[Code, Code]]) -> str:
-    """The head's files that the base lacks or has with other content, joined by commas."""
+def edited_files(codes: Iterable[tuple[Code, Code]], records: Iterable[tuple[Record, Record]]) -> str:
+    """The files that differ, of those that the suite names and those that both sides' processes loaded."""
     names = {name for base, head in codes for name, now in head.files.items() if base.files.get(name) != now}
-    return ", ".join(sorted(names))
+    return _listed(names.union(*(differing(base, head) for base, head in records if base)))
+
+
+def _listed(files: Collection[str]) -> str:
+    first = sorted(files, key=lambda name: (name.endswith("__init__.py"), name))[:MAX_FILES]
+    return ", ".join(first) + (f" and {len(files) - MAX_FILES:,} more" if len(files) > MAX_FILES else "")
 
 
 def between_extensions(base: Collection[str], head: Collection[str]) -> Iterator[str]:

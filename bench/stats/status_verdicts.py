@@ -12,6 +12,7 @@ def base_verdict(outcome: Outcome, base_id: str, base: GateResult | Result) -> V
         base_status=base.status,
         base_kernels=base.evidence.kernels,
         base_extensions=base.evidence.extensions,
+        base_loaded=base.evidence.loaded,
         **base_fields(base.evidence),
     )
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any, get_args, get_origin
 
@@ -22,6 +22,8 @@ def _arrow_type(annotation: Any) -> pa.DataType:
     held = without_none(annotation)
     if get_origin(held) is tuple:
         return pa.list_(_arrow_type(get_args(held)[0]))
+    if is_dataclass(held):
+        return pa.struct({each.name: _arrow_type(each.type) for each in fields(held)})
     return {float: pa.float64(), int: pa.int64(), bool: pa.bool_()}.get(held, pa.string())
 
 

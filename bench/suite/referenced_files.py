@@ -1,6 +1,5 @@
 """Finds the files that a suite names, relative to its folder, and reads each only once."""
 
-import hashlib
 import posixpath
 import re
 from functools import cache
@@ -10,6 +9,7 @@ from bench import wording
 from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import DataFileInfo
 from bench.records import resolve_path
+from bench.serialisation import file_digest
 from bench.suite.cpp_includes import local_headers
 
 _DOTTED = r"[^\W\d]\w*(?:\.\w+)*"
@@ -27,7 +27,7 @@ class ReferencedFiles:
 
     def _digest(self, name: str) -> str:
         try:
-            return code_digest(self.find(name))
+            return file_digest(self.find(name))
         except OSError as error:
             raise Invalid(f"cannot read {name}: {error.strerror}") from error
 
@@ -56,11 +56,6 @@ def _describe_data(path: Path) -> DataFileInfo:
     from bench.suite.data_files import read_data  # SciPy takes as long to import as all the rest
 
     return read_data(path).describe()
-
-
-def code_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def parse_function(value: object) -> tuple[str, str | None]:

@@ -11,7 +11,7 @@ from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of, unsupported_reason
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
-from bench.records import Case, CaseFailure, Evidence, GateResult, Status
+from bench.records import Case, CaseFailure, Evidence, GateResult, LoadedFile, Status
 from bench.serialisation import Json, to_json
 from bench.worker.gate.judge import Judge
 from bench.worker.gate.reference_cache import References
@@ -19,6 +19,7 @@ from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
 from bench.worker.inputs.problem_inputs import ProblemInputs
 from bench.worker.kernels.cpp_extensions import Extensions
+from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.programs import program_for
 from bench.worker.kernels.programs.problem import problem_inputs
 from bench.worker.kernels.triton_tuning import following_autotuner
@@ -48,6 +49,9 @@ class CaseContext:
         self.on_cuda = devices.kind_of(self.backend.device) == "cuda"
         self._extensions = Extensions(Path(resources["libraries"]), resources["build"], scratch, channel)
         self._cache = Cache(scratch / "cache")
+        code = case.code
+        has_users_code = code.call or code.setup or code.imports or code.sources or code.library
+        self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
         self._judge: Judge | None = None
         self.scratch = scratch
         self.data = scratch / "data"  # the raw arrays of data files
@@ -70,7 +74,11 @@ class CaseContext:
         evidence = replace(
             self.observed, **{name: value for name, value in vars(judged).items() if value not in (None, ())}
         )
+        evidence = replace(evidence, loaded=self.loaded_files())
         return to_json(GateResult(status, reason, evidence, checksum, dispatches))
+
+    def loaded_files(self) -> tuple[LoadedFile, ...]:
+        return self._loaded.record() if self._loaded else ()
 
     def load(self, declared: bool = True, second_order: bool = False) -> None:
         """Refuses what cannot run here, and loads the code of what can.

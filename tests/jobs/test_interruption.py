@@ -126,3 +126,12 @@ def test_an_orphan_in_a_session_of_its_own_ends_with_the_run(bench, write_suite,
     assert bench("check", suite, "--isolation", isolation).returncode == 0
     pid = int((tmp_path / "daemon").read_text())
     eventually(lambda: all(gone(each) for each in psutil.process_iter() if each.pid == pid))
+
+
+def test_a_run_is_not_resumed_once_a_module_that_a_case_imported_has_changed(bench, write_suite, tmp_path):
+    suite = write_suite(f"{SUITE}imports: [helper]\n", KERNELS)
+    (tmp_path / "helper.py").write_text("BLOCK = 1")
+    interrupt(suite, signal.SIGKILL)
+    (tmp_path / "helper.py").write_text("BLOCK = 2")
+    refused = bench("run", "--resume")
+    assert (refused.returncode, f"{tmp_path / 'helper.py'} has changed" in refused.stderr) == (2, True)
