@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bench.environment import hide_passwords
+
 
 class BenchError(Exception):
     """Bad input or an unusable environment. The command prints the message and exits with 2."""
+
+    def __str__(self) -> str:
+        return hide_passwords(super().__str__())
 
 
 class NothingToMeasure(BenchError):

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from bench.environment import hide
 from bench.serialisation import INLINE, Json, digest, to_json
 
 Status = Literal["ok", "wrong", "crashed", "timeout", "error", "unsupported", "unchecked"]
@@ -249,7 +250,7 @@ class CaseFailure(Exception):
     """Ends a visit to a case with a status other than `ok`."""
 
     def __init__(self, status: Status, reason: str, evidence: Evidence | None = None) -> None:
-        super().__init__(reason)
+        super().__init__(reason := hide(reason))  # it may quote a kernel, a library or a compiler
         self.status, self.reason, self.evidence = status, reason, evidence or Evidence()
 
 

@@ -71,5 +71,5 @@ def _variables(given: list[str] | None, option: str) -> dict[str, str]:
     parts = [each.partition("=") for each in given or ()]
     for name, equals, _ in parts:
         if not (name.strip() and equals):
-            raise BenchError(f"{option} takes NAME=VALUE, not {name + equals!r}")
+            raise BenchError(f"{option} takes NAME=VALUE, and was given no {'name' if equals else '='}")
     return {name.strip(): value for name, _, value in parts}

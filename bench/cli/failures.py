@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 
+from bench.environment import hide
 from bench.errors import BenchError, NothingToMeasure, cause_of
 
 
@@ -27,7 +28,8 @@ def ending_on_bugs() -> Iterator[None]:
     except Exception:
         from bench.cli import exit_status
 
-        _say(f"{traceback.format_exc()}error: this is a bug in bench, and says nothing about your kernels")
+        trace = hide(traceback.format_exc())
+        _say(f"{trace}error: this is a bug in bench, and says nothing about your kernels")
         raise SystemExit(exit_status.BUG) from None
 
 

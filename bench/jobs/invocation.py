@@ -9,6 +9,7 @@ from bench.catalog.axes import AXES
 from bench.paths import each_path
 from bench.records import Invocation, Locations
 from bench.serialisation import Json
+from bench.store import hidden_values
 from bench.suite.loader import axis_overrides
 
 
@@ -16,7 +17,8 @@ def invocation_of(suites: Iterable[Locations], axes: Mapping[str, Any] | None, *
     """`options` are the job's arguments that choose what is measured, each named as its option is."""
     given = {name: [",".join(map(str, values))] for name, values in axis_overrides(axes or {}).items()}
     given |= {name.replace("_", "-"): _words(value) for name, value in options.items() if value}
-    return Invocation(str(Path.cwd()), tuple(path.as_posix() for path in each_path(suites)), given)
+    typed = Invocation(str(Path.cwd()), tuple(path.as_posix() for path in each_path(suites)), given)
+    return hidden_values.in_invocation(typed, os.environ, os.environ)
 
 
 def arguments_of(invocation: Invocation) -> tuple[list[str], Json]:

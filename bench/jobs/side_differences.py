@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from bench.environment import is_harmless, set_differently
 from bench.jobs.loaded_code import Record, differing, path_of
 from bench.jobs.pairing import Pair
 from bench.records import Build, Code, Result
 
-_SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY", re.IGNORECASE)  # names whose values are not stored
 MAX_FILES = 8  # in one sentence
 MAX_WORDS = 12  # of a configuration's compiler flags and settings, in one sentence
 
@@ -33,8 +33,8 @@ def between_variables(base: Mapping[str, str], head: Mapping[str, str]) -> Itera
     for name in sorted({*base, *head}):
         if base.get(name) == head.get(name):
             continue
-        if _SECRET.search(name):
-            yield f"{name} is set differently."
+        if not all(is_harmless(name, side[name]) for side in (base, head) if name in side):
+            yield set_differently(name)
         else:
             yield _base_and_head(
                 name, *(repr(side[name]) if name in side else "unset" for side in (base, head))

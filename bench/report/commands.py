@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.catalog.axes import AXES
+from bench.environment import set_differently
 from bench.history.events import HistoryEvent
 from bench.records import DEFAULT_THRESHOLD, Invocation, Manifest, Settings
 from bench.serialisation import Json
+from bench.store.hidden_values import ENV_OPTIONS
 from bench.suite.built_in_suites import built_in_names
 
 # A rerun has a store of its own too: in the nightly store, a failure in any series would be a finding.
@@ -40,14 +42,15 @@ class Commands:
             started = Invocation("", (row["suite"],), {name: [str(row[name])] for name in AXES})
         ids = dict.fromkeys(filter(None, [row["id"], row["base_id"]]))  # a rival needs its base
         words = ["compare" if compared else "run", *started.suites, "-k", " or ".join(ids)]
-        words += _given(started, started.options)
+        words += _given(started, (name for name in started.options if name not in ENV_OPTIONS))
         if compared:
             words += _option("threshold", manifest.details["threshold"], DEFAULT_THRESHOLD)
         words += _option("rounds", manifest.settings.rounds, Settings.rounds)
         words += _option("visit-ms", manifest.settings.visit_ms, Settings.visit_ms)
         words += ["--allow-unchecked"] * manifest.settings.allow_unchecked
-        # A comparison's options already give each side its variables.
-        return _line([*words, *RERUN_PLACE], {} if compared else manifest.build.env)
+        if compared:
+            return _with_side_variables(words, started, manifest.details["differences"])
+        return _line([*words, *RERUN_PLACE], manifest.build.env)
 
     def repro(self, manifest: Manifest, row: Json) -> str | None:
         if manifest.kind == "import" or row["op"] == "model":
@@ -112,6 +115,28 @@ def _given(started: Invocation, names: Iterable[str]) -> Iterator[str]:
     for name in names:
         for value in started.options.get(name, ()):
             yield from (f"--{name}", value)
+
+
+def _with_side_variables(words: Sequence[str], started: Invocation, differences: Sequence[str]) -> str:
+    """The shell supplies each hidden value, and stops if it has none.
+
+    NAME comes from $NAME, or from $BASE_NAME and $HEAD_NAME if the sides had two hidden values.
+    """
+    given = [started.options.get(option, ()) for option in ENV_OPTIONS]
+    before, after = [], []
+    for option, own, other in zip(ENV_OPTIONS, given, given[::-1], strict=True):
+        for word in own:
+            if "=" in word:
+                after += [f"--{option}", shlex.quote(word)]
+                continue
+            differs = set_differently(word) in differences
+            source = f"{option.removesuffix('-env').upper()}_{word}" if differs and word in other else word
+            if differs and source == word:
+                before += ["-u", word]  # or the other side would inherit it
+            is_plain = source.isascii() and source.isidentifier()
+            value = f"${{{source}:?}}" if is_plain else f"$(printenv -- {shlex.quote(source)})"
+            after += [f"--{option}", f'{shlex.quote(word + "=")}"{value}"']
+    return " ".join([*([shlex.join(["env", *before])] if before else ()), _line(words), *after, *RERUN_PLACE])
 
 
 def _option(name: str, value: object, default: object = None) -> list[str]:

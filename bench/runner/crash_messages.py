@@ -4,6 +4,8 @@ import re
 import signal
 from pathlib import Path
 
+from bench.environment import hide
+
 MAX_QUOTE_CHARACTERS = 300  # characters of what it last printed
 
 _HINTS = {"SIGKILL": ", as the system does when memory runs out"}
@@ -40,5 +42,6 @@ def explain_exit(exit_code: int | None, output: str) -> str:
 
 
 def quote(output: str) -> str:
-    lines = [line.strip() for line in output.splitlines() if line.strip() and not line.startswith("frame #")]
+    printed = hide(output).splitlines()  # before any of it is cut off
+    lines = [line.strip() for line in printed if line.strip() and not line.startswith("frame #")]
     return f"; it last printed: {' | '.join(lines[-3:])[-MAX_QUOTE_CHARACTERS:]}" if lines else ""

@@ -63,7 +63,7 @@ def launch_side(side: int, choice: BuildChoice) -> Launch:
     launch = replace(choice, name=None).launch()
     for name, value in choice.env.items():
         if not name or "=" in name or not isinstance(value, str) or "\0" in name + value:
-            raise SideError(side, f"{name}={value!r} cannot be an environment variable")
+            raise SideError(side, f"{name.partition('=')[0]}=... cannot be an environment variable")
     try:
         kept = snapshots.find(choice.name)
         python = find_python(kept.python if kept else choice.name)

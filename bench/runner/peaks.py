@@ -13,6 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
+from bench.environment import hide
 from bench.records import Machine, MemoryLevel, Peaks
 from bench.runner import canaries, machine
 from bench.serialisation import digest, from_json, to_json
@@ -51,7 +52,7 @@ def peaks_for(threads: int, seem_too_low: Callable[[Peaks], bool]) -> Peaks:
         if known or seem_too_low(found):
             found = highest([found, known or measure(host, threads, cores, caches)])
     except (OSError, subprocess.SubprocessError) as error:
-        cause = (getattr(error, "stderr", None) or str(error)).strip().splitlines()[-1]
+        cause = hide(getattr(error, "stderr", None) or str(error)).strip().splitlines()[-1]
         return known or Peaks(host.key, threads, why_none=f"that needs a C compiler, `cc` or $CC: {cause}")
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from bench import environment
 from bench.errors import BenchError, explaining_os_errors
 from bench.runner import crash_messages
 from bench.runner.address_layout import fixed_addresses
@@ -37,6 +38,7 @@ def _with_ninja(env: Mapping[str, str]) -> str:
 def start_interpreter(
     command: Sequence[str], env: Mapping[str, str], layout: int | None, workspace: Workspace
 ) -> "WorkerProcess":
+    environment.remember(env)  # the worker may print them
     pipe = subprocess.PIPE
     addresses = contextlib.nullcontext() if layout is None else fixed_addresses()
     with explaining_os_errors("start", command[0]), addresses:

@@ -15,7 +15,7 @@ from bench.records import Case, Manifest, Result, Run, Visit
 from bench.serialisation import from_json
 from bench.stats.geometric_means import groups_of
 from bench.stats.summary import add_visit, summarise_all
-from bench.store import run_files, shard_groups
+from bench.store import hidden_values, run_files, shard_groups
 from bench.store.manifest_checks import check_manifest
 from bench.store.results_table import REQUIRED_COLUMNS, SCHEMA, from_table, to_table, with_columns
 
@@ -49,7 +49,7 @@ class StoredRun:
             for line in lines:
                 if line.endswith(b"\n"):
                     visit = from_json(Visit, json.loads(line))
-                    add_visit(by_case, visit)
+                    add_visit(by_case, hidden_values.in_visit(visit))
         return by_case
 
     def read(self) -> Run:
@@ -72,7 +72,8 @@ class StoredRun:
             if lacking := [name for name in REQUIRED_COLUMNS if name not in stored]:
                 raise KeyError(lacking[0])
             read = [name for name in wanted if name in stored]
-            return with_columns(self.manifest, file.read(read or REQUIRED_COLUMNS), wanted)
+            table = hidden_values.in_table(file.read(read or REQUIRED_COLUMNS))
+            return with_columns(self.manifest, table, wanted)
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,7 @@ def _manifest(path: Path) -> Manifest:
                 f"{run_files.FORMAT_VERSION}; upgrade bench"
             )
         check_manifest(manifest := from_json(Manifest, data))
-        return manifest
+        return hidden_values.in_manifest(manifest)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from bench.errors import BenchError
 from bench.records import Case, Manifest, Result, Run, Visit
 from bench.serialisation import Json, to_json
-from bench.store import run_files
+from bench.store import hidden_values, run_files
 from bench.store.case_cache import once_per_case
 from bench.store.reader import StoredRun
 from bench.store.results_table import to_table
@@ -81,7 +81,7 @@ class Journal:
 
     def append(self, visit: Visit) -> None:
         with run_files.writing(self._run.folder), self._path.open("ab") as file:
-            file.write(_line(visit))
+            file.write(_line(hidden_values.in_visit(visit)))
 
     def complete_details(self, details: Json) -> None:
         """The one change that a manifest allows: adding what is known only at the run's end."""
@@ -91,7 +91,8 @@ class Journal:
     def seal(self, results: Iterable[Result]) -> None:
         with run_files.writing(self._run.folder):
             with run_files.whole_file(self._run.folder / run_files.RESULTS) as file:
-                pq.write_table(to_table(self._run.manifest, results), file, compression="zstd")
+                table = hidden_values.in_table(to_table(self._run.manifest, results))
+                pq.write_table(table, file, compression="zstd")
             self._path.unlink()
 
 

@@ -67,7 +67,7 @@ def test_every_verdict_is_reached_stored_and_shown_again(bench, write_suite, tmp
     assert all(found[name]["time_ns"] is found[name]["ratio"] is None for name in names[3:])
     assert document["differences"] == [
         "API_TOKEN is set differently.",
-        "SIDE is unset in base and 'head' in head.",
+        "SIDE is set differently.",
     ]
     assert not document["identical"]
     assert len(document["groups"][0]["ids"]) == 4

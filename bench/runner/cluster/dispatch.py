@@ -17,7 +17,7 @@ import distributed
 from distributed.comm.addressing import get_address_host, parse_address
 from distributed.comm.registry import get_backend
 
-from bench import __version__
+from bench import __version__, environment
 from bench.errors import BenchError
 from bench.records import Machine, Visit
 from bench.runner.cluster import host
@@ -68,7 +68,8 @@ def dispatch(
         _check_address(address)
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
-        raise BenchError(f"no Dask scheduler answers at {address!r}: {error}") from error
+        environment.remember({"PASSWORD": address.rpartition("@")[0].split("//", 1)[-1].split(":", 1)[-1]})
+        raise BenchError(environment.hide(f"no Dask scheduler answers at {address!r}: {error}")) from None
     with _quiet_client(), client:
         dispatcher = _Dispatcher(client, work, data, watch, run_machine)
         try:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import torch
 
+from bench.environment import hide
 from bench.records import CaseFailure, Code, resolve_path
 from bench.serialisation import digest
 from bench.worker.kernels.compiler_flags import (
@@ -186,7 +187,7 @@ def _compiler_error(error: Exception, code: Code) -> str:
     printed = (line for line in text.splitlines() if "-DTORCH_EXTENSION_NAME" not in line)  # no command
     lines = [line.strip() for line in printed if _ERROR_LINE.search(line)]
     lines = [line for line in dict.fromkeys(lines) if not line.startswith("Error building extension")]
-    cause = " | ".join(line[:300] for line in lines[:MAX_ERROR_LINES]) or describe(error)
+    cause = " | ".join(hide(line)[:300] for line in lines[:MAX_ERROR_LINES]) or describe(error)
     return f"cannot build {', '.join(code.sources)}: {cause}"
 
 

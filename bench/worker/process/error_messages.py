@@ -5,9 +5,11 @@ from pathlib import Path
 
 import torch
 
+from bench.environment import hide
 from bench.records import CaseFailure
 
 MAX_MESSAGE_LENGTH = 600  # characters: torch's own can run to pages of dispatch keys
+MAX_READ_LENGTH = 20_000  # characters: far more, so that a value that is cut off below is still recognised
 _NOT_THE_USERS = (str(Path(__file__).parents[1]), str(Path(torch.__file__).parent), "<")
 
 
@@ -18,7 +20,7 @@ def explain(error: BaseException) -> CaseFailure:
 
 
 def describe(error: BaseException) -> str:
-    message = " ".join(str(error).split()).encode(errors="replace").decode()
+    message = " ".join(hide(str(error)[:MAX_READ_LENGTH]).split()).encode(errors="replace").decode()
     if len(message) > MAX_MESSAGE_LENGTH:
         message = f"{message[:MAX_MESSAGE_LENGTH]}..."
     out_of_memory = isinstance(error, MemoryError) or "can't allocate memory" in message
