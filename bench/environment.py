@@ -49,7 +49,8 @@ _remembered = set(os.environ.items())  # a kernel may remove a variable before i
 def is_harmless(name: str, value: str) -> bool:
     """Whether it is a flag, a plain number, or a known setting of torch, its libraries or the loader."""
     is_number = _NUMBER.fullmatch(value) and not _CREDENTIAL.search(name)
-    return bool(name in _SETTINGS or _FLAG.fullmatch(value) or is_number)
+    is_setting = name in _SETTINGS and not _URL_USER.search(value)
+    return bool(is_setting or _FLAG.fullmatch(value) or is_number)
 
 
 def set_differently(name: str) -> str:
@@ -126,6 +127,10 @@ class _Hider:
                 for match in re.finditer(alone.format(re.escape(value)), text):
                     if is_certain or not _is_in_path(text, *match.span()):
                         yield *match.span(), name
+            if (first := value[:SHORTEST]) in text:  # someone else may have cut it short
+                for match in re.finditer(rf"(?<![^\W_])({re.escape(first)}.{{0,{PHRASE}}}?)\.\.\.", text):
+                    if value.startswith(match[1]):
+                        yield *match.span(1), name
         start = 0
         while start < len(text):
             last = start

@@ -28,7 +28,7 @@ def test_numbers_flags_and_known_settings_are_shown():
 
 def test_no_other_value_is():
     settings = "GH_PAT=ghp_x1 SIDE=head TORCH_HUB_LOGIN=abc TORCHINDUCTOR_REDIS_URL=redis://:pw@host "
-    settings += "DB_PASSWORD=482913 CARD=4000123456789010 OMP_LICENCE=a81f DATA=/data"
+    settings += "DB_PASSWORD=482913 CARD=4000123456789010 OMP_LICENCE=a81f DATA=/data MALLOC_CONF=a://u:p@h"
     for setting in settings.split():
         assert not is_harmless(*setting.split("=")), setting
 
@@ -39,6 +39,7 @@ def test_no_other_value_is():
         ("A", TOKEN, f"bad '{TOKEN}'.", "bad '$A'."),
         ("A", TOKEN, f"bad {TOKEN[:9]}... and ...{TOKEN[-8:]}", "bad $A... and ...$A"),
         ("A", f"Bearer {TOKEN}", f"got {TOKEN}!", "got$A!"),
+        ("A", "hunter2", "as hunte... or hunting...", "as $A... or hunting..."),
         ("A", "hunter2", "as hunter2, not hunter23", "as $A, not hunter23"),
         ("A", "correct horse battery", "as correct horse batt...", "as $A..."),
         ("A", "swordfish", "{'A': 'swordfish'} A=swordfish", "{'A': '$A'} A=$A"),

@@ -1,5 +1,6 @@
 """Plants made-up secrets by each route, and searches every output for any part of them."""
 
+import json
 import os
 import shutil
 import socket
@@ -187,6 +188,14 @@ def test_nor_has_a_refusal(project):
         }.items():
             assert expected in project.shell(f"bench {line}")
     assert not leaks(project.out)
+
+
+def test_nor_has_the_journal_of_an_unfinished_run(project):
+    folder = next(Path(shutil.copytree(EARLIER_STORE, project.folder / "results")).glob("*4073ce"))
+    (folder / "results.parquet").unlink()
+    visit = {"case_id": "96382592e286d27b", "round": 0, "status": "error", "reason": f"as {GIVEN['GH_PAT']}"}
+    (folder / "visits.jsonl").write_text(json.dumps(visit) + "\n")
+    assert open_store(folder.parent).find("ran").read().results[0].reason == "as $GH_PAT"
 
 
 def test_a_store_of_the_first_release_opens_whole_and_gives_none_away(project):

@@ -49,7 +49,7 @@ class Commands:
         words += _option("visit-ms", manifest.settings.visit_ms, Settings.visit_ms)
         words += ["--allow-unchecked"] * manifest.settings.allow_unchecked
         if compared:
-            return _with_side_variables(words, started, manifest.details["differences"])
+            return _with_side_variables(words, started, manifest.details.get("differences", ()))
         return _line([*words, *RERUN_PLACE], manifest.build.env)
 
     def repro(self, manifest: Manifest, row: Json) -> str | None:

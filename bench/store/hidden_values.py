@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from bench import environment
-from bench.records import Invocation, Manifest, Visit
+from bench.records import Build, Invocation, Manifest, Visit
 
 ENV_OPTIONS = "base-env", "head-env"
 _MESSAGE_COLUMNS = "reason", "explanation", "notes"
@@ -19,6 +19,8 @@ _DIFFERENCE = re.compile(rf"(.+?) is {_VALUE} in base and {_VALUE} in head\.")
 
 def in_manifest(manifest: Manifest) -> Manifest:
     """Also remembers the values that it removes, since any run's messages may quote them."""
+    builds = _in_build(manifest.build), manifest.base and _in_build(manifest.base)
+    manifest = replace(manifest, build=builds[0], base=builds[1])
     if manifest.kind != "compare":
         return manifest
     sentences, sides = list(manifest.details.get("differences", ())), list[dict[str, str]]([{}, {}])
@@ -30,11 +32,16 @@ def in_manifest(manifest: Manifest) -> Manifest:
                 sentences[index] = environment.set_differently(name)
                 for side, value in values.items():
                     sides[side][name] = value
-    for side in sides:
-        environment.remember(side)
+    for variables in sides:
+        environment.remember(variables)
     details = {**manifest.details, "differences": sentences} if any(sides) else manifest.details
     invocation = manifest.invocation and in_invocation(manifest.invocation, *sides)
     return replace(manifest, details=details, invocation=invocation)
+
+
+def _in_build(build: Build) -> Build:
+    """As a worker now describes it, so that runs from before and after have one key."""
+    return replace(build, env={name: environment.hide_passwords(value) for name, value in build.env.items()})
 
 
 def in_invocation(invocation: Invocation, *inherited: Mapping[str, str]) -> Invocation:

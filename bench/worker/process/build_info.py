@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from bench.catalog.support import FEATURES
-from bench.environment import SPEED_VARIABLES
+from bench.environment import SPEED_VARIABLES, hide_passwords
 from bench.serialisation import Json
 
 OLDEST_TORCH = (2, 5)
@@ -28,7 +28,7 @@ def describe_build() -> Json:
         "python": platform.python_version(),
         "config": torch.__config__.show(),
         "capability": torch.backends.cpu.get_cpu_capability(),
-        "env": {name: os.environ[name] for name in SPEED_VARIABLES if name in os.environ},
+        "env": {name: hide_passwords(os.environ[name]) for name in SPEED_VARIABLES if name in os.environ},
         "root": str(Path(torch.__file__).resolve().parent),
     }
 
