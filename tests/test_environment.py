@@ -57,6 +57,7 @@ def test_no_other_value_is():
     ],
 )
 def test_a_value_gives_way_to_its_name(monkeypatch, name, value, message, left):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # which quotes these parameters
     monkeypatch.setenv(name, value)
     assert hide(message) == left == hide(left)
 
