@@ -30,13 +30,13 @@ SECRETS = [GIVEN["HF_TOKEN"], GIVEN["GH_PAT"], "Tr0ub4dor", GIVEN["MIRROR"], *IN
 PARTS = {secret[at : at + 6] for secret in SECRETS for at in range(len(secret) - 5)}
 QUICK = "--threshold 300 --budget 600"
 KERNELS = """
-import os
+import os, torch
 def values():
     return [os.environ.get(name, "") for name in ("HF_TOKEN", "GH_PAT", "INDEX", "MIRROR", "LICENCE")]
 with open(os.environ["SEEN"], "a") as seen:
     print(repr(values()[:4]), file=seen)
 def fine(x):
-    return x * 2
+    with torch.profiler.record_function(values()[0]): return x * 2
 def raises(x):
     raise RuntimeError(f"login failed: {values()}")
 def cut(x):

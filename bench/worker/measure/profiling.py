@@ -11,6 +11,8 @@ import torch
 from torch._C._autograd import DeviceType
 from torch._C._profiler import ProfilerActivity
 
+from bench.environment import hide
+
 MAX_KERNELS = 40  # names kept: a whole model's worth of distinct ones
 MAX_NAME_LENGTH = 160  # of a CUDA kernel, whose template arguments can run to pages
 
@@ -66,7 +68,8 @@ def profile(call: Callable[[], object], device: str) -> CallTrace:
     del output
     assert profiler.kineto_results
     events = sorted(profiler.kineto_results.events(), key=lambda event: event.start_ns())
-    names = dict.fromkeys(event.name() for event in events)
+    found = dict.fromkeys(event.name() for event in events)
+    names = (name if _OPERATOR.fullmatch(name) else hide(name) for name in found)  # a label is any text
     kernels = tuple(name for name in names if not _BOOKKEEPING.match(name))[:MAX_KERNELS]
     if counts_itself:
         peak = module.max_memory_allocated(device) - before
