@@ -4,6 +4,7 @@ It lies outside the package and imports it only on use, so that it cannot distur
 `bench.py` or a `bench/` of its own.
 """
 
+import random
 import re
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +47,7 @@ def checked_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Any:
 
 
 def _load(name: str) -> Any:
+    state = random.getstate()  # the test's, from which rich draws as it is imported
     try:
         return import_module(f"bench.plugin.{name}")
     except ModuleNotFoundError as error:
@@ -54,3 +56,5 @@ def _load(name: str) -> Any:
         other = import_module("bench")
         place = other.__file__ or other.__path__
         raise pytest.UsageError(f"{place} hides torch-opbench's package `bench`; rename it") from None
+    finally:
+        random.setstate(state)

@@ -1,5 +1,6 @@
 """Correctness-gated benchmarks for PyTorch operators. docs/api.md names what is public."""
 
+import random
 from importlib import import_module
 from typing import Any
 
@@ -25,7 +26,10 @@ _EXPORTS = {
 def __getattr__(name: str) -> Any:
     if name not in _EXPORTS:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
-    return getattr(import_module(_EXPORTS[name]), name)
+    state = random.getstate()  # the caller's, from which rich draws as it is imported
+    module = import_module(_EXPORTS[name])
+    random.setstate(state)
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -12,6 +12,7 @@ from bench.catalog.modes import METAL_REWRITE, MODES, ModeSpec
 from bench.catalog.op import Limit
 from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
+from bench.records import Case
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Backend:
     limits: tuple[Limit, ...] = ()  # these hold for any kernel, the user's own too
     disabled: tuple[str, ...] = ()  # the libraries under `torch.backends` that torch may not use
     tf32: bool = False  # whether float32 products may keep only 10 bits of each factor
+    cudnn_tf32: bool = False  # as `tf32`, for convolutions and recurrent layers alone: torch's default
     trains_dense_weights: bool = False  # whether a backward pass leaves the weights out of the layout
     own_mode: ModeSpec | None = None  # that takes the place of the case's
     # Patterns over the profiler's names: a case gets a note if foreign kernels ran and none of its own.
@@ -34,7 +36,12 @@ class Backend:
     @property
     def switches(self) -> dict[str, bool]:
         """The global flags to set. cuDNN uses TF32 for float32 unless it is told not to."""
-        return {f"{library}.enabled": False for library in self.disabled} | {"tf32": self.tf32}
+        precision = {"tf32": self.tf32, "cudnn_tf32": self.tf32 or self.cudnn_tf32}
+        return {f"{library}.enabled": False for library in self.disabled} | precision
+
+    @property
+    def has_cudnn(self) -> bool:
+        return self.device.partition(":")[0] == "cuda" and "cudnn" not in self.disabled
 
     def mode(self, name: str) -> ModeSpec:
         """How a case with this value of the `mode` axis is prepared."""
@@ -151,3 +158,9 @@ def parse_backend(value: Any) -> str:
 def backend_named(name: str) -> Backend:
     base, at, device = name.partition("@")
     return replace(BACKENDS[base], name=name, device=device) if at else BACKENDS[base]
+
+
+def backend_of(case: Case) -> Backend:
+    """A problem's model is the baseline that its solutions must beat, so it runs as torch would run it."""
+    backend = backend_named(case.backend)
+    return replace(backend, cudnn_tf32=True) if case.op == "problem" and backend.has_cudnn else backend

@@ -19,6 +19,7 @@ FEATURES = (
     "metal_rewrite",
     "metal_shaders",
     "flash_grouped_heads",
+    "cuda_int8_product",
 )
 
 _NOTHING_TO_DIFFERENTIATE = Limit(

@@ -57,8 +57,6 @@ def time(
     settings = Settings.for_rounds(rounds, visit_ms, allow_unchecked)
     limits = None if tolerance is None else _parsed(tolerance)
     params, axes = live_rivals.describe(args, kwargs)
-    if axes["backend"] == "dense@meta":
-        raise BenchError("a tensor on the meta device has no values to check, and takes no time")
     cases = cases_of(by_name, params, axes, threads, limits)
     with live_rivals.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made:
         worker = LocalWorker({case.id: rival for case, rival in zip(cases, made, strict=True)}, say)

@@ -6,7 +6,7 @@ from pathlib import Path
 from time import perf_counter_ns
 
 from bench import wording
-from bench.catalog.backends import backend_named
+from bench.catalog.backends import backend_of
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of, unsupported_reason
@@ -42,7 +42,7 @@ class CaseContext:
         """`resources` has the case's memory limit, and the place of this build's compiled libraries."""
         self.case, self.step, self.settings = case, channel.step, settings
         self.workload = OPS[case.op].workload(case.params)
-        self.backend, self.mode = backend_named(case.backend), mode_for(case)
+        self.backend, self.mode = backend_of(case), mode_for(case)
         self.observed = Evidence()  # all but the judge's part of it
         self._memory_bytes = resources["memory_bytes"]
         self.has_own_process: bool = resources["own_process"]

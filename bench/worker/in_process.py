@@ -1,8 +1,10 @@
 """Puts the gate around a call that another tool times, in the user's own process."""
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -13,20 +15,26 @@ from bench.catalog.backends import BACKENDS
 from bench.records import CaseFailure, Tolerance
 from bench.worker.gate.checks import CheckOptions, Checks
 from bench.worker.gate.judge import Judge
-from bench.worker.gate.other_algorithms import derived_algorithms
+from bench.worker.gate.other_algorithms import Algorithm, cudnn_layers, derived_algorithms
 from bench.worker.gate.reference import Reference
 from bench.worker.inputs.input_values import Draw
 from bench.worker.measure import timed_loop
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import Clock
-from bench.worker.placement.backends.switches import asks_for_tf32, switched
+from bench.worker.placement.backends.switches import asks_for_tf32, cudnn_has_tf32, switched
 from bench.worker.placement.live_call import LiveCall
-
-_SWITCHES = BACKENDS["dense"].switches  # those of a suite's case, which the bounds assume
 
 
 class GatedCall(LiveCall):
     tolerance: Tolerance | None = None
+    _switches = BACKENDS["dense"].switches  # those of a suite's case, which the bounds assume
+
+    def keep_cudnn_tf32(self) -> None:
+        """Leaves TF32 to cuDNN, as torch does, if the reference has a layer that would use it."""
+        is_on = self.device.startswith("cuda") and cudnn_has_tf32()
+        if is_on and cudnn_layers(self.run_reference, self.draw.values).found:
+            self._switches, self.product_dtype = self._switches | {"cudnn_tf32": True}, torch.float16
+            self.judge.notes.append("cuDNN may use TF32, as is torch's default, so the bounds allow for it")
 
     def of_rival(self, kernel: Callable[..., Any]) -> "GatedCall":
         """Another kernel's call, on copies of the tensors. It is judged by this call's references."""
@@ -42,7 +50,7 @@ class GatedCall(LiveCall):
                 raise CaseFailure(failure.status, reason) from failure
 
         rival.take_copies(kernel)
-        rival.judge = Judge(origin, reference, derived_algorithms, self.tolerance)
+        rival.judge = Judge(origin, reference, self._other_algorithms, self.tolerance)
         rival.judge.notes += self.judge.notes
         return rival
 
@@ -55,10 +63,10 @@ class GatedCall(LiveCall):
 
     @contextmanager
     def settings(self) -> Iterator[None]:
-        """Those that the gate needs. It seeds the generator, which is the user's."""
+        """Those that the gate needs. It seeds the generators, which are the user's."""
         if self.devices and asks_for_tf32():
-            self.judge.notes.append("TF32 was on, and is turned off for this call")
-        with torch.random.fork_rng(devices=[]), switched(_SWITCHES):
+            self.judge.notes.append("TF32 was on for matrix products, and is turned off for this call")
+        with _process_state_kept(self.devices), switched(self._switches):
             yield
 
     def run(self, time: Callable[[], Any]) -> None:
@@ -85,7 +93,10 @@ class GatedCall(LiveCall):
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.origin, self.reference, derived_algorithms, self.tolerance)
+        return Judge(self.origin, self.reference, self._other_algorithms, self.tolerance)
+
+    def _other_algorithms(self, draw: Draw, reference: Reference) -> Iterator[tuple[Algorithm, Reference]]:
+        return derived_algorithms(self.device, self.run_reference, draw, reference)
 
     @property
     def timed(self) -> Callable[..., Any]:
@@ -98,10 +109,27 @@ class GatedCall(LiveCall):
     def on_original_inputs(self) -> Any:
         """The output of one more call."""
         self.undo_writes()
-        with switched(_SWITCHES):
+        with switched(self._switches):
             return self.timed(*self.args, **self.kwargs)
 
     def _synchronised(self, /, *args: Any, **kwargs: Any) -> Any:
         output = self.kernel(*args, **kwargs)
         self.wait()
         return output
+
+
+@contextmanager
+def _process_state_kept(devices: Iterable[str]) -> Iterator[None]:
+    """Puts back torch's settings, and the generators, whose state would follow the number of calls."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        if numpy := sys.modules.get("numpy.random"):
+            undo.callback(numpy.set_state, numpy.get_state(legacy=False))
+        undo.callback(torch.set_rng_state, torch.get_rng_state())
+        for device in map(torch.device, devices):
+            if hasattr(module := getattr(torch, device.type), "get_rng_state"):
+                undo.callback(module.set_rng_state, module.get_rng_state(device), device)
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        undo.callback(torch.set_grad_enabled, torch.is_grad_enabled())
+        yield

@@ -16,6 +16,7 @@ from bench.worker.gate.reference import dtype_name
 from bench.worker.in_process import GatedCall
 from bench.worker.measure import profiling
 from bench.worker.placement import devices
+from bench.worker.placement.buffers import refill
 from bench.worker.placement.constant_inputs import is_constant
 from bench.worker.process.build_info import describe_build as describe_build
 from bench.worker.process.error_messages import explain
@@ -58,16 +59,26 @@ def rivals(
     threads: int,
 ) -> Iterator[list["LiveRival"]]:
     """With no `reference`, the first kernel is one. torch's settings are put back afterwards."""
-    users_threads = torch.get_num_threads()
     warm_up_heap()
-    try:
+    original = GatedCall(kernels[0], args, kwargs, reference, canonical)
+    original.tolerance = tolerance
+    original.keep_cudnn_tf32()
+    with original.settings(), _buffers_kept([*kernels, *tree_leaves((args, kwargs))]):
         torch.set_num_threads(threads)
-        original = GatedCall(kernels[0], args, kwargs, reference, canonical)
-        original.tolerance = tolerance
-        with original.settings():
-            yield [LiveRival(original, kernel, threads) for kernel in kernels]
+        yield [LiveRival(original, kernel, threads) for kernel in kernels]
+
+
+@contextmanager
+def _buffers_kept(values: Sequence[Any]) -> Iterator[None]:
+    """A module in training mode updates its running statistics in each call."""
+    owners = (getattr(value, "__self__", value) for value in values)
+    buffers = (buffer for owner in owners if isinstance(owner, torch.nn.Module) for buffer in owner.buffers())
+    kept = [(buffer, buffer.detach().clone()) for buffer in buffers if not torch.nn.parameter.is_lazy(buffer)]
+    try:
+        yield
     finally:
-        torch.set_num_threads(users_threads)
+        for buffer, before in kept:
+            refill(buffer, before)
 
 
 class LiveRival:

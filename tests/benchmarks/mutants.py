@@ -87,6 +87,21 @@ def winograd_conv2d(x, weight, bias, *_):
     return out[..., :height, :width] + bias[:, None, None]
 
 
+def winograd_5x5_conv2d(x, weight, bias, *_):
+    """F(9x9, 5x5) with a padding of 2. cuDNN does not publish its points, so these are usual ones."""
+    points = torch.tensor([0, 1, -1, 2, -2, 1 / 2, -1 / 2, 3, -3, 1 / 3, -1 / 3, 3 / 2], dtype=torch.float64)
+
+    def evaluation(terms):
+        return torch.cat([points[:, None] ** torch.arange(terms), torch.eye(terms)[-1:]])
+
+    data, taps, back = (m.to(x.dtype) for m in (evaluation(13).inverse().T, evaluation(5), evaluation(9).T))
+    height, width = x.shape[2:]
+    tiles = F.pad(x.cpu(), (2, 2 + -width % 9, 2, 2 + -height % 9)).unfold(2, 13, 9).unfold(3, 13, 9)
+    products = torch.einsum("nchwij,kcij->nkhwij", data @ tiles @ data.T, taps @ weight.cpu() @ taps.T)
+    out = (back @ products @ back.T).transpose(3, 4).flatten(4).flatten(2, 3)
+    return out[..., :height, :width].contiguous().to(x.device) + bias[:, None, None]
+
+
 def sigmoid_by_formula(x):
     return (1 / (1 + torch.exp(-wide(x).clamp(min=-80)))).to(x.dtype)
 

@@ -2,10 +2,15 @@
 
 import json
 import os
+import random
+import subprocess
+import sys
+import threading
 import warnings
 from functools import partial
 from html import escape
 
+import numpy as np
 import psutil
 import pytest
 import torch
@@ -13,6 +18,7 @@ import torch.nn.functional as F
 
 import bench
 from bench.runner import local_worker
+from bench.worker.placement.shared_memory import overlapping
 
 quick = partial(bench.time, rounds=1, visit_ms=1)
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J[bold]"
@@ -29,7 +35,9 @@ def statuses(run):
 
 def process_state():
     cores = [os.sched_getaffinity(t.id) for t in psutil.Process().threads()[:1] if psutil.LINUX]
-    return torch.get_num_threads(), torch.get_rng_state().tolist(), torch.is_grad_enabled(), cores
+    generators = torch.get_rng_state().tolist(), random.getstate(), repr(np.random.get_state())
+    settings = torch.get_num_threads(), torch.is_grad_enabled(), torch.get_default_dtype()
+    return generators, settings, cores, dict(os.environ)
 
 
 def test_rivals_are_gated_timed_and_ranked_in_the_order_given(x, tmp_path, monkeypatch, capfd):
@@ -177,6 +185,80 @@ def test_ctrl_c_reaches_the_caller_and_a_slow_start_is_announced(x, monkeypatch)
     assert process_state() == before
 
 
+def test_generators_and_a_modules_statistics_are_left_as_they_were(x):
+    norm = torch.nn.BatchNorm1d(48)
+
+    def draws(x):
+        random.random(), np.random.rand()
+        return norm(x)
+
+    before = process_state()
+    assert statuses(quick([norm, draws], x)) == ["ok", "ok"]
+    assert process_state() == before and not norm.running_mean.any() and norm.num_batches_tracked == 0
+
+
+def test_the_first_use_in_a_process_leaves_no_trace():
+    script = """if True:
+        import os, random, torch, bench
+        before = random.getstate(), dict(os.environ)
+        repr(bench.time(torch.exp, torch.randn(8, 8), rounds=1, visit_ms=1))
+        assert (random.getstate(), dict(os.environ)) == before
+    """
+    env = {name: value for name, value in os.environ.items() if name != "KINETO_LOG_LEVEL"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=env, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+VIEWS = {
+    "same": lambda x: (x, x.view(x.shape)),
+    "shifted": lambda x: (x[1:], x[:-1]),
+    "transposed": lambda x: (x[:, :32], x[:, :32].T),
+    "broadcast": lambda x: (x, x[3].expand(x.shape)),
+    "interleaved": lambda x: x.chunk(2, -1),
+    "numpy": lambda x: (torch.from_numpy(x.numpy()[1:]), torch.from_numpy(x.numpy()[:-1])),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+@pytest.mark.parametrize("views", VIEWS)
+def test_a_write_to_one_argument_reaches_those_that_share_its_memory(x, views, dtype):
+    def writes_first(a, b):
+        return a.tanh_() + b
+
+    def reads_first(a, b):
+        return b.clone() + a.tanh_()
+
+    original = (x := x.to(dtype)).clone()
+    run = quick([writes_first, lambda a, b: torch.add(torch.tanh_(a), b), reads_first], *VIEWS[views](x))
+    assert statuses(run) == ["ok", "ok", "ok" if views == "interleaved" else "wrong"], str(run)
+    assert torch.equal(x, original)
+
+
+def test_memory_that_is_read_as_two_types_can_be_read_and_not_written(x):
+    assert statuses(quick(lambda a, bits: a * (bits < 0), x, x.view(torch.int32))) == ["ok"]
+    (result,) = quick(lambda a, bits: a.neg_() * (bits < 0), x, x.view(torch.int32)).results
+    assert result.status == "unchecked" and "args[0] and args[1] read as different types" in result.reason
+
+
+def test_overlap_is_found_exactly():
+    source = random.Random(0)
+    for _ in range(300):
+        numbered = torch.arange(60).view(6, 10)
+        slices = [[slice(source.randrange(n), None, source.randint(1, 3)) for n in (6, 10)] for _ in "ab"]
+        a, b = (numbered[tuple(each)] for each in slices)
+        assert bool(overlapping({"a": a, "b": b.T})) == bool(
+            {*a.flatten().tolist()} & {*b.flatten().tolist()}
+        )
+
+
+class Locked(torch.nn.Identity):
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
+
+
 @pytest.mark.parametrize(
     ("kernels", "options", "message"),
     [
@@ -186,6 +268,9 @@ def test_ctrl_c_reaches_the_caller_and_a_slow_start_is_announced(x, monkeypatch)
         (torch.exp, {"tolerance": 1e-3}, "tolerance takes atol"),
         (torch.exp, {"tolerance": {"atoll": 1}}, "tolerance takes atol"),
         (torch.exp, {"kwargs": {"out": torch.empty(2, device="meta")}}, "meta device"),
+        (torch.nn.Linear(48, 2, device="meta"), {}, "the module Linear on the meta device"),
+        (torch.exp, {"reference": torch.nn.Linear(48, 2, device="meta").forward}, "meta device"),
+        (Locked(), {}, "the module Locked cannot be copied.*name a `reference`"),
         (torch.exp, {"threads": 0}, "threads must be"),
         (torch.exp, {"rounds": 0}, "at least one round"),
         (torch.exp, {"label": "a"}, "needs results"),

@@ -128,6 +128,8 @@ class Routing(torch.overrides.TorchFunctionMode):
         if name == "__get__":
             answers = {"device": device, "is_cpu": False} if device else {}
             return answers[key] if (key := func.__self__.__name__) in answers else func(*args)
+        if name in ("__set__", "_has_compatible_shallow_copy_type"):  # as a module is moved
+            return func(*args)
         if name in ("to", "cpu"):
             return self.moved(args[0], list(args[1:]) if name == "to" else ["cpu"], kwargs)
         if "device" in kwargs and kwargs["device"] is not None:
@@ -148,6 +150,8 @@ class Routing(torch.overrides.TorchFunctionMode):
             return tuple(allocate(each, device).copy_(each) for each in result)
         if not isinstance(result, torch.Tensor) or device_of(result):
             return result
+        if device.type == "mps" and result.dtype == torch.float64:
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
         placed = allocate(result, device)
         if name.startswith("empty"):
             return placed
@@ -195,6 +199,7 @@ FUNCTIONS = {
     "_cuda_memoryStats": memory_stats,
     "_cuda_resetPeakMemoryStats": lambda device: setattr(Gpu, "peak", Gpu.allocated),
     "_mps_emptyCache": lambda: None,
+    "_mps_get_default_generator": lambda: torch.Generator(),
     "_mps_is_available": lambda: True,
     "_mps_deviceSynchronize": lambda: synchronise(torch.device("mps", 0)),
 }
@@ -308,6 +313,7 @@ for fake in (_CudaStreamBase, _CudaEventBase, _CUDAGraph):  # a build without CU
             setattr(base, method_name, method)
 # What torch.cuda takes from the extension module when it is imported or initialised.
 torch._C._has_cuda = torch._C._has_mps = torch.cuda._initialized = True
+torch.cuda.default_generators = torch.Generator(), torch.Generator()
 torch.cuda._exchange_device = torch.cuda._maybe_exchange_device = exchange_device
 torch.cuda._get_device_properties = lambda index: SimpleNamespace(
     name=f"Fake {index}", L2_cache_size=L2_BYTES, uuid=f"{UUID}{index}"

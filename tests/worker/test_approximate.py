@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from bench.worker.gate.accuracy import Accuracy
+from bench.worker.gate.other_algorithms import CudnnLayers, cudnn_layers
 
 MUTANTS = Path(__file__).parents[1] / "benchmarks" / "mutants.py"
 QUANTISED = """
@@ -161,3 +162,22 @@ def test_a_masks_constant_does_not_count_towards_an_sqnr(custom):
     kernels = "def reference(x): return x.masked_fill(x < 0, -1e9)\ndef kernel(x): return reference(x * {})"
     statuses = [custom(kernels.format(factor), tolerance={"sqnr_db": 30}).status for factor in (1.01, 1.2)]
     assert statuses == ["ok", "wrong"]
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    ("layer", "found", "channels"),
+    [
+        (torch.nn.Conv2d(6, 4, 5), True, 6),
+        (torch.nn.Conv2d(6, 4, 5, stride=2), True, 0),
+        (torch.nn.ConvTranspose1d(6, 4, 3), True, 0),
+        (torch.nn.GRU(6, 4), True, 0),
+        (torch.nn.LSTM(6, 4), True, 0),
+        (torch.nn.Linear(6, 4), False, 0),
+        (torch.nn.Conv2d(6, 4, 5).bfloat16(), False, 0),
+    ],
+)
+def test_the_layers_that_cudnn_would_compute_are_found(layer, found, channels, mode):
+    x = torch.ones(6, 6, 6, dtype=next(layer.parameters()).dtype)
+    with mode():
+        assert cudnn_layers(lambda tensors: layer(tensors["x"]), {"x": x}) == CudnnLayers(found, channels)

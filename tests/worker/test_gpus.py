@@ -17,6 +17,7 @@ import pytest
 import torch
 
 from bench.jobs.self_test import judged, self_test_plan
+from bench.plans.check import check_case
 from bench.records import Settings
 from bench.runner.machine import usable_cores
 from bench.runner.row_visit import check_only, visit
@@ -303,8 +304,107 @@ def test_the_plugin_and_bench_time_check_tensors_on_each_device_with_a_suites_sw
         def test_time(device, backend):
             run = bench.time([kernel, torch.neg], torch.randn(8, 8).to(device), rounds=1, visit_ms=1)
             assert [(r.case.backend, r.status) for r in run.results] == [(backend, "ok"), (backend, "wrong")]
+
+        def test_constant_inputs_on_mps(checked_benchmark):
+            checked_benchmark(kernel, torch.ones(8, 8).to("mps"))
+
+        @pytest.mark.parametrize("allowed", [True, False])
+        def test_time_leaves_tf32_to_cudnn(allowed):
+            def rounded(x, w):
+                assert torch.backends.cudnn.allow_tf32 == allowed
+                return torch.conv1d(x.half().float(), w)
+
+            args = torch.randn(2, 8, 8).to("cuda:0"), torch.randn(4, 8, 3).to("cuda:0")
+            with torch.backends.cudnn.flags(enabled=True, allow_tf32=allowed):
+                run = bench.time([torch.conv1d, rounded], *args, rounds=1, visit_ms=1)
+            assert [r.status for r in run.results] == ["ok", "ok" if allowed else "wrong"], str(run)
         """)
     )
     command = [sys.executable, "-m", "pytest", "-q", "--benchmark-disable", "-p", "no:cacheprovider"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert "4 passed" in done.stdout, done.stdout
+    assert "7 passed" in done.stdout, done.stdout
+
+
+CONVOLUTIONS = f"""
+import runpy
+winograd = runpy.run_path({str(FAKE.parents[1] / "benchmarks" / "mutants.py")!r})["winograd_5x5_conv2d"]
+def direct(x, w, b, *_): return F.conv2d(x, w, b, padding=2)
+def drops_a_tap(x, w, b, *_):
+    w = w.cpu().clone()
+    w[..., 4, 4] = 0
+    return direct(x.cpu(), w, b.cpu()).to(x.device)
+"""
+
+
+@pytest.fixture
+def on_fake(tmp_path, worker):
+    def check(benchmarks, files):
+        for name, text in files.items():
+            (tmp_path / name).write_text("import torch\nimport torch.nn.functional as F\n" + text)
+        (tmp_path / "s.yaml").write_text(json.dumps({"imports": [str(FAKE)], "benchmarks": benchmarks}))
+        return [check_case(worker, case, thorough=False) for case in load_cases([tmp_path / "s.yaml"])]
+
+    return check
+
+
+@pytest.mark.parametrize(("op", "channels"), [("conv2d", 3), ("conv2d", 32), ("custom", 32)])
+def test_winograds_error_for_5x5_is_allowed_only_with_cudnn(on_fake, op, channels):
+    shapes = [2, channels, 20, 20], [8, channels, 5, 5], [8]
+    keys = {"params": {"input": shapes[0], "out_channels": 8, "kernel_size": 5, "padding": 2}}
+    if op == "custom":
+        keys = {"reference": "k.py:direct", "args": [{"shape": shape} for shape in shapes]}
+    calls = {"winograd": ["cuda", "native@cuda", "dense"], "drops_a_tap": "cuda"}
+    benchmarks = [{"name": c, "op": op, "call": f"k.py:{c}", "backend": on} | keys for c, on in calls.items()]
+    results = on_fake(benchmarks, {"k.py": CONVOLUTIONS})
+    assert [result.status for result in results] == ["ok", "wrong", "wrong", "wrong"], results[0].reason
+    assert "F(9x9, 5x5)" in " ".join(results[0].evidence.notes)
+
+
+LAYER = """
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.{}
+    def forward(self, x): return self.layer(x)
+def get_inputs(): return [torch.randn(2, 8, 8)]
+def get_init_inputs(): return []
+"""
+TEN_BITS = """
+class ModelNew(Model):
+    def forward(self, x):
+        assert torch.backends.cudnn.allow_tf32 == {} and not torch.backends.cuda.matmul.allow_tf32
+        return self.layer(x.half().float())
+"""
+
+
+def test_a_problem_has_torchs_default_tf32_and_only_a_convolution_gets_its_bound(on_fake):
+    files = {"conv.py": LAYER.format("Conv1d(8, 4, 3)"), "linear.py": LAYER.format("Linear(8, 4)")}
+    files |= {"on.py": TEN_BITS.format(True), "off.py": TEN_BITS.format(False)}
+    files["rough.py"] = TEN_BITS.format(True).replace(".half().float()", " * 1.05")
+    keys = [
+        ("conv", "on", "cuda"),
+        ("conv", "rough", "cuda"),
+        ("linear", "on", "cuda"),
+        ("conv", "off", "native@cuda"),
+    ]
+    benchmarks = [
+        {"name": f"{p}_{s}", "op": "problem", "problem": f"{p}.py", "solution": f"{s}.py", "backend": backend}
+        for p, s, backend in keys
+    ]
+    results = on_fake(benchmarks, files)
+    assert [r.status for r in results] == ["ok", "ok"] + ["ok", "wrong"] * 3, [r.reason for r in results]
+
+
+def test_torchs_int8_product_is_unsupported_where_it_would_raise(on_fake):
+    benchmarks = [
+        {
+            "name": backend,
+            "op": "linear_int8",
+            "backend": backend,
+            "params": {"input": [2, 64], "out_features": 16},
+        }
+        for backend in ("metal", "cuda")
+    ]
+    metal, cuda = on_fake(benchmarks, {})
+    assert (metal.status, cuda.status) == ("unsupported", "unsupported")
+    assert "multiples of 32" in metal.reason and "no int8 product for CUDA" in cuda.reason

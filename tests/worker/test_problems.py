@@ -153,3 +153,18 @@ def test_fast_p_counts_each_problem_once_and_only_a_speed_up_that_is_sure():
         "s (4 problems, 4 solutions, 1 unchecked, 1 problem with none): 38% right; fast_0.5"
     )
     assert scores_json(row("c")) == {}
+
+
+def test_a_solution_has_the_problems_names_and_cannot_change_them(measure, write):
+    leaning = (
+        "class ModelNew(Model):\n    def forward(self, x, *_): return torch.clone(self.linear(x[:rows]))"
+    )
+    meddling = (
+        "scale = 2\nclass ModelNew(Model):\n    def forward(self, x, *_): return self.linear(x) * scale"
+    )
+    problem = PROBLEM.replace("return self.linear(x)", "return self.linear(x) * scale") + "scale = 1"
+    write({"p.py": problem, "leaning.py": leaning, "meddling.py": meddling})
+    results = measure(
+        "- {name: a, op: problem, problem: p.py, params: {rows: 5}, solution: [leaning.py, meddling.py]}"
+    )
+    assert [result.status for result in results] == ["ok", "ok", "wrong"], results[1].reason

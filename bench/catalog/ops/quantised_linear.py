@@ -60,6 +60,16 @@ _LIMITS = _torchs(
     Limit("torch's quantised products have no backward", lambda s: s.backward),
     Limit("torch's quantised products do not take float64", lambda s: s.case.dtype == "float64"),
 )
+_INT8_LIMITS = _torchs(
+    Limit(
+        "on MPS, torch's int8 product takes input and output features in multiples of 32",
+        lambda s: s.device == "mps" and any(size % 32 for size in s.workload.operands["weight"].spec.shape),
+    ),
+    Limit(
+        "this build has no int8 product for CUDA",
+        lambda s: s.device == "cuda" and "cuda_int8_product" not in s.features,
+    ),
+)
 _INT4_LIMITS = _torchs(
     Limit(
         "torch's int4 product takes groups of 32, 64, 128 or 256",
@@ -81,7 +91,7 @@ _INT4_LIMITS = _torchs(
 _EXAMPLE = {"input": [3, 64], "out_features": 16}
 
 OPS = (
-    Op("linear_int8", _PARAMS, _int8_workload, examples=[_EXAMPLE], limits=_LIMITS),
+    Op("linear_int8", _PARAMS, _int8_workload, examples=[_EXAMPLE], limits=(*_LIMITS, *_INT8_LIMITS)),
     Op(
         "linear_int4",
         _PARAMS

@@ -32,7 +32,8 @@ MAX_SPLITS = 32
 SPLIT_K_FACTOR = 2  # as SCATTER_FACTOR: 6 standard deviations for a running sum of the parts
 # The transforms of F(4x4, 3x3) make a tile's corner 31 times as sensitive to rounding as a direct sum, and
 # this allows 5 standard deviations of that. They round about as often as a sum of 16 more terms.
-WINOGRAD_FACTOR, WINOGRAD_ROUNDINGS = 48, 16
+# For cuDNN's F(9x9, 5x5) it is 30,000 to 52,000 times, by its points. Simulations needed up to 101,000.
+WINOGRAD_FACTORS, WINOGRAD_ROUNDINGS = {3: 48, 5: 128_000}, 16
 OUTPUT_ROUNDINGS = 2  # to the output's dtype: one unit in the last place, for kernels that truncate
 
 
@@ -48,7 +49,7 @@ class Precision:
     term: float = 0.0  # the roundoff that each term of a sum has had already, if any is allowed
     scatters: bool = False  # whether a product may add its terms straight into its output
     split_k: bool = False  # whether a long product may be summed in parts that are rounded to the dtype
-    winograd: bool = False  # whether a 3x3 convolution may use Winograd's F(4x4, 3x3)
+    winograd: int = 0  # the size of the filters for which a convolution may use Winograd's algorithm
 
     @staticmethod
     def of(case: Case, workload: Workload) -> "Precision":
@@ -160,7 +161,8 @@ def split_k_error(total: Tensor, squares: Tensor, terms: int, precision: Precisi
 
 def winograd_error(squares: Tensor, terms: int, precision: Precision) -> Tensor:
     """The error of a sum of so many transformed terms. `squares` is that of a whole tile's direct terms."""
-    return squares.sqrt().mul_(WINOGRAD_FACTOR * precision.accumulator * (terms + WINOGRAD_ROUNDINGS) ** 0.5)
+    factor = WINOGRAD_FACTORS[precision.winograd]
+    return squares.sqrt().mul_(factor * precision.accumulator * (terms + WINOGRAD_ROUNDINGS) ** 0.5)
 
 
 def scattered(total: Tensor, squares: Tensor, terms: Tensor, precision: Precision) -> ExactValue:

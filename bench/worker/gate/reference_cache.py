@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import torch
 
+from bench.catalog.backends import backend_of
 from bench.catalog.op import Workload
 from bench.records import Case, CaseFailure
 from bench.worker.gate.error_bounds import Precision
@@ -26,7 +27,7 @@ class References:
         flushed = [getattr(torch, spec.dtype or case.dtype) for spec in specs if spec.sprinkle == "subnormal"]
         self._flushed = max((torch.finfo(dtype).tiny for dtype in flushed), default=0.0)
         self._program, self._cache = program, cache
-        code = case.code
+        code, self._backend = case.code, backend_of(case)
         self._base_root = code.judged_by if program.origin != "builtin" else None
         author = [
             code.judged_by or code.root,
@@ -46,6 +47,7 @@ class References:
                 case.dtype,
                 case.pass_,
                 str(Precision.of(case, workload)),
+                self._backend.cudnn_tf32,
             ],
             None if program.origin == "builtin" else author,
         ]
@@ -69,7 +71,7 @@ class References:
             for algorithm in program.other_algorithms():
                 yield algorithm, self._with_special_values(program.reference(draw.values, algorithm))
         else:
-            yield from derived_algorithms(draw, reference)
+            yield from derived_algorithms(self._backend.device, program.run_reference, draw, reference)
 
     def _with_special_values(self, reference: Reference) -> Reference:
         if self._infinite:

@@ -39,13 +39,19 @@ def importable(code: Code) -> Iterator[None]:
         sys.path[:] = before
 
 
-def load_function(name: str, root: str, constants: Json | None = None) -> Callable[..., Any]:
-    """`constants` replace what a file assigns to those names at its top level."""
+def load_function(
+    name: str, root: str, constants: Json | None = None, names_from: str | None = None
+) -> Callable[..., Any]:
+    """`constants` replace what a file assigns to those names at its top level.
+
+    The file starts with the top-level names of the file `names_from`, which it cannot change for that file.
+    """
     place, colon, attributes = name.rpartition(":")
     with _loading(name):
         found: Any
         if place.lower().endswith(".py"):
-            found = _module_at(resolve_path(root, place), constants)
+            base = _module_at(resolve_path(root, names_from), constants) if names_from else None
+            found = _module_at(resolve_path(root, place), constants, base)
         else:
             place, _, attributes = (place, colon, attributes) if colon else name.rpartition(".")
             found = pkgutil.resolve_name(place)
@@ -93,7 +99,7 @@ def _with_constants(path: Path, constants: Json) -> ast.Module:
     return tree
 
 
-def _module_at(path: Path, constants: Json | None = None) -> ModuleType:
+def _module_at(path: Path, constants: Json | None = None, base: ModuleType | None = None) -> ModuleType:
     """Imports a file once a process, under a unique name, since two suites may each have a kernels.py."""
     path = path.resolve()
     name = f"{path.stem.replace('.', '_')}_{digest([str(path), constants] if constants else str(path), 8)}"
@@ -102,6 +108,7 @@ def _module_at(path: Path, constants: Json | None = None) -> ModuleType:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        vars(module).update((k, v) for k, v in vars(base or module).items() if not k.startswith("__"))
         try:
             # Compiled from the source: a cached .pyc would hide an edit made within the same second.
             code = _with_constants(path, constants) if constants else path.read_bytes()

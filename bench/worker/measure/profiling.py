@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ MAX_NAME_LENGTH = 160  # of a CUDA kernel, whose template arguments can run to p
 
 Returned = TypeVar("Returned")
 
+_LOG_LEVEL = "KINETO_LOG_LEVEL"
 _OPERATOR = re.compile(r"\w+::\w+")
 # Allocation, views and bookkeeping, which say nothing of how the work was done.
 _BOOKKEEPING = re.compile(
@@ -42,9 +44,13 @@ class OperatorTimes(NamedTuple):
     allocated_bytes: int
 
 
-def _profiler(**options: Any) -> torch.autograd.profiler.profile:
-    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or it writes to stderr each time that it starts
-    return torch.autograd.profiler.profile(**options)
+@contextmanager
+def _profiler(**options: Any) -> Iterator[Any]:
+    with ExitStack() as stack:
+        if _LOG_LEVEL not in os.environ:
+            os.environ[_LOG_LEVEL] = "6"  # or it writes to stderr each time that it starts
+            stack.callback(os.environ.pop, _LOG_LEVEL, None)
+        yield stack.enter_context(torch.autograd.profiler.profile(**options))
 
 
 def count_operators(call: Callable[[], Returned]) -> tuple[int, Returned]:

@@ -22,8 +22,8 @@ def made_uneven(inputs: Tensors) -> Tensors:
     several = {name: values for name, values in inputs.items() if values.numel() > 1}
     if not all(map(is_constant, several.values())):
         return inputs
-    wide = {name: widened(values) for name, values in several.items()}
+    wide = {name: widened(values.cpu()) for name, values in several.items()}  # MPS has no float64
     if not any(values.any() for values in wide.values()):
         wide = {name: values + 1 for name, values in wide.items()}
-    factors = {name: other_values("values between 0 and 1", t, name).to(t.device) for name, t in wide.items()}
-    return inputs | {name: (wide[name] * factors[name]).to(inputs[name].dtype) for name in wide}
+    factors = {name: other_values("values between 0 and 1", t, name) for name, t in wide.items()}
+    return inputs | {n: (wide[n] * factors[n]).to(t.dtype).to(t.device) for n, t in several.items()}

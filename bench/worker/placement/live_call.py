@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import keystr, tree_flatten_with_path, tree_leaves, tree_map
 
+from bench.errors import BenchError
+from bench.records import CaseFailure
 from bench.worker.gate.derived.derivation import derive
 from bench.worker.gate.observed_output import Observation, observe_canonical, plain
 from bench.worker.gate.reference import Reference, is_float8, is_inexact, widened
@@ -23,14 +25,19 @@ from bench.worker.placement.buffers import refill
 from bench.worker.placement.constant_inputs import made_uneven
 from bench.worker.placement.devices import synchroniser
 from bench.worker.placement.scale_invariance import inputs_to_roll, rolled, scaled
+from bench.worker.placement.shared_memory import SharedMemory, call_on_shared, overlapping
+from bench.worker.process.error_messages import describe
 
 # New values are the user's times a factor, which keeps the signs, ranges, symmetry and shared memory that
 # the kernel may need. Draw n has the nth root of this, so that all factors differ and lie near 1.
 FIRST_FACTOR = 0.6180339887
+_ON_META = "{} on the meta device has no values to check, and takes no time"
+_REINTERPRETED = "the call writes to memory that {} read as different types, which float64 copies cannot do"
 
 
 class LiveCall:
     statement = "kernel(*args, **kwargs)"
+    product_dtype: torch.dtype | None = None  # as `derive` takes it
 
     def __init__(
         self,
@@ -55,6 +62,12 @@ class LiveCall:
                     self.inputs[name] = leaf
                 elif isinstance(leaf, torch.nn.Module):
                     self._modules[id(leaf)] = _Copies(leaf)
+        if any(tensor.is_meta for tensor in self.inputs.values()):
+            raise BenchError(_ON_META.format("a tensor"))
+        groups = {tuple(group): SharedMemory.of(group) for group in overlapping(self.inputs)}
+        self._shared = [memory for memory in groups.values() if memory]
+        self._reinterpreted = [names for names, memory in groups.items() if not memory]
+        self._overlapping = [name for names in groups for name in names]
         self._loaded = self._originals = {name: t.detach().clone() for name, t in self.inputs.items()}
         self._references: dict[str, Reference] = {}  # by the draw's key
         self.devices: dict[str, Callable[[], object]] = {}  # besides the CPU, each with its synchroniser
@@ -76,6 +89,9 @@ class LiveCall:
         copies = copy.deepcopy(dense) | {
             n: t.detach().clone() for n, t in self.inputs.items() if n not in dense
         }
+        for memory in self._shared:  # two storages may wrap one NumPy array, which `deepcopy` cannot tell
+            if len({copies[name].untyped_storage().data_ptr() for name in memory.places}) > 1:
+                copies |= {name: view.detach() for name, view in memory.holding(copies).items()}
         self.inputs = {name: copies[name].requires_grad_(t.requires_grad) for name, t in self.inputs.items()}
 
         def swap(leaf: Any) -> Any:
@@ -96,8 +112,10 @@ class LiveCall:
 
     def load(self, draw: Draw) -> None:
         self._loaded = draw.values
-        self.restore([*self.renewable, *self.written], [])
-        self.draw = self._present_values(draw)  # read back, since inputs may share memory
+        self.restore([*self.renewable, *self.written, *self._overlapping], [])
+        # Read back, since inputs that share memory may have been given values that disagree.
+        self._loaded = draw.values | {name: self.inputs[name].detach().clone() for name in self._overlapping}
+        self.draw = self._present_values(draw)
 
     def restore(self, names: list[str], copies: list[Variables]) -> None:
         for name in names:
@@ -117,8 +135,12 @@ class LiveCall:
             constant = [name for name, values in draw.values.items() if _is_whole(values)]
             own = self.origin == "self"
             seed_kernels(draw.number)
+            run = partial(call_on_shared, self.run_reference, self._shared)
             with _without_warnings():
-                found = derive(self._run_reference, draw.values, constant, own, canonical=self._canonical)
+                found = derive(run, draw.values, constant, own, self.product_dtype, self._canonical)
+            for names in self._reinterpreted:
+                if found.inputs.keys() & names:
+                    raise CaseFailure("unchecked", _REINTERPRETED.format(" and ".join(names)))
             has_inf = any(widened(values).isinf().any() for values in draw.values.values())
             self._references[key] = found.with_open_nan() if has_inf else found
         return self._references[key]
@@ -129,11 +151,11 @@ class LiveCall:
         if any(tensor.layout != torch.strided for tensor in self.inputs.values()):
             return Cost()
         with _without_warnings():
-            return count_cost(self._run_reference, self.draw.values)
+            return count_cost(self.run_reference, self.draw.values)
 
     def _find_inputs_to_roll(self, values: Tensors) -> set[str]:
         with _without_warnings():
-            return inputs_to_roll(self._run_reference, values, self.renewable, FIRST_FACTOR)
+            return inputs_to_roll(self.run_reference, values, self.renewable, FIRST_FACTOR)
 
     def _note_devices(self, tree: Any) -> None:
         for leaf in tree_leaves(tree):
@@ -143,7 +165,7 @@ class LiveCall:
     def _present_values(self, draw: Draw) -> Draw:
         return replace(draw, values={name: plain(t, name, [], copy=True) for name, t in self.inputs.items()})
 
-    def _run_reference(self, tensors: Tensors) -> Any:
+    def run_reference(self, tensors: Tensors) -> Any:
         # The gate calls the reference once on the inputs' own dtypes, and otherwise in float64.
         is_native = any(is_inexact(t) and t.dtype.to_real() != torch.float64 for t in tensors.values())
         form = attrgetter("native" if is_native else "wide")
@@ -190,4 +212,11 @@ def _copied(module: torch.nn.Module) -> torch.nn.Module:
     computed = {
         id(t): t.detach().clone() for t in attributes if isinstance(t, torch.Tensor) and not t.is_leaf
     }
-    return copy.deepcopy(module, computed).cpu()
+    name = f"the module {type(module).__name__}"
+    if any(tensor.is_meta for tensor in (*module.parameters(), *module.buffers())):
+        raise BenchError(_ON_META.format(name))
+    try:
+        return copy.deepcopy(module, computed).cpu()
+    except Exception as error:
+        advice = "wrap it in a function, and name a `reference`"
+        raise BenchError(f"{name} cannot be copied for the reference: {describe(error)}; {advice}") from error

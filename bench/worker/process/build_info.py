@@ -47,6 +47,9 @@ def features() -> frozenset[str]:
         "mkldnn_bfloat16": mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported(),
         "mkldnn_float16": mkldnn and torch.ops.mkldnn._is_mkldnn_fp16_supported(),
         "flash_grouped_heads": _has_flash_grouped_heads(),
+        "cuda_int8_product": torch._C._dispatch_has_kernel_for_dispatch_key(
+            "aten::_weight_int8pack_mm", "CUDA"
+        ),
     }
     return frozenset(name for name in FEATURES if present[name])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from bench.catalog.backends import backend_named
+from bench.catalog.backends import backend_named, backend_of
 from bench.catalog.op import Workload
 from bench.catalog.support import held_operands, layout_of
 from bench.records import Case, Code
@@ -101,7 +101,7 @@ def watched_operands(case: Case, workload: Workload) -> list[str]:
 
 
 def _settings(case: Case) -> Iterator[str]:
-    backend, code = backend_named(case.backend), case.code
+    backend, code = backend_of(case), case.code
     yield f"torch.set_grad_enabled({case.pass_ == 'backward'})"
     kind, _, index = backend.device.partition(":")
     if copied := _copied_functions(case):

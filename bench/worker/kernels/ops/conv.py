@@ -24,6 +24,8 @@ from bench.worker.kernels import window_views
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition, optional
 
+_WINOGRAD_OUTPUTS = {3: 4, 5: 9}  # along a tile's side, by the filter's size
+
 
 def call(params: Json) -> Call:
     axes, mode = len(params["kernel_size"]), params["padding_mode"]
@@ -51,7 +53,7 @@ def convolved(params: Json, operands: Tensors, precision: Precision) -> ExactVal
         columns = window_views.unfolded(image, windows).reshape(groups, filters.shape[-1], -1)
         exact = product(filters, columns, precision)
         if _may_be_winograd(params, precision):
-            exact = exact.widened(_tile_error(image, weight.unflatten(0, (groups, -1)), 3, precision))
+            exact = exact.widened(_tile_error(image, weight.unflatten(0, (groups, -1)), 0, precision))
         if params["bias"]:
             exact = with_bias(exact, operands["bias"].view(groups, -1, 1), precision, filters.shape[-1])
         for result, part in zip(results, exact, strict=True):
@@ -62,13 +64,15 @@ def convolved(params: Json, operands: Tensors, precision: Precision) -> ExactVal
 
 def _may_be_winograd(params: Json, precision: Precision) -> bool:
     form = [list(params[key]) for key in ("kernel_size", "stride", "dilation")]
-    return precision.winograd and form == [[3, 3], [1, 1], [1, 1]]
+    return form == [[precision.winograd] * 2, [1, 1], [1, 1]]
 
 
 def _tile_error(image: Tensor, filters: Tensor, padding: int, precision: Precision) -> Tensor:
-    """Each output shares its rounding with a 6x6 tile of inputs, somewhere in the 9x9 around it."""
-    padded = torch.nn.functional.pad(image.square(), [padding] * 4)
-    mean_squares = padded.unfold(1, 9, 1).sum(-1).unfold(2, 9, 1).sum(-1) / 36
+    """Each output shares its rounding with a tile of inputs, in which it may have any place."""
+    margin = _WINOGRAD_OUTPUTS[precision.winograd] - 1
+    tile, reach = precision.winograd + margin, precision.winograd + 2 * margin
+    padded = torch.nn.functional.pad(image.square(), [padding + margin] * 4)
+    mean_squares = padded.unfold(1, reach, 1).sum(-1).unfold(2, reach, 1).sum(-1) / tile**2
     squares = filters.square().sum((-2, -1)) @ mean_squares.reshape(len(filters), filters.shape[2], -1)
     return winograd_error(squares, filters.shape[2], precision)
 
@@ -99,7 +103,9 @@ def input_gradient(
         exact = summed(value, term_squares.clone(), overlaps * filters.shape[1], precision)
         if _may_be_winograd(params, precision):
             flipped = weight.unflatten(0, (groups, -1)).transpose(1, 2)
-            error = _tile_error(incoming.view(len(weight), *outputs), flipped, 5, precision)
+            error = _tile_error(
+                incoming.view(len(weight), *outputs), flipped, precision.winograd - 1, precision
+            )
             padded = error.view(channels, *(window.extent for window in windows))
             exact = exact.widened(window_views.interior(padded, windows))
         if precision.split_k:
@@ -131,7 +137,8 @@ def weight_gradient(params: Json, images: Tensor, gradient: Tensor, precision: P
     if precision.split_k:
         exact = exact.widened(split_k_error(total, squares, terms, precision))
     if _may_be_winograd(params, precision):
-        exact = exact.widened(winograd_error(squares, terms // 16, precision))
+        tiles = terms // _WINOGRAD_OUTPUTS[precision.winograd] ** 2
+        exact = exact.widened(winograd_error(squares, tiles, precision))
     return exact
 
 

@@ -11,7 +11,7 @@ from bench.catalog.op import Workload
 from bench.catalog.support import layout_of
 from bench.records import Case
 from bench.worker.gate.error_bounds import Precision
-from bench.worker.gate.other_algorithms import SPLIT_K, WINOGRAD, Algorithm, may_split_k, may_use_winograd
+from bench.worker.gate.other_algorithms import SPLIT_K, Algorithm, may_split_k, winograd_algorithms
 from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import source
@@ -58,11 +58,12 @@ class BuiltInOp:
 
     def other_algorithms(self) -> list[Algorithm]:
         where = self._precision.dtype, backend_named(self._case.backend).device, bool(self._case.code.call)
-        return [SPLIT_K] * may_split_k(*where) + [WINOGRAD] * may_use_winograd(*where)
+        return [SPLIT_K] * may_split_k(*where) + winograd_algorithms(*where)
 
     def reference(self, values: Tensors, algorithm: Algorithm | None = None) -> Reference:
         params, operands, sums = self._case.params, self._widened(values), not self._definition.elementwise
-        precision = replace(self._precision, split_k=algorithm is SPLIT_K, winograd=algorithm is WINOGRAD)
+        winograd = algorithm.filter_size if algorithm else 0
+        precision = replace(self._precision, split_k=algorithm is SPLIT_K, winograd=winograd)
         if self._case.pass_ == "backward":
             exact_values = self._definition.backward(
                 params, operands, widened(values[seed_name(0)]), precision

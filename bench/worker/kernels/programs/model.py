@@ -42,7 +42,7 @@ class Model(CustomOp):
 
     def reference(self, values: Tensors) -> Reference:
         constant = [self.variables[name] for name in self.constant]
-        found = self._whole(values).reference(self._dtype, product_dtype(self._backend), constant)
+        found = self._whole(values).reference(self._dtype, self._product_dtype(values), constant)
         changed = {name: found.inputs[var] for name, var in self.variables.items() if var in found.inputs}
         return replace(found, inputs=changed)
 
@@ -64,6 +64,9 @@ class Model(CustomOp):
             if (running := raised_in(self._converted, error)) is None:
                 raise
             raise CaseFailure("error", f"in {running}, {describe(error)}") from error
+
+    def _product_dtype(self, values: Tensors) -> torch.dtype | None:
+        return product_dtype(self._backend)
 
     def _whole(self, values: Tensors) -> ModuleCall:
         tensors = {variable: values[name].to_dense() for name, variable in self.variables.items()}

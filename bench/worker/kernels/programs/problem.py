@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from bench import wording
-from bench.catalog.backends import backend_named
+from bench.catalog.backends import backend_of
 from bench.records import Case, CaseFailure, resolve_path
+from bench.worker.gate.other_algorithms import cudnn_layers
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.problem_inputs import ProblemInputs
@@ -27,7 +28,10 @@ def _problem_file(case: Case) -> str:
 
 def _seeded_call(case: Case, name: str, *args: Any, seed: int = 0) -> Any:
     """Loads the function first, since a file may draw random numbers as it is imported."""
-    function = load_function(name, case.code.root, case.params["sizes"])
+    # KernelBench runs a solution among the problem's names, so some solutions lean on its imports.
+    problem = _problem_file(case)
+    names_from = None if name.rpartition(":")[0] == problem else problem
+    function = load_function(name, case.code.root, case.params["sizes"], names_from)
     seed_everything(seed)
     try:
         return function(*args)
@@ -55,7 +59,7 @@ class Problem(Model):
 
     def load(self) -> Callable[..., Any]:
         code, self._dtype = self.case.code, getattr(torch, self.case.dtype)
-        self._backend = backend_named(self.case.backend)
+        self._backend = backend_of(self.case)
         self.origin = "self" if code.call == code.reference else "suite"
         self._module = self._built(str(code.reference), "cpu")
         self.weights = weights_checksum(self._module)
@@ -71,9 +75,13 @@ class Problem(Model):
             yield
         except Mismatch as mismatch:
             own, wanted = (dict(model.named_parameters()) for model in (self._converted, self._module))
-            if any(not wanted[name].equal(own[name].to(wanted[name])) for name in own.keys() & wanted):
+            if any(not wanted[name].equal(own[name].cpu().to(wanted[name])) for name in own.keys() & wanted):
                 raise Mismatch(f"{mismatch.reason}; {_OTHER_WEIGHTS}", mismatch.bound_used) from mismatch
             raise
+
+    def _product_dtype(self, values: Tensors) -> torch.dtype | None:
+        has_tf32 = self._backend.cudnn_tf32 and cudnn_layers(self.run_reference, values).found
+        return torch.float16 if has_tf32 else super()._product_dtype(values)
 
     def _built(self, name: str, device: str) -> torch.nn.Module:
         """Converted in place, since a model that holds a compiled extension cannot be copied."""

@@ -7,6 +7,7 @@ raises while the two disagree, so both kinds are always set together.
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from operator import attrgetter
+from typing import Any
 
 import torch
 
@@ -14,20 +15,23 @@ _PRECISIONS = "cuda.matmul", "cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn
 
 
 def set_switches(switches: Mapping[str, bool]) -> None:
-    """Sets `tf32`, and each `LIBRARY.enabled` under `torch.backends`."""
+    """Sets `tf32` for matrix products, `cudnn_tf32`, and each `LIBRARY.enabled` under `torch.backends`."""
     backends = torch.backends
     for path, value in switches.items():
         if path == "nnpack.enabled":  # which is a function's argument, and no attribute
             backends.nnpack.set_flags(value)
         elif path.endswith("_sdp.enabled"):  # an implementation of attention, on any device
             getattr(backends.cuda, f"enable_{path.removesuffix('.enabled')}")(value)
-        elif path != "tf32":
+        elif path.endswith(".enabled"):
             attrgetter(path.removesuffix(".enabled"))(backends).enabled = value
-        else:
-            backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = value
+        elif path == "cudnn_tf32":
+            backends.cudnn.allow_tf32 = value
             if hasattr(backends, "fp32_precision"):
                 for name in ("cudnn.conv", "cudnn.rnn"):  # or they would inherit a global setting
                     attrgetter(name)(backends).fp32_precision = "tf32" if value else "ieee"
+        else:
+            backends.cuda.matmul.allow_tf32 = value
+            if hasattr(backends, "fp32_precision"):
                 for name in ("mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn"):
                     if (setting := attrgetter(name)(backends)).fp32_precision == "tf32":
                         setting.fp32_precision = "ieee"
@@ -39,9 +43,17 @@ def asks_for_tf32() -> bool:
     return bool(matmul.fp32_precision == "tf32" if _has_precisions() else matmul.allow_tf32)
 
 
+def cudnn_has_tf32() -> bool:
+    """Whether convolutions on CUDA would use TF32 now, as they do until some code turns it off."""
+    cudnn: Any = torch.backends.cudnn
+    return bool(
+        cudnn.enabled and (cudnn.conv.fp32_precision == "tf32" if _has_precisions() else cudnn.allow_tf32)
+    )
+
+
 @contextmanager
 def switched(switches: Mapping[str, bool]) -> Iterator[None]:
-    before = {path: _is_enabled(path) for path in switches if path != "tf32"}
+    before = {path: _is_enabled(path) for path in switches if path.endswith(".enabled")}
     with ExitStack() as undo:
         # torch's test utilities, which a user's tests may import, freeze the flags outside such a block.
         undo.enter_context(getattr(torch.backends, "__allow_nonbracketed_mutation")())
