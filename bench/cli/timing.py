@@ -46,6 +46,14 @@ def time(
     dtype: Annotated[list[str] | None, _axis("dtype", "float32,bfloat16")] = None,
     pass_: Annotated[list[str] | None, _axis("pass", "forward,backward")] = None,
     threads: Annotated[list[str] | None, _axis("threads", "1,4; 1 by default")] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="The limit for loading the code, and for each call; 60 by default.",
+            rich_help_panel=_AXES,
+        ),
+    ] = None,
     python: options.Python = None,
     isolation: options.Isolation = None,
     allow_unchecked: Annotated[
@@ -77,7 +85,7 @@ def time(
     if label is not None and results is None:
         raise BenchError("--label names a stored run, so it needs --results")
     axes = {"backend": backend, "mode": mode, "dtype": dtype, "pass": pass_, "threads": threads}
-    typed = TypedCalls(calls, arg or (), reference, tolerance or (), axes)
+    typed = TypedCalls(calls, arg or (), reference, tolerance or (), axes, timeout)
     build = BuildChoice(python, isolation=isolation)
     with progress.watching() as watch:
         run = time_typed(typed, build, allow_unchecked, save, results, label, watch)

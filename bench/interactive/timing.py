@@ -15,7 +15,7 @@ from bench.jobs.measuring import Measurement
 from bench.jobs.storing import store_finished
 from bench.plans.rounds import RoundsPlan
 from bench.records import Build, Location, Run, Settings, Tolerance
-from bench.runner.build_fingerprint import fingerprint
+from bench.runner.build_fingerprint import fingerprint, library_cache
 from bench.runner.local_worker import LocalWorker
 from bench.runner.machine import describe_machine
 from bench.runner.scheduler import schedule
@@ -58,9 +58,13 @@ def time(
     limits = None if tolerance is None else _parsed(tolerance)
     params, axes = live_rivals.describe(args, kwargs)
     cases = cases_of(by_name, params, axes, threads, limits)
-    with live_rivals.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made:
+    build = _describe_build()
+    with (
+        live_rivals.building_in(**library_cache(build)),
+        live_rivals.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made,
+    ):
         worker = LocalWorker({case.id: rival for case, rival in zip(cases, made, strict=True)}, say)
-        measurement = Measurement(_events(RoundsPlan([tuple(cases)], settings), worker))
+        measurement = Measurement(_events(RoundsPlan([tuple(cases)], settings), worker, build))
         run = PrintedRun(measurement.new_manifest(settings=settings, label=label), measurement.results(cases))
     if results is not None:
         with as_bench_errors():
@@ -79,8 +83,12 @@ def _parsed(limits: Mapping[str, float]) -> Tolerance:
         ) from None
 
 
-def _events(plan: RoundsPlan, worker: LocalWorker) -> Events:
+def _describe_build() -> Build:
     build = live_rivals.describe_build()
     build["fingerprint"] = fingerprint(os.getpid(), Path(build["root"]))
-    yield Started(describe_machine(), (from_json(Build, build),))
+    return from_json(Build, build)
+
+
+def _events(plan: RoundsPlan, worker: LocalWorker, build: Build) -> Events:
+    yield Started(describe_machine(), (build,))
     yield from schedule(plan, SimpleNamespace(workers=[worker]))

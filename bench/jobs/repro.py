@@ -12,6 +12,7 @@ from bench import wording
 from bench.errors import BenchError, explaining_os_errors
 from bench.jobs.worker_setup import worker_for
 from bench.records import Case, CaseFailure, Code, Manifest, Result, resolve_path
+from bench.runner.cluster.suite_bundle import headers_of
 from bench.runner.worker import Worker
 from bench.serialisation import file_digest
 from bench.store.reader import Store, open_store
@@ -41,7 +42,7 @@ def repro(
     with explaining_os_errors("write to", out), draft_folder(out.absolute()) as draft:
         with worker_for([result.case], python) as (worker, _):
             imported = _save_reference(worker, result.case, draft, notes)
-            moved = _copy_code(result.case.code, {*named, *imported}, draft)
+            moved = _copy_code(result.case.code, {*named, *imported, *headers_of(result.case.code)}, draft)
             _write_script(worker, result, manifest, moved, draft)
         draft.replace(out)
     return out / SCRIPT, notes

@@ -8,7 +8,9 @@ from pathlib import Path
 import platformdirs
 import psutil
 
-from bench.serialisation import digest
+from bench.records import Build
+from bench.runner.machine import describe_machine
+from bench.serialisation import Json, digest
 
 _BINARY = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$")
 # Libraries that do torch's work from outside its folder, as in a conda environment.
@@ -24,6 +26,12 @@ def fingerprint(pid: int, torch_root: Path) -> str:
     else:
         files = [*torch_root.glob("_C.*"), *torch_root.glob("lib/*")]
     return digest(sorted((path.name, _content(path)) for path in files if _BINARY.search(path.name)))
+
+
+def library_cache(build: Build) -> Json:
+    """The folder of compiled libraries, and the key of those that this build can load here."""
+    key = digest([build.fingerprint, build.python, describe_machine().key])
+    return {"libraries": str(platformdirs.user_cache_path("bench") / "extensions"), "build": key}
 
 
 def _content(path: Path) -> str:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-import platformdirs
 import psutil
 
 from bench.catalog.backends import backend_named
@@ -16,11 +15,11 @@ from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure
 from bench.runner import crash_messages, machine
 from bench.runner.address_layout import code_addresses
-from bench.runner.build_fingerprint import fingerprint
+from bench.runner.build_fingerprint import fingerprint, library_cache
 from bench.runner.case_process import START_S, CaseProcess, preloads
 from bench.runner.worker_process import WorkerProcess, close_all, start_interpreter
 from bench.runner.workspace import Workspace
-from bench.serialisation import Json, digest, from_json
+from bench.serialisation import Json, from_json
 
 MEMORY_SHARE = 0.9  # of what is free that one case may take, so that the system never has to kill a process
 
@@ -156,9 +155,7 @@ class Worker:
 
     @cached_property
     def _extensions(self) -> Json:
-        """The folder of compiled libraries, and the key of those that this build can load here."""
-        build = digest([self.build.fingerprint, self.build.python, machine.describe_machine().key])
-        return {"libraries": str(platformdirs.user_cache_path("bench") / "extensions"), "build": build}
+        return library_cache(self.build)
 
     def _new_process(self) -> WorkerProcess:
         launch = self._launch

@@ -51,8 +51,6 @@ def parse_code(
         with within("include"):
             if not files.locate(folder).is_dir():
                 raise Invalid(f"no folder {folder} (looked in {files.root})")
-    if fields["sources"]:
-        digests |= {name: files.digest(name) for name in files.headers(fields["sources"], fields["include"])}
     return Code(str(files.root), imports=tuple(imports), files=digests, **fields)
 
 

@@ -33,6 +33,7 @@ class TypedCalls:
     reference: str | None
     tolerance: Sequence[str]
     axes: Json
+    timeout: float | None = None
 
     def suite(self, folder: Path) -> tuple[Json, list[Json]]:
         """The head and the benchmarks of a suite that is to lie in `folder`."""
@@ -45,6 +46,8 @@ class TypedCalls:
             shared["tolerance"] = dict(
                 map(_limit, (part for each in self.tolerance for part in each.split(",")))
             )
+        if self.timeout is not None:
+            shared["timeout"] = self.timeout
         axes = {name: _one_or_list(values) for name, values in self.axes.items() if values}
         points = [_with_files_from(folder, point) for point in _points(self.args)]
         return {"suite": "time"}, [shared | _non_empty(part) | axes for part in _sweep(points)]

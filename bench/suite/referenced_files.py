@@ -10,7 +10,6 @@ from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import DataFileInfo
 from bench.records import resolve_path
 from bench.serialisation import file_digest
-from bench.suite.cpp_includes import local_headers
 
 _DOTTED = r"[^\W\d]\w*(?:\.\w+)*"
 
@@ -19,7 +18,6 @@ class ReferencedFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.digest = cache(self._digest)
-        self.headers = cache(self._headers)
         self._describe = cache(_describe_data)
 
     def describe(self, name: str) -> DataFileInfo:
@@ -30,10 +28,6 @@ class ReferencedFiles:
             return file_digest(self.find(name))
         except OSError as error:
             raise Invalid(f"cannot read {name}: {error.strerror}") from error
-
-    def _headers(self, sources: tuple[str, ...], folders: tuple[str, ...]) -> list[str]:
-        searched = list(map(self.locate, folders))
-        return local_headers(self.root, list(map(self.find, sources)), searched)
 
     def locate(self, name: str) -> Path:
         try:

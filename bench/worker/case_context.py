@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter_ns
 
@@ -18,12 +19,14 @@ from bench.worker.gate.reference_cache import References
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
 from bench.worker.inputs.problem_inputs import ProblemInputs
+from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.cpp_extensions import Extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.programs import program_for
 from bench.worker.kernels.programs.problem import problem_inputs
 from bench.worker.kernels.triton_tuning import following_autotuner
 from bench.worker.kernels.user_code import importable, versions
+from bench.worker.kernels.users_builds import USERS_BUILDS
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import EventClock, clock_for
 from bench.worker.measure.cuda_graphs import GraphTimer
@@ -47,7 +50,12 @@ class CaseContext:
         self._memory_bytes = resources["memory_bytes"]
         self.has_own_process: bool = resources["own_process"]
         self.on_cuda = devices.kind_of(self.backend.device) == "cuda"
-        self._extensions = Extensions(Path(resources["libraries"]), resources["build"], scratch, channel)
+        compiling = partial(channel.slow_step, "compiling its sources")
+        builds = BuildCache(
+            Path(resources["libraries"]), resources["build"], scratch, case.code.root, compiling
+        )
+        USERS_BUILDS.take_through(builds)
+        self._extensions = Extensions(builds, channel)
         self._cache = Cache(scratch / "cache")
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library

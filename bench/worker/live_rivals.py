@@ -1,8 +1,10 @@
 """The requests of a visit, for callables that are timed in the user's own process."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,6 +16,8 @@ from bench.records import CaseFailure, Evidence, GateResult, Status, Tolerance
 from bench.serialisation import Json
 from bench.worker.gate.reference import dtype_name
 from bench.worker.in_process import GatedCall
+from bench.worker.kernels.build_cache import BuildCache
+from bench.worker.kernels.users_builds import USERS_BUILDS
 from bench.worker.measure import profiling
 from bench.worker.placement import devices
 from bench.worker.placement.buffers import refill
@@ -46,6 +50,16 @@ def describe(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Json, Json
     params = {"args": described(args), "kwargs": {name: described(each) for name, each in kwargs.items()}}
     device = next((t.device for t in tensors if not t.is_cpu), "cpu")
     return params, {"dtype": dtype, "backend": parse_backend(f"dense@{device}")}
+
+
+@contextmanager
+def building_in(libraries: str, build: str) -> Iterator[None]:
+    """What a call builds with `load` or `load_inline` meanwhile is kept in this folder, as in a worker."""
+    with (
+        tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch,
+        USERS_BUILDS.taken_through(BuildCache(Path(libraries), build, Path(scratch), str(Path.cwd()))),
+    ):
+        yield
 
 
 @contextmanager

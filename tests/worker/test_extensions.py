@@ -1,6 +1,7 @@
 """C++ ops, really compiled."""
 
 import os
+import subprocess
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -113,3 +114,57 @@ def test_a_build_error_is_that_benchmarks_error_with_the_lines_that_matter(measu
     assert (first.status, second.reason, other.status) == ("error", first.reason, "ok")
     assert cause in first.reason
     assert len(first.reason) < 400
+
+
+@pytest.mark.parametrize("flag", ["-Iinc", "-isystem {}/inc"])
+def test_a_header_that_a_flag_finds_is_part_of_the_build(custom, tmp_path, flag):
+    (tmp_path / "plain.cpp").write_text(PLAIN)
+    (tmp_path / "inc").mkdir()
+    (tmp_path / "inc" / "factor.h").write_text('#define NESTED "nested.h"\n#include NESTED\n')
+
+    def result(factor):
+        (tmp_path / "inc" / "nested.h").write_text(f"#define FACTOR {factor}\n")
+        return custom(THROUGH_CTYPES, sources="plain.cpp", cflags=f"-DMORE=2 {flag.format(tmp_path)}")
+
+    first = result(3)
+    own = [each.path for each in first.evidence.loaded if each.is_users]
+    assert (first.status, own) == ("ok", ["inc/factor.h", "inc/nested.h", "kernels.py", "plain.cpp"])
+    assert result(4).status == "wrong"
+    before = libraries()
+    assert (result(3).status, libraries()) == ("ok", before)
+
+
+def test_a_new_header_that_hides_an_old_one_is_seen(custom, tmp_path):
+    (tmp_path / "plain.cpp").write_text(PLAIN)
+    (tmp_path / "inc").mkdir()
+    for header, factor, status in (("inc/factor.h", 3, "ok"), ("factor.h", 4, "wrong")):
+        (tmp_path / header).write_text(f"#define FACTOR {factor}\n")
+        assert custom(THROUGH_CTYPES, sources="plain.cpp", cflags="-DMORE=2 -Iinc").status == status
+
+
+def test_a_linked_archive_is_part_of_the_build(custom, tmp_path):
+    (tmp_path / "op.cpp").write_text('int six();\nextern "C" double factor() { return six(); }')
+    for value, status in ((6, "ok"), (7, "wrong")):
+        script = (
+            f"echo 'int six() {{ return {value}; }}' | c++ -fPIC -xc++ -c - -o six.o; ar rc libsix.a six.o"
+        )
+        subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+        assert custom(THROUGH_CTYPES, sources="op.cpp", ldflags="-L. -lsix").status == status
+
+
+def test_a_copy_of_the_suite_shares_a_build_only_if_all_that_it_read_is_in_the_copy(worker, tmp_path):
+    def status(side, header, factor):
+        suite = tmp_path / header.replace("/", "_") / side / "suite"
+        suite.mkdir(parents=True)
+        (suite / header).write_text(f"#define FACTOR {factor}\n#define MORE 2\n")
+        (suite / "plain.cpp").write_text(PLAIN.replace("factor.h", header))
+        (suite / "k.py").write_text(f"import torch\n{THROUGH_CTYPES}")
+        code = 'call: "k.py:kernel", reference: "k.py:reference", sources: plain.cpp'
+        (suite / "s.yaml").write_text(f"benchmarks: [{{name: b, op: custom, {code}, args: [{{shape: 8}}]}}]")
+        before = libraries()
+        return visit(
+            worker, CHECK, *load_cases([suite / "s.yaml"]), 0, None
+        ).gate.status, libraries() != before
+
+    assert [status("a", "copied.h", 3), status("b", "copied.h", 3)] == [("ok", True), ("ok", False)]
+    assert [status("a", "../up.h", 3), status("b", "../up.h", 4)] == [("ok", True), ("wrong", True)]

@@ -2,8 +2,10 @@
 
 import ast
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from pathlib import Path, PurePosixPath
 
 from bench import wording
@@ -12,6 +14,7 @@ from bench.records import Case, Code, resolve_path
 
 MAX_BYTES = 2**30  # the scheduler holds them in memory, once for each machine
 _MODULE_SUFFIXES = ".py", ".so", ".pyd", ".dylib"
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _INSTALLED = "torch", "bench"  # a suite may lie in a checkout of either; a machine uses its own
 
 
@@ -69,6 +72,7 @@ def _needed(code: Code) -> set[Path]:
     """What the case names, and whatever those import from the suite's folder or their own."""
     root = Path(code.root)
     found = {Path(os.path.normpath(resolve_path(root, name))) for name in code.files}
+    found |= headers_of(code)
     folders = {root, *(path.parent for path in found)}
     named = (name for name in (code.call, code.reference, code.setup, code.canonical, *code.imports) if name)
     waiting = [name.replace(":", ".").partition(".")[0] for name in named]
@@ -80,6 +84,23 @@ def _needed(code: Code) -> set[Path]:
             for path in (path for folder in folders for path in _files_of(folder, module)):
                 found.add(path)
                 waiting += _imported_by(path)
+    return found
+
+
+def headers_of(code: Code) -> set[Path]:
+    """Those that the sources may include, for a copy of code that has not been built or does not build."""
+    flags = (flag[2:] or after for flag, after in pairwise((*code.cflags, "")) if flag[:2] in ("-I", "/I"))
+    folders = [resolve_path(code.root, name) for name in (*code.include, *flags)]
+    found: set[Path] = set()
+    waiting = [resolve_path(code.root, name) for name in code.sources]
+    while waiting:
+        file = waiting.pop()
+        for name, folder in product(_INCLUDE.findall(file.read_bytes()), (file.parent, *folders)):
+            if (
+                header := Path(os.path.normpath(folder / os.fsdecode(name)))
+            ).is_file() and header not in found:
+                found.add(header)
+                waiting.append(header)
     return found
 
 

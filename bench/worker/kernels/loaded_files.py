@@ -57,7 +57,7 @@ TORCH_AND_BENCH = _folders(Path(torch.__file__).parent, Path(__file__).parents[2
 _STANDARD_LIBRARY = _folders(sysconfig.get_path("stdlib"))
 _SYSTEM = _folders(
     *(Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix, "/usr") for part in ("lib", "include")),
-    *("/usr/lib64", "/usr/local/cuda", "/Library/Developer", "/Applications"),
+    *("/lib", "/lib64", "/usr/lib64", "/usr/local/cuda", "/Library/Developer", "/Applications"),
 )
 _STARTED_NS = time.time_ns()
 # What came with torch is part of the build. A plugin of the user's that torch imports by itself is not.

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from bench.serialisation import Json
@@ -11,6 +13,7 @@ class Channel:
     def __init__(self, commands: int, replies: int) -> None:
         self._commands = os.fdopen(commands, "rb")
         self._replies = os.fdopen(replies, "wb")
+        self._step = "starting", False
 
     def redirect(self, commands: int, replies: int) -> None:
         os.dup2(commands, self._commands.fileno(), inheritable=False)
@@ -35,4 +38,15 @@ class Channel:
 
         A patient step is the harness's own work, which a short `timeout` must not cut off.
         """
+        self._step = doing, may_be_slow
         self.send(step=doing, may_be_slow=may_be_slow)
+
+    @contextmanager
+    def slow_step(self, doing: str) -> Iterator[None]:
+        """A step within another, whose time limit starts again after it."""
+        outer = self._step
+        self.step(doing, may_be_slow=True)
+        try:
+            yield
+        finally:
+            self.step(*outer)

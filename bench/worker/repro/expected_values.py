@@ -1,6 +1,5 @@
 """What the script checks against: the gate's own references and bounds, as plain tensors."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -46,21 +45,6 @@ def save_expected(
         "renewed": _listed(reference_for(renewed)) if watched else [],
     }
     torch.save(_owned(saved, {}), folder / "expected.pt")
-
-
-def imported_from(root: Path) -> list[str]:
-    """The files of the modules imported from the suite's folder, without installed packages and bench."""
-    foreign = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[2])
-    files = (
-        vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")
-    )
-    paths = (Path(file) for file in files if isinstance(file, str) and Path(file).is_absolute())
-    return [
-        str(path)
-        for path in paths
-        if path.is_relative_to(root) and path.is_file() and "site-packages" not in path.parts
-        if not any(path.is_relative_to(other) and not root.is_relative_to(other) for other in foreign)
-    ]
 
 
 def _listed(reference: Reference) -> list[tuple[Any, ...]]:

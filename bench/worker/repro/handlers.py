@@ -10,7 +10,7 @@ from bench.worker.case_context import CaseContext
 from bench.worker.kernels.programs import program_for
 from bench.worker.process.error_messages import describe
 from bench.worker.repro import script
-from bench.worker.repro.expected_values import NotInScript, imported_from, save_expected
+from bench.worker.repro.expected_values import NotInScript, save_expected
 
 
 class ReproHandlers:
@@ -18,9 +18,9 @@ class ReproHandlers:
         self._context = context
 
     def load(self) -> list[str]:
-        """Loads the case's code and runs none of it. Gives the modules beside the suite that it imported."""
+        """Loads the case's code and runs none of it. Gives the files beside the suite that it loaded."""
         self._context.load()
-        return imported_from(Path(self._context.case.code.root))
+        return self._own_files()
 
     def save_reference(self, folder: str) -> Json:
         """Saves the values that the script checks against. It must follow `load`."""
@@ -40,7 +40,7 @@ class ReproHandlers:
         except Exception as error:
             cause = str(error) if isinstance(error, NotInScript) else describe(error)
             notes.append(f"the script makes the call but cannot check it: {cause}")
-        return {"modules": imported_from(Path(case.code.root)), "notes": notes}
+        return {"modules": self._own_files(), "notes": notes}
 
     def write_script(self, path: str, heading: list[str], env: dict[str, str]) -> None:
         context, case, workload = self._context, self._context.case, self._context.workload
@@ -55,3 +55,7 @@ class ReproHandlers:
         context.step("making its inputs", may_be_slow=True)
         program = program_for(case, workload, context.step)
         script.write_script(Path(path), case, workload, program, context.inputs.draw(), heading, env)
+
+    def _own_files(self) -> list[str]:
+        root, loaded = self._context.case.code.root, self._context.loaded_files()
+        return [str(Path(root, each.path)) for each in loaded if not Path(each.path).is_absolute()]

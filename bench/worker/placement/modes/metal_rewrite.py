@@ -1,9 +1,7 @@
 """The mobile Metal rewrite: runs torch's passes one by one, and counts what each leaves in the graph."""
 
-import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,8 +47,7 @@ class MetalRewrite(Mode):
 
     def load_ops(self, extensions: Extensions) -> list[str]:
         if not _OPS.are_defined:
-            content = hashlib.sha256(STAND_IN.read_bytes()).hexdigest()
-            extensions.load(replace(_STAND_IN_CODE, files={"": content}))
+            extensions.load(_STAND_IN_CODE)
         add_cpu_kernels()
         return [STAND_IN_NOTE]
 
