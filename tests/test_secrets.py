@@ -183,7 +183,7 @@ def test_nor_has_a_refusal(project):
             f"compare suite.yaml --base ./python --base-env GH_PAT={GIVEN['GH_PAT']}": "$GH_PAT $MIRROR",
             "bisect suite.yaml --good ./python": "refused  $MIRROR",
             "snapshot made-up --python ./python": "refused  $MIRROR",
-            f"run suite.yaml --cluster tls://{address}": "tls://***@127.0.0.1",
+            f"run suite.yaml --cluster tcp://{address}": "tcp://***@127.0.0.1",
             f"run https://{address}/suite.yaml": "***@127.0.0.1",
         }.items():
             assert expected in project.shell(f"bench {line}")

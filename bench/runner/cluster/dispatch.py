@@ -82,6 +82,8 @@ def _check_address(address: str) -> None:
     """A client that fails for these reasons takes 20 s to close, and then prints a traceback."""
     scheme, _ = parse_address(address)
     get_backend(scheme)
+    if scheme == "tcp":
+        get_address_host(address)
     if scheme in ("tls", "wss") and not distributed.Security().get_connection_args("client")["ssl_context"]:
         raise ValueError("Dask's configuration names no certificates for TLS")
 
