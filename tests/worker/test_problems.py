@@ -53,7 +53,7 @@ def test_honest_solutions_pass_and_wrong_ones_that_allclose_takes_do_not(worker)
     chosen = "wide_softmax or batch_norm"
     cases = load_cases([problems.SUITE], f"({chosen}) and not rival=model")
     assert [check_case(worker, case, thorough=False).status for case in cases] == ["ok", "wrong"] * 2
-    assert [problems.allclose_passes(case) for case in cases] == [True, True, True, False]
+    assert [problems.allclose_passes(case, 1e-2) for case in cases] == [True, True, True, False]
 
 
 def test_a_problem_takes_other_sizes_and_a_solution_fails_alone(measure, write):
