@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import mmap
 import os
 import platform
 import shutil
 import sys
+import threading
 
 import pytest
 
@@ -58,7 +60,7 @@ def test_without_valgrind_it_says_how_to_install_it_and_stores_nothing(bench, wr
 @needs_sampling
 def test_the_kernels_counters_are_read_for_the_last_block_alone():
     """With a software event, which the kernel reports just as it does a hardware one."""
-    with contextlib.closing(instructions.Counters(perf_events.TASK_CLOCK)) as counters:
+    with contextlib.closing(instructions.Counters([perf_events.TASK_CLOCK])) as counters:
         with counters.counting():
             sum(range(10**7))
         busy = counters.count
@@ -66,6 +68,37 @@ def test_the_kernels_counters_are_read_for_the_last_block_alone():
         with counters.counting():
             pass
     assert 0 < counters.count < busy / 2
+
+
+@needs_sampling
+def test_threads_that_a_call_starts_are_counted():
+    pages, page_faults, nothing = 2000, (1, 2), (1, 9)  # software events
+
+    def touch_pages():
+        with mmap.mmap(-1, pages * mmap.PAGESIZE) as memory:
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+            for page in range(pages):
+                memory[page * mmap.PAGESIZE] = 1
+
+    with contextlib.closing(instructions.Counters([nothing, page_faults])) as counters:
+        for _ in range(2):
+            with counters.counting():
+                (thread := threading.Thread(target=touch_pages)).start()
+                thread.join()
+            assert pages <= counters.count < 1.5 * pages
+
+
+def test_a_hybrid_cpu_has_an_event_for_each_kind_of_core(tmp_path):
+    def add(name, **files):
+        (tmp_path / name).mkdir()
+        for file, text in files.items():
+            (tmp_path / name / file).write_text(f"{text}\n")
+
+    add("software", type=1)
+    assert perf_events.instruction_events(tmp_path) == [perf_events.INSTRUCTIONS]
+    add("cpu_core", type=4, cpus="0-15")
+    add("cpu_atom", type=10, cpus="16-23")
+    assert perf_events.instruction_events(tmp_path) == [(0, 0xA_0000_0001), (0, 0x4_0000_0001)]
 
 
 def test_a_small_change_in_a_count_is_open_on_its_first_night(tmp_path):

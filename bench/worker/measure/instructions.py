@@ -5,7 +5,8 @@ import ctypes
 import mmap
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from operator import sub
 from pathlib import Path
 from statistics import median
 
@@ -15,6 +16,7 @@ from bench.worker.measure.call_timer import CallTimer
 
 # A call of fewer instructions is counted in blocks, several times, as the allocator's work varies.
 SHORT_CALL, SHORT_CALLS_IN_BLOCK, REPEATS = 1_000_000, 16, 5
+LEAST_COUNTED = 0.999  # of a block's time: the counters of two kinds of core do not start at the same instant
 
 # From valgrind.h and callgrind.h: x86-64 code that does nothing natively, and is a request to Valgrind.
 _REQUEST = bytes.fromhex("4889f8 31d2 48c1c703 48c1c70d 48c1c73d 48c1c733 4887db 4889d0 c3")
@@ -31,22 +33,26 @@ def has_counters() -> bool:
 
 
 class Counters:
-    def __init__(self, event: tuple[int, int] = perf_events.INSTRUCTIONS) -> None:
-        self._events = perf_events.ThreadEvents(event)
+    def __init__(self, events: Sequence[tuple[int, int]] = ()) -> None:
+        """Each of the events counts on one kind of core. By default they are those of instructions."""
+        with contextlib.ExitStack() as opened:
+            self._kinds = [
+                opened.enter_context(contextlib.closing(perf_events.ThreadEvents(event)))
+                for event in events or perf_events.instruction_events()
+            ]
+            self.close = opened.pop_all().close
         self.count = 0  # of the last `counting`
 
     @contextlib.contextmanager
     def counting(self) -> Iterator[None]:
-        before = self._events.totals()
-        with self._events.enabled():
+        before = [kind.totals() for kind in self._kinds]
+        with self._kinds[0].enabled():  # which enables all that this thread has opened
             yield
-        count, enabled_ns, running_ns = (a - b for a, b in zip(self._events.totals(), before, strict=True))
-        if running_ns < enabled_ns:
+        changes = (map(sub, kind.totals(), start) for kind, start in zip(self._kinds, before, strict=True))
+        counts, enabled_ns, running_ns = zip(*changes, strict=True)
+        if sum(running_ns) < LEAST_COUNTED * min(enabled_ns):
             raise CaseFailure("error", "the CPU's counter was not free for the whole call")
-        self.count = count
-
-    def close(self) -> None:
-        self._events.close()
+        self.count = sum(counts)
 
 
 class Callgrind:

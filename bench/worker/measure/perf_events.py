@@ -14,9 +14,16 @@ from typing import NamedTuple
 TASK_CLOCK, INSTRUCTIONS = (1, 1), (0, 1)  # an event's type and its number
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319}
 _SAMPLE_IP, _READ_BOTH_TIMES, _CLOSE_ON_EXEC = 1, 3, 8
-_DISABLED, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR = 1 << 0, 1 << 5, 1 << 6
+_PMU_TYPE_SHIFT = 32  # in a hardware event's number
+_DISABLED, _INHERIT, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR = 1 << 0, 1 << 1, 1 << 5, 1 << 6
 _ATTRIBUTES = struct.Struct("=IIQQQQQ16x")  # type, size, number, period, sample type, read format, flags
 _DISABLE_ALL, _ENABLE_ALL = 31, 32  # the events that this thread has opened
+
+
+def instruction_events(units: Path = Path("/sys/bus/event_source/devices")) -> list[tuple[int, int]]:
+    """One for each kind of core. On a hybrid Intel CPU, the plain event counts only on performance cores."""
+    kinds = [int(path.with_name("type").read_text()) for path in sorted(units.glob("cpu_*/cpus"))]
+    return [(INSTRUCTIONS[0], kind << _PMU_TYPE_SHIFT | INSTRUCTIONS[1]) for kind in kinds or [0]]
 
 
 class Totals(NamedTuple):
@@ -29,12 +36,16 @@ class ThreadEvents:
     """Covers the threads that exist when it is made. Raises OSError where the system refuses. Close it."""
 
     def __init__(self, event: tuple[int, int], period: int = 0) -> None:
-        """With a `period`, an address is sampled each time that the count has grown by so much."""
+        """With a `period`, an address is sampled each time that the count has grown by so much.
+
+        Without one, threads and processes that start later are covered too; Linux refuses that for samples.
+        """
         if sys.platform != "linux" or platform.machine() not in _PERF_EVENT_OPEN:
             raise OSError(0, "this is not 64-bit Linux")
         self._libc = ctypes.CDLL(None, use_errno=True)
         self.files: list[int] = []
         flags, sampled = _DISABLED | _EXCLUDE_KERNEL | _EXCLUDE_HYPERVISOR, _SAMPLE_IP * bool(period)
+        flags |= 0 if period else _INHERIT
         fields = event[0], _ATTRIBUTES.size, event[1], period, sampled, _READ_BOTH_TIMES, flags
         try:
             for thread in Path("/proc/self/task").iterdir():
