@@ -10,7 +10,9 @@ import typer
 from bench import wording
 from bench.cli import options
 
-_FORMATS = "pytest-benchmark, csv, junit, markdown, github-action-benchmark, bencher or pytorch-v3."
+_FORMATS = (
+    "pytest-benchmark, csv, junit, markdown, github-action-benchmark, bencher, bencher-v1 or pytorch-v3."
+)
 
 
 def export(

@@ -16,12 +16,13 @@ def write_job_summary(run: Run) -> None:
     from bench.jobs.export import as_markdown
 
     try:
-        with Path(name).open("ab") as file:
-            room = MAX_SUMMARY_BYTES - file.tell()
+        with Path(name).open("ab", buffering=0) as file:
+            room = MAX_SUMMARY_BYTES - (before := file.tell())
             text = f"\n{as_markdown(run, max(room - 1, 1))}".encode(errors="replace")
             if len(text) > room:
                 say("The job summary is full, so this run is not in it.")
-            else:
-                file.write(text)
+            elif file.write(text) < len(text):
+                file.truncate(before)  # half a table would spoil what later commands add
+                say(f"cannot write the job summary to {name}: there is no room on its disk")
     except OSError as error:  # the run is stored, so this must not change the exit status
         say(f"cannot write the job summary to {name}: {error.strerror}")

@@ -1,9 +1,11 @@
 """Reads and writes the Bencher Metric Format: a value for each benchmark and measure.
 
+In version 1, a benchmark has a list of variants, and a measure may have any statistics.
 The format has no field for a unit or a direction, so the measure's name has to say both.
 """
 
 import json
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -22,37 +24,86 @@ TOOL = "Bencher"
 SUITE = "bencher"
 MAX_NAME_BYTES = 1024  # Bencher's own limits
 MAX_MEASURE_BYTES = 64
+_CENTRES = "value", "typical", "median", "p50", "mean"  # the first that a measure has is imported
+_BOUNDS = "lower_value", "upper_value"
+
+_Measures = dict[str, dict[str, MeasuredValue]]  # by measure, then by statistic
 
 
 class _BencherMetric(BaseModel):
     value: MeasuredValue
 
 
+class _Variant(BaseModel):
+    parameters: dict[str, bool | int | float | str] = {}
+    measures: _Measures
+
+
 def fits(document: Any) -> bool:
-    if not isinstance(document, dict) or not all(isinstance(each, dict) for each in document.values()):
-        return False
-    measured = [list(each.values()) for each in document.values() if each]
-    return bool(measured) and all(any_has(measures, "value") for measures in measured)
+    filled = (
+        [each for each in document.values() if each not in ({}, [])] if isinstance(document, dict) else []
+    )
+    version_0 = (isinstance(each, dict) and any_has(list(each.values()), "value") for each in filled)
+    version_1 = (isinstance(each, list) and any_has(each, "measures") for each in filled)
+    return bool(filled) and (all(version_0) or all(version_1))
 
 
 def read(document: Any, file: InputFile) -> list[ImportedRun]:
-    benchmarks = validated(dict[str, dict[str, _BencherMetric]], document)
-    for name in (name for name, measures in benchmarks.items() if not measures):
-        file.skip(name, "no results")
-    results = [_result(name, *each) for name, measures in benchmarks.items() for each in measures.items()]
+    results = []
+    for name, variants in _variants(document).items():
+        if not any(variant.measures for variant in variants):
+            file.skip(name, "no results")
+        for label, variant in _merged(variants).items():
+            for measure, values in variant.measures.items():
+                place = f"{name} {label}".strip()
+                chosen = next((each for each in _CENTRES if each in values), None)
+                if others := [each for each in values if each not in (chosen, *_BOUNDS)]:
+                    file.skip(place, f"the {', '.join(others)} of {measure}")
+                elif not chosen:
+                    file.skip(place, f"no value of {measure}")
+                if chosen:
+                    result = _result(name, measure, values[chosen])
+                    results.append(replace(result, label=label, params=variant.parameters))
     return ImportedRun(TOOL).with_results(results)
 
 
-def _result(name: str, measure: str, metric: _BencherMetric) -> ImportedResult:
+def _variants(document: Json) -> dict[str, list[_Variant]]:
+    if any(isinstance(each, list) for each in document.values()):
+        return validated(dict[str, list[_Variant]], document)
+    return {
+        name: [_Variant(measures={measure: {"value": each.value} for measure, each in measures.items()})]
+        for name, measures in validated(dict[str, dict[str, _BencherMetric]], document).items()
+    }
+
+
+def _merged(variants: list[_Variant]) -> dict[str, _Variant]:
+    """By label. As in Bencher, entries with equal parameters are one variant, and the last value counts."""
+    merged: dict[str, _Variant] = {}
+    for variant in variants:
+        parameters = {
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
+            for name, value in sorted(variant.parameters.items())
+        }
+        label = " ".join(
+            f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items()
+        )
+        measures = merged.setdefault(label, _Variant(parameters=parameters, measures={})).measures
+        for measure, values in variant.measures.items():
+            measures[measure] = measures.get(measure, {}) | values
+    return merged
+
+
+def _result(name: str, measure: str, value: float) -> ImportedResult:
     if measure.casefold() == TIME.export_name:
-        return ImportedResult.from_samples(SUITE, name, [metric.value], "ns")
+        return ImportedResult.from_samples(SUITE, name, [value], "ns")
     unit, higher = direction.split_note(measure)
     if higher is None and is_throughput(unit):
         higher = True
-    return ImportedResult.from_samples(SUITE, name, [metric.value], unit, higher)
+    return ImportedResult.from_samples(SUITE, name, [value], unit, higher)
 
 
-def write(run: Run) -> str:
+def write(run: Run, version: int = 0) -> str:
+    """A benchmark has the same name in both versions, and no parameters."""
     document: Json = {}
     for result in run.results:
         measures = document.setdefault(_cut(case_names.full_title(result.case, SUITE), MAX_NAME_BYTES), {})
@@ -60,6 +111,8 @@ def write(run: Run) -> str:
         if samples := result.all_samples_ns:
             upper = max(median(samples), result.time_ns or 0)
             measures[TIME.export_name] |= {"lower_value": min(samples), "upper_value": upper}
+    if version == 1:
+        document = {name: [{"measures": measures}] for name, measures in document.items()}
     return json.dumps(document, indent=1) + "\n"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from bench.interop.dates_and_numbers import is_gap
 from bench.interop.history_points import Benchmark, HistoryPoints
 from bench.interop.imported_results import ImportedRun
 from bench.interop.input_file import InputFile
@@ -17,6 +18,9 @@ def read(sheet: Sheet, file: InputFile) -> Iterable[ImportedRun]:
     required = [sheet.columns[name] for name in COLUMNS]
     for row in sheet.rows(file, [sheet.columns["value"]]):
         commit, date, name, value = cells = [row.cells[index] for index in required]
+        if is_gap(value):
+            file.skip(f"line {row.line}", f"{value!r} in the column 'value'" if value else "no value")
+            continue
         if not all(cells):
             with at_line(row.line):
                 row.required(COLUMNS[cells.index("")])

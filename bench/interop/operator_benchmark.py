@@ -22,14 +22,14 @@ def read(sheet: Sheet, file: InputFile) -> list[ImportedRun]:
     rows = partial(sheet.rows, file, [sheet.columns[name] for name in _MEASURED if sheet.has(name)])
 
     def column(name: str) -> dict[int, float]:
-        cells = ((row.line, row.cell(name)) for row in rows() if row.cell(name).casefold() not in ("", "nan"))
+        cells = ((row.line, row.cell(name)) for row in rows() if not dates_and_numbers.is_gap(row.cell(name)))
         return dates_and_numbers.numbers(cells, file.options.decimal, sheet.delimiter)
 
     times, peak_kib = map(column, _MEASURED)
     results, unit = [], sheet.unit_of("execution_time") or "us"
     for row in rows():
         with at_line(row.line):
-            name, _ = row.required("case_name"), row.required("execution_time")
+            name = row.required("case_name")
             result = ImportedResult.from_samples(SUITE, name, [times.get(row.line, math.nan)], unit)
         peak = peak_kib.get(row.line)
         results.append(

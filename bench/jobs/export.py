@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bench import wording
@@ -44,6 +45,7 @@ FORMATS = {
     "markdown": _Format(as_markdown),
     "github-action-benchmark": _Format(github_action.write, github_action.can_hold),
     "bencher": _Format(bencher.write, measurements),
+    "bencher-v1": _Format(partial(bencher.write, version=1), measurements),
     "pytorch-v3": _Format(pytorch_v3.write, measurements),
 }
 _BY_SUFFIX = {".csv": "csv", ".xml": "junit", ".md": "markdown"}

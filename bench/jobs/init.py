@@ -14,8 +14,12 @@ def init(place: Path) -> Path:
     path = place if place.suffix.lower() in SUFFIXES and not place.is_dir() else place / DEFAULT_NAME
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(files("bench.jobs").joinpath("first_suite.yaml").read_bytes())
+        path.touch(exist_ok=False)
+        try:
+            path.write_bytes(files("bench.jobs").joinpath("first_suite.yaml").read_bytes())
+        except OSError:
+            path.unlink()
+            raise
     except FileExistsError as error:
         raise BenchError(f"{error.filename} exists already; name another file") from None
     except OSError as error:

@@ -11,6 +11,7 @@ from bench.records import Location, Run, Settings
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
+from bench.store.run_files import whole_file
 from bench.suite.command_line import TypedCalls
 from bench.suite.loader import SUFFIXES, cases_in
 from bench.suite.yaml_document import TypedText
@@ -53,4 +54,5 @@ def _save(typed: TypedCalls, path: Path) -> None:
         if path.exists() and not path.read_text("utf-8", "replace").startswith(SAVED_MARK):
             raise BenchError(f"--save: {path} exists, and `bench time` did not write it; name another file")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(SAVED_MARK + _text(typed, resolved(path.parent)), "utf-8")
+        with whole_file(resolved(path)) as file:
+            file.write((SAVED_MARK + _text(typed, resolved(path.parent))).encode())

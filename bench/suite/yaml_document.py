@@ -1,6 +1,7 @@
 """Reads a YAML file as plain values, and keeps the line of each for error messages."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,9 +25,17 @@ CHARACTERS_PER_VALUE = 64  # long text counts as several values, since each alia
 MAX_INTEGER_DIGITS = 100  # characters: more than any torch integer has, and fewer than Python can print
 
 _LIST_HINT = "; write one number as 1024 or 0.05, or several with a space after each comma and no leading 0"
+_RETYPE = "delete it or type a plain space"
 _TAG = "tag:yaml.org,2002:"
 # The parser gives no line for these: an unknown YAML version, and an escape past the end of Unicode.
 _ERROR_WITHOUT_LINE = re.compile(rb"%YAML +(?!1\.[12]\s)\d|\\U(?!000|0010)")
+# Characters that show as a space or as nothing, which YAML takes for letters. They come with pasted text.
+_UNSEEN = (
+    r"(?:[^\S \t\r\n]|[\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    r"\u2800\u3164\ufeff\uffa0])"
+)
+# In text without quotes, the places where one stands for a space that YAML would have acted on.
+_UNSEEN_AS_SYNTAX = re.compile(rf"(?:^-?|[: ]){_UNSEEN}|{_UNSEEN}(?:$|[ #])")
 
 
 class YamlMapping(dict[str, Any]):
@@ -52,7 +61,9 @@ class YamlDocument:
         self._yaml = YAML(typ="safe", pure=True)
         self._yaml.max_depth = MAX_DEPTH
         self._built: dict[int, tuple[Any, int, int] | None] = {}
-        node = self._compose(self._text())
+        text = self._text()
+        self._lines = re.split(r"\r\n?|\n", text.decode("utf-8-sig", "replace"))
+        node = self._compose(text)
         if node is None:
             raise self._at(1, "the file is empty; a suite needs `benchmarks:`")
         self.root = self._build(node)[0]
@@ -79,7 +90,21 @@ class YamlDocument:
         return line
 
     def _at(self, line: int, message: str) -> BenchError:
+        if found := self._unseen_in(line):
+            message += f"; column {found.end()} has {_named(found[0])}: if it is not meant, {_RETYPE}"
         return BenchError(f"{self.path}:{line}: {message}")
+
+    def _unseen_in(self, line: int) -> re.Match[str] | None:
+        code = re.split(r"(?:^| )#", "".join(self._lines[line - 1 : line]))[0]
+        return re.search(_UNSEEN, code)
+
+    def _refuse_unseen(self, node: ScalarNode) -> None:
+        """Between two words it is text like any other, and so it is in quotes and comments."""
+        if not node.style and _UNSEEN_AS_SYNTAX.search(node.value):
+            line = next(filter(self._unseen_in, range(_line(node), node.end_mark.line + 2)), _line(node))
+            raise self._at(
+                line, f"{node.value[:40]!r} would be read as one piece of text, which needs quotes"
+            )
 
     def _text(self) -> bytes:
         with explaining_os_errors("read", self.path), self.path.open("rb") as file:
@@ -99,6 +124,11 @@ class YamlDocument:
             cause = ", ".join(str(part) for part in (error.context, error.problem) if part)
             if error.context_mark and error.context_mark.line != error.problem_mark.line:
                 cause += f" (what was being read starts on line {error.context_mark.line + 1})"
+            # It may be on an earlier line than the one at which the parser gives up.
+            for line in range(1, error.problem_mark.line + 1):
+                if (unseen := self._unseen_in(line)) and not self._unseen_in(error.problem_mark.line + 1):
+                    cause += f"; line {line} has {_named(unseen[0])}: if it is not meant, {_RETYPE}"
+                    break
             hint = "; indent with spaces, not tabs" if "'\\t'" in cause else ""
             raise self._at(error.problem_mark.line + 1, f"not valid YAML: {cause}{hint}") from error
         except ReaderError as error:
@@ -206,6 +236,7 @@ class YamlDocument:
         """A scalar's text. Escapes can spell NUL and surrogates, which paths and UTF-8 output cannot hold."""
         if found := re.search("[\0\ud800-\udfff]", node.value):
             raise self._at(_line(node), f"the character {found[0]!a} cannot be used in a suite")
+        self._refuse_unseen(node)
         return str(node.value)
 
 
@@ -221,6 +252,11 @@ class TypedText(YamlDocument):
 
     def _at(self, line: int, message: str) -> BenchError:
         return BenchError(message)
+
+
+def _named(character: str) -> str:
+    name = unicodedata.name(character, "control character").lower()
+    return f"an invisible character (U+{ord(character):04X}, {name})"
 
 
 def _line(node: Node) -> int:

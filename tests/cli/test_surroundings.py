@@ -12,6 +12,7 @@ import pytest
 import bench as api
 from bench.cli import app
 from bench.history.accepted_changes import read_accepted
+from bench.jobs.time_typed import SAVED_MARK
 from bench.store.reader import open_store
 from tests.interop import sample_files
 
@@ -154,3 +155,36 @@ def test_an_accepted_file_of_brackets_is_refused_at_the_limit(tmp_path):
     (path := tmp_path / "accepted.yaml").write_text("accepted:\n  " + "[" * 40_000)
     with pytest.raises(api.BenchError, match=":2: values are nested deeper than the limit of 8"):
         read_accepted(path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "init new.yaml",
+        "time torch.exp --arg 4x4 --save new.yaml",
+        "time torch.exp --arg 4x4 --save saved.yaml",
+        "export --out new.csv",
+        "report --out site",
+        "import more.csv",
+    ],
+)
+def test_a_disk_that_fills_leaves_every_file_as_it_was(store, tmp_path, command):
+    import resource
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    (tmp_path / "saved.yaml").write_text(SAVED_MARK + "benchmarks: []\n")
+    (tmp_path / "more.csv").write_text("commit,date,name,value\na1,2026-03-01,other,1 ms\n")
+    before = files()
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "bench", *command.split()],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, "File too large" in done.stderr) == (2, True), done.stderr
+    assert files() == before

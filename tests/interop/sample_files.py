@@ -231,6 +231,14 @@ def bencher(runs, extras=None):
     return _file_for_each_run(runs, document, int(bool(extras)))
 
 
+def bencher_v1(runs, extras=None):
+    def document(_, run):
+        measured = {name: [{"measures": {"latency": {"value": time * 1000}}}] for name, time in run.items()}
+        return measured | ({"unused": []} if extras else {})
+
+    return _file_for_each_run(runs, document, int(bool(extras)))
+
+
 def pytorch_v3(runs, extras=None):
     def document(at, run):
         metrics = [
@@ -243,4 +251,5 @@ def pytorch_v3(runs, extras=None):
 
 
 SHEETS = history_csv, wide_csv, triton_csv, google_csv, operator_benchmark, results_csv
-DOCUMENTS = data_js, asv, pyperf, nvbench, google_json, pytest_benchmark, github_action, bencher, pytorch_v3
+DOCUMENTS = data_js, asv, pyperf, nvbench, google_json, pytest_benchmark, github_action, pytorch_v3
+DOCUMENTS += bencher, bencher_v1

@@ -79,7 +79,7 @@ def test_benchers_own_measures_of_throughput_are_better_when_higher(imported):
     assert [result.figure.higher_is_better for result in run.results] == [True, True, False]
 
 
-@pytest.mark.parametrize("format_", ["csv", "bencher", "pytorch-v3", "github-action-benchmark"])
+@pytest.mark.parametrize("format_", ["csv", "bencher", "bencher-v1", "pytorch-v3", "github-action-benchmark"])
 def test_a_figure_comes_back_from_an_export_with_its_direction(tmp_path, imported, format_):
     held = [f for f in FIGURES if not (f.higher_is_better and format_ == "github-action-benchmark")]
     (run,) = imported(exported_figures(tmp_path, format_))

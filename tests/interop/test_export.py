@@ -134,3 +134,25 @@ def test_the_command_says_what_a_format_leaves_out(bench):
     done = bench("export", "sealed", "--format", "bencher", "--results", FORMAT_1)
     assert sorted(each["latency"]["value"] for each in json.loads(done.stdout).values()) == TIMES
     assert "1 wrong" in done.stderr
+
+
+def test_benchers_version_1_has_a_list_of_variants_for_each_name():
+    old, new = (
+        json.loads(export("sealed", name, results=FORMAT_1).text) for name in ("bencher", "bencher-v1")
+    )
+    assert old and new == {name: [{"measures": measures}] for name, measures in old.items()}
+
+
+def test_a_job_summary_that_does_not_fit_on_its_disk_is_taken_back(tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    run, said = export("sealed", "csv", results=FORMAT_1).run, []
+    (path := tmp_path / "summary.md").write_text("earlier")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(path))
+    monkeypatch.setattr(job_summary, "say", said.append)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
+    try:
+        job_summary.write_job_summary(run)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_text() == "earlier" and "no room" in said[0]

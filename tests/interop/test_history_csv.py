@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from bench.errors import BenchError
+from bench.jobs.importing import import_results
 from bench.records import Figure
 from bench.store.reader import open_store
 
@@ -133,7 +134,7 @@ def test_importing_again_adds_only_what_the_file_has_gained(imported):
     ("row", "message"),
     [
         ("c3,2026-03-15,load,fast", "line 5: 'fast' is not a number"),
-        ("c3,2026-03-15,load,", "line 5: the value is missing"),
+        ("c3,2026-03-15,,1", "line 5: the name is missing"),
         ("c3,2026-03-15,load,-1", "line 5: .* above zero"),
         ("c3,2026-03-15,load,1e999", "line 5: .* not a measurement"),
         ("c3,2026-03-15,load,1,5", "line 5: it has 5 cells"),
@@ -181,3 +182,12 @@ def test_the_command_takes_all_of_its_files_or_none(bench, tmp_path):
     assert (refused.returncode, refused.stderr[:24]) == (2, "error: bad.csv: line 2: ")
     done = json.loads(bench("import", "good.csv", "--unit", "ms", "--json").stdout)
     assert (len(done["runs"]), done["added"], done["known"]) == (2, 3, 0)
+
+
+@pytest.mark.parametrize("gap", ["", "n/a", "#N/A", "NaN", "-"])
+def test_a_row_with_no_value_is_skipped_and_named(imported, tmp_path, gap):
+    clean = points(imported(CLEAN, unit="ms"))
+    (path := tmp_path / "gap.csv").write_text(CLEAN.replace("b2,", f"b2,2026-03-14,save,{gap}\nb2,"))
+    done = import_results(path, results=tmp_path / "other", unit="ms")
+    assert [remark.place for remark in done.skipped] == ["line 4"]
+    assert points([stored.read() for stored in open_store(tmp_path / "other").runs]) == clean

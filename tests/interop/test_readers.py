@@ -155,7 +155,7 @@ def test_operator_benchmark_reruns_become_runs_of_the_same_cases(imported):
         ("[" + '{"a":' * 100_000, "nested too deeply"),
         ('[{"name": "\\ud800", "value": 1}]', "half of a character"),
         ({"some": "thing"}, "not the JSON of pytest-benchmark"),
-        ("Case Name,Execution Time\nadd,-", "line 2: '-' is not a number"),
+        ("Case Name,Execution Time\nadd,slow", "line 2: 'slow' is not a number"),
         ("a,b\n1,2", "names the columns commit, date"),
         (pytest_file(median="slow"), r"at benchmarks\[0\].stats.median: input should be a valid number"),
         (pytest_file(median=-1), "must be above zero"),
@@ -191,3 +191,19 @@ def test_a_unit_of_time_is_given_only_to_metrics_that_are_times(imported):
     (run,) = imported(records, unit="ms")
     assert [r.time_ns for r in run.results] == [2e6] * 3 + [None] * 4
     assert [r.figure.higher_is_better for r in run.results[3:]] == [False, True, False, False]
+
+
+def test_benchers_variants_are_cases_and_equal_parameters_are_one_variant(imported):
+    variants = [
+        {"parameters": {"n": 16, "op": "read"}, "measures": {"latency": {"p99": 9, "value": 1}}},
+        {"parameters": {"op": "read", "n": 16.0}, "measures": {"latency": {"value": 2}}},
+        {"parameters": {"n": 32, "op": "read"}, "measures": {"latency": {"mean": 4, "median": 3}}},
+        {"measures": {"latency": {"p99": 5}, "throughput": {"value": 6}}},
+    ]
+    (run,) = imported({"io": variants})
+    assert [(r.case.label, r.time_ns or r.figure.value) for r in run.results] == [
+        ('n=16 op="read"', 2),
+        ('n=32 op="read"', 3),
+        ("", 6),
+    ]
+    assert run.results[0].case.params == {"n": 16, "op": "read"}

@@ -134,3 +134,34 @@ def test_no_value_in_any_place_gives_a_traceback(load):
         typed[source.randrange(len(good))] = source.choice(odd)
         with contextlib.suppress(BenchError):
             load(template.format(*typed))
+
+
+PASTED = """\
+# a comment
+benchmarks:
+  - name: a
+    op: custom
+    call: torch.add  # another
+    args: [{shape: [2, 3]}, 2]
+    kwargs: {alpha: 3}
+    dtype:
+      - float32
+"""
+
+
+@pytest.mark.parametrize("character", "\xa0\u2009\u202f\u3000\u200b\u2060\ufeff\u200e\xad")
+def test_an_invisible_character_changes_nothing_or_is_named_with_its_line(load, character):
+    clean, refused = load(PASTED), 0
+    for at in (at for at, each in enumerate(PASTED) if each in " \n"):
+        try:
+            assert load(PASTED[:at] + character + PASTED[at + (PASTED[at] == " ") :]) == clean
+        except BenchError as error:
+            line, refused = PASTED.count("\n", 0, at) + 1, refused + 1
+            assert f"U+{ord(character):04X}" in str(error), error
+            assert f"s.yaml:{line}:" in str(error) or f"; line {line} has" in str(error), error
+    assert refused > 30
+
+
+def test_a_no_break_space_between_words_or_in_quotes_is_text(load):
+    for written, name in (("a\xa0b", "a\xa0b"), ("'a\xa0 b'", "a\xa0 b")):
+        assert load(PASTED.replace("name: a", f"name: {written}"))[0].name == name
