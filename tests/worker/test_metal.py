@@ -39,7 +39,7 @@ def test_a_build_that_defines_the_ops_with_no_kernel_for_the_cpu_needs_no_compil
     assert check_only(worker, case).status == "ok"
     lines = ["import os, torch", "os.environ['CXX'] = 'absent'"]
     if not hasattr(torch.ops.metal_prepack, "conv2d_run"):
-        built = next(Path(os.environ["XDG_CACHE_HOME"]).glob("**/metal_stand_in-*.so"))
+        built = next(Path(os.environ["XDG_CACHE_HOME"]).glob("**/metal_stand_in_ops.so"))
         lines.append(f"torch.ops.load_library({str(shutil.copy(built, tmp_path / 'wheel.so'))!r})")
     (tmp_path / "wheel.py").write_text("\n".join(lines))
     made = check_only(worker, replace(case, code=Code(str(tmp_path), imports=("wheel.py",))))
