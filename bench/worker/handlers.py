@@ -56,6 +56,7 @@ class VisitHandlers:
         `repeats`, so many more calls are checked and none is timed. `CaseContext.load` takes the rest.
         """
         context, timeable = self._context, False
+        context.is_gated = checksum is None
         context.load(declared, second_order)
         draw = self._enter_settings()
         if self._case.raises:

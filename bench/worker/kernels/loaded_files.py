@@ -113,6 +113,7 @@ class LoadedFiles:
         self._began_ns = time.time_ns()
         self._seen: set[str] = set()
         self._found: dict[str, LoadedFile] = {}
+        self._from_index: tuple[str, ...] = ()  # the folders of the packages that have their entry
         self._packages: dict[Path, Json] = {}
         watch_reading()
 
@@ -132,11 +133,14 @@ class LoadedFiles:
             name.startswith(_STANDARD_LIBRARY) and "-packages" not in name
         ):
             return
+        if name.startswith(self._from_index):
+            return
         given = Path(name).absolute()
         # Not resolved yet, since an environment's files may be links into a store.
         site = _site_of(given)
         owners = self._packages_in(site).get(given.relative_to(site).parts[0], []) if site else []
         if site and owners and not any(source for _, source in owners):
+            self._from_index += (f"{site / given.relative_to(site).parts[0]}{os.sep}",)
             paths = (site / package / "METADATA" for package, _ in owners)
             yield from (self._entry(path, True) for path in paths if str(path) not in self._found)
         elif str(path := given.resolve()) not in _built and not self._is_generated(path):
