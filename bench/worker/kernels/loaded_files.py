@@ -53,7 +53,10 @@ def _site_of(path: Path) -> Path | None:
     return next((folder for folder in path.parents if folder.name in _SITE_NAMES), None)
 
 
-TORCH_AND_BENCH = _folders(Path(torch.__file__).parent, Path(__file__).parents[2])
+TORCH_AND_BENCH = _folders(
+    *(Path(torch.__file__).parents[1] / name for name in ("torch", "torchgen", "functorch")),
+    Path(__file__).parents[2],
+)
 _STANDARD_LIBRARY = _folders(sysconfig.get_path("stdlib"))
 _SYSTEM = _folders(
     *(Path(prefix, part) for prefix in (sys.prefix, sys.base_prefix, "/usr") for part in ("lib", "include")),
