@@ -102,6 +102,7 @@ EVIDENCE_METRICS = (
         threshold=100,  # one bit: summing in another order moves the largest error by less
         floor=0.01,  # an error under 1% of its bound is negligible
         qualifier=" of its bound",
+        source_column="bound_scale",
     ),
 )
 

@@ -43,7 +43,7 @@ class Code:
     include: tuple[str, ...] = ()
     library: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that these name
-    judged_by: str | None = None  # the base's root, when its references must judge this copy of the kernels
+    judged_by: str | None = None  # the base's root, when its references must judge two copies of the kernels
 
     @property
     def shaders(self) -> tuple[str, ...]:
@@ -239,6 +239,7 @@ class Evidence:
     counted_bytes: float | None = None
     instructions: float | None = None  # of one call, on all its threads
     count_source: str | None = None  # what counted them, and for which instruction set
+    bound_scale: str | None = None  # "floor" where `bound_used` counts a derived bound's floor as half of it
     # Against the machine's peaks, for a case of a run that has a time and a cost.
     limit_ns: float | None = None  # the least time that they allow
     limit_share: float | None = None  # that time over the case's

@@ -27,10 +27,11 @@ class CaseOptions(NamedTuple):
     dtype: Annotated[list[str] | None, options.axis("dtype")] = None
     pass_: Annotated[list[str] | None, options.axis("pass")] = None
     threads: options.Threads = None
+    shrink: options.Shrink = None
 
     @property
-    def axes(self) -> dict[str, list[str] | None]:
-        names = "backend", "mode", "dtype", "pass_", "threads"
+    def axes(self) -> dict[str, list[str] | str | None]:
+        names = "backend", "mode", "dtype", "pass_", "threads", "shrink"
         return {name.removesuffix("_"): getattr(self, name) or None for name in names}
 
 

@@ -47,6 +47,14 @@ Select = Annotated[
     ),
 ]
 Threads = Annotated[list[str] | None, axis("threads")]
+Shrink = Annotated[
+    str | None,
+    typer.Option(
+        help="Scale each problem down until no tensor has over N elements.",
+        metavar="N",
+        rich_help_panel=_SELECTING,
+    ),
+]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Results = Annotated[Path, typer.Option("--results", help="The folder of stored runs.", metavar="DIR")]

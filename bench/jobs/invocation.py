@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.catalog.axes import AXES
 from bench.paths import each_path
 from bench.records import Invocation, Locations
 from bench.serialisation import Json
 from bench.store import hidden_values
-from bench.suite.loader import axis_overrides
+from bench.suite.loader import OVERRIDES, axis_overrides
 
 
 def invocation_of(suites: Iterable[Locations], axes: Mapping[str, Any] | None, **options: Any) -> Invocation:
@@ -32,7 +31,7 @@ def arguments_of(invocation: Invocation) -> tuple[list[str], Json]:
     return list(map(found, invocation.suites)), {
         "python": given.get("python") and found(given["python"]),
         "isolation": given.get("isolation"),
-        "axes": {name: given[name].split(",") for name in AXES if name in given},
+        "axes": {name: given[name].split(",") for name in OVERRIDES if name in given},
     }
 
 

@@ -55,7 +55,10 @@ def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Lo
     for case in cases:
         before, after = to_base(case), to_head(case)
         if before.code.root != after.code.root:
-            after = replace(after, code=replace(after.code, judged_by=before.code.root))
+            root = before.code.root
+            before, after = (
+                replace(each, code=replace(each.code, judged_by=root)) for each in (before, after)
+            )
         pairs.append(Pair(before, after))
     return pairs
 

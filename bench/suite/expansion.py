@@ -41,7 +41,12 @@ class Expansion:
         self._matrix = dict(benchmark.matrix)
         self._codes: dict[str, Code] = {}  # by how the keys are written: most points share one
         self._axis_keys: dict[str, str] = {}  # the matrix keys that give an axis its values, with that axis
-        self._axes = {name: self._axis(name) for name in AXES} | overrides
+        self._axes = {name: self._axis(name) for name in AXES} | {
+            n: overrides[n] for n in AXES if n in overrides
+        }
+        self._shrink = (
+            {"shrink": overrides["shrink"][0]} if "shrink" in overrides and benchmark.problem else {}
+        )
         self._parameter_keys = self._find_parameter_keys()
         self._check_keys()
         self._exclude = [self._condition(c, "exclude", i) for i, c in enumerate(benchmark.exclude)]
@@ -91,7 +96,7 @@ class Expansion:
             given = {"args": bound["args"], "kwargs": {**bound["kwargs"], **given}}
             given |= {"module": str(bound["module"])} if bound["module"] else {}
         with within(*(() if self._op.takes_args else ("params",))):
-            params = op.parse(given, self._files.describe)
+            params = op.parse(given, self._files.describe) | self._shrink
             exclude = [condition for condition in exclude if condition.matches_params(params)]
             grid = [axes for axes in grid if not any(condition.matches_axes(axes) for condition in exclude)]
             if not grid:

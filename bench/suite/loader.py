@@ -1,5 +1,6 @@
 """Finds suites by file, folder or built-in name, and loads their cases."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ from bench.suite.yaml_document import YamlDocument
 
 MAX_CASES = 100_000  # about seven hours of running
 MAX_PARAMETER_VALUES = 10_000_000  # in the parameters of all points: 100 for each of MAX_CASES
+OVERRIDES = dict.fromkeys((*AXES, "shrink"))  # what a command may set for all its cases
 SUFFIXES = (".yaml", ".yml")
 
 Adapter = Callable[[Benchmark, ReferencedFiles], Iterator[Benchmark]]
@@ -119,8 +121,22 @@ def _cases(
 
 def axis_overrides(axes: Mapping[str, Any]) -> Json:
     with reraising(Invalid, BenchError):
-        given = parsers.keys(axes, AXES, "axis")
-        return {name: parse_axis(name, value) for name, value in given.items() if value is not None}
+        given = {
+            name: value for name, value in parsers.keys(axes, OVERRIDES, "axis").items() if value is not None
+        }
+        return {
+            name: _limit(value) if name == "shrink" else parse_axis(name, value)
+            for name, value in given.items()
+        }
+
+
+def _limit(value: Any) -> list[int]:
+    """The elements that `--shrink` allows a tensor, in a list as the values of an axis are."""
+    (text,) = map(str, value[-1:] if isinstance(value, list) and value else [value])
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?(?:e\d\d?)?)([kmg]?)", text.strip().lower())
+    if not found or (limit := round(float(found[1]) * {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[found[2]])) < 1:
+        raise Invalid(f"--shrink takes a number of elements, such as 1000000, 1e6 or 1M, not {text!r}")
+    return [limit]
 
 
 def _distinct_files(suites: Iterable[Locations]) -> list[Path]:

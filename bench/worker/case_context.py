@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter_ns
 
-from bench import wording
 from bench.catalog.backends import backend_of
-from bench.catalog.memory_cost import memory_needed
+from bench.catalog.memory_cost import memory_needed, require_memory
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of, unsupported_reason
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
@@ -23,7 +22,7 @@ from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.cpp_extensions import Extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.programs import program_for
-from bench.worker.kernels.programs.problem import problem_inputs
+from bench.worker.kernels.programs.problem import problem_inputs, with_final_sizes
 from bench.worker.kernels.triton_tuning import following_autotuner
 from bench.worker.kernels.user_code import importable, versions
 from bench.worker.kernels.users_builds import USERS_BUILDS
@@ -104,7 +103,12 @@ class CaseContext:
         self.settings.enter_context(importable(case.code))
         self.settings.enter_context(devices.made_current(device))  # if it is one that they have added
         if case.op == "problem" and not devices.unavailable_reason(device):  # only its file knows its inputs
-            self.inputs = problem_inputs(case)
+            self.step("loading its code", may_be_slow="shrink" in case.params)
+            case, shrinking = with_final_sizes(case, self._cache)
+            self.observed = replace(self.observed, notes=tuple(shrinking))
+            self.step("making its inputs", may_be_slow=True)
+            self.inputs = problem_inputs(case, self._cache, self._memory_bytes)
+            self.step("loading its code")
             case = self.case = replace(case, params=case.params | {"args": self.inputs.args})
             self.workload = OPS[case.op].workload(case.params)
         if why := devices.unavailable_reason(device) or (
@@ -112,21 +116,23 @@ class CaseContext:
         ):
             raise CaseFailure("unsupported", why)
         self.check_memory()
-        notes = self._extensions.load(case.code, case.threads)
-        self.program = program_for(case, self.workload, self.step, second_order)
+        self._cache.reserve(memory_needed(case, self.workload))
+        notes = [*self.observed.notes, *self._extensions.load(case.code, case.threads)]
+        self.program = program_for(
+            case, self.workload, self.step, second_order, self._cache, self._memory_bytes
+        )
         self._kernel = self.program.load()
         self.observed = Evidence(device=devices.device_name(device), extensions=versions(case.code))
-        self._references = References(case, self.workload, self.program, self._cache)
-        self._judge = Judge(
-            self.program.origin, self._references.reference, self._references.other_algorithms, case.tolerance
+        self._references = References(
+            case, self.workload, self.program, self._cache, lambda: self.check_memory(in_slices=False)
         )
+        self._judge = Judge(self.program.origin, self._references, case.tolerance)
         self._judge.notes += notes + self.mode.load_ops(self._extensions)
         self.settings.enter_context(following_autotuner(self.step, self._judge.notes))
 
-    def check_memory(self) -> None:
-        if (needed := memory_needed(self.case, self.workload)) > self._memory_bytes:
-            sizes = f"about {wording.memory(needed)}, and {wording.memory(self._memory_bytes)} is free"
-            raise CaseFailure("error", f"too large for this machine's memory: checking it needs {sizes}")
+    def check_memory(self, in_slices: bool = True) -> None:
+        """Until its reference has been tried, a case is taken to be one that can be checked in slices."""
+        require_memory(self.case, memory_needed(self.case, self.workload, in_slices), self._memory_bytes)
 
     def count_cost(self, draw: Draw) -> None:
         """Adds its cost to the evidence, unless that is declared. A reference's zeros would count as work."""
@@ -150,7 +156,7 @@ class CaseContext:
         self.observed = replace(self.observed, prepare_ns=perf_counter_ns() - start)
         if case.pass_ == "backward":
             self.step("the forward call", may_be_slow=not case.code.call)
-            prepared_call = Backward(forward, self.workload, self._references.kinks)
+            prepared_call = Backward(forward, self.workload, self._references.kinks, self._cache)
         if self.mode.spec.replays_graph:
             return GraphTimer(prepared_call, EventClock(self.backend.device))
         return CallTimer(prepared_call, clock_for(self.backend.device), case.cold and not self.on_cuda)

@@ -195,15 +195,18 @@ class VisitHandlers:
                 "its blocks had to be short, so waiting for the device adds to its time"
             )
 
-    def _profile(self) -> None:
-        """Adds the kernels and the peak memory of one call to the evidence."""
+    def _profile(self) -> int:
+        """Adds the kernels and the peak memory of one call to the evidence, and gives its operators."""
         context = self._context
         context.step("a profiled call")
         self._timer.restore()
-        kernels, peak, self._dispatches = profiling.profile(self._timer.call_directly, context.backend.device)
+        kernels, peak, self._dispatches, operators = profiling.profile(
+            self._timer.call_directly, context.backend.device
+        )
         if context.on_cuda and context.has_own_process:  # no later case is timed in it
             self._timer.restore()
             kernels += profiling.cuda_kernels(self._timer.call_directly)
         context.observed = replace(context.observed, kernels=kernels, peak_bytes=peak)
         if note := context.backend.served_by_another(kernels):
             context.judge.notes.append(note)
+        return operators

@@ -15,14 +15,25 @@ from bench.catalog.backends import BACKENDS
 from bench.records import CaseFailure, Tolerance
 from bench.worker.gate.checks import CheckOptions, Checks
 from bench.worker.gate.judge import Judge
-from bench.worker.gate.other_algorithms import Algorithm, cudnn_layers, derived_algorithms
-from bench.worker.gate.reference import Reference
-from bench.worker.inputs.input_values import Draw
+from bench.worker.gate.other_algorithms import cudnn_layers
 from bench.worker.measure import timed_loop
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import Clock
 from bench.worker.placement.backends.switches import asks_for_tf32, cudnn_has_tf32, switched
 from bench.worker.placement.live_call import LiveCall
+
+
+class _JudgeByFirst(Judge):
+    """For a rival whose reference is the first callable."""
+
+    def judge(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super().judge(*args, **kwargs)
+        except CaseFailure as failure:
+            if failure.status != "unchecked":
+                raise
+            reason = f"the first callable, which is the reference, cannot serve: {failure.reason}"
+            raise CaseFailure(failure.status, reason) from failure
 
 
 class GatedCall(LiveCall):
@@ -40,17 +51,10 @@ class GatedCall(LiveCall):
         """Another kernel's call, on copies of the tensors. It is judged by this call's references."""
         rival, origin = copy.copy(self), self.origin if kernel is self.kernel else "suite"
 
-        def reference(draw: Draw) -> Reference:
-            try:
-                return self.reference(draw)
-            except CaseFailure as failure:
-                if origin == self.origin:
-                    raise
-                reason = f"the first callable, which is the reference, cannot serve: {failure.reason}"
-                raise CaseFailure(failure.status, reason) from failure
-
         rival.take_copies(kernel)
-        rival.judge = Judge(origin, reference, self._other_algorithms, self.tolerance)
+        rival.judge = (Judge if origin == self.origin else _JudgeByFirst)(
+            origin, self.references, self.tolerance
+        )
         rival.judge.notes += self.judge.notes
         return rival
 
@@ -72,31 +76,35 @@ class GatedCall(LiveCall):
     def run(self, time: Callable[[], Any]) -> None:
         """`time` makes the timed calls, and returns the last one's output. Raises CaseFailure."""
         with self.settings():
-            outputs = self.reference(self.draw).outputs.values()
-            size = sum(
-                each.value.numel() * getattr(torch, each.dtype or "uint8").itemsize for each in outputs
-            )
-            timer, checks = self.timer_and_checks(size)
+            timer, checks = self.timer_and_checks(self._output_bytes())
             try:
                 checks.before_timing()
                 self.written = timer.changed
                 timer.last_output = time()
-                # The other tool's loop is not known, so blocks of our own show what repeated calls do.
-                checks.after_timing(
-                    profile=lambda: timer.block(1 if self.written else timer.calibrate(timed_loop.BLOCK_NS))
-                )
+
+                def repeat() -> None:
+                    """The other tool's loop is unknown, so blocks of our own show what repeated calls do."""
+                    timer.block(1 if self.written else timer.calibrate(timed_loop.BLOCK_NS))
+
+                checks.after_timing(profile=repeat)
                 if self.devices:
                     cost = wording.duration(timer.clock.overhead_ns)
                     self.judge.notes.append(f"each timed call waits for the device, which takes about {cost}")
             finally:
                 checks.restore_first_values()
 
+    def _output_bytes(self) -> int | None:
+        """On a device, the memory that the first output is likely to get is poisoned by its size."""
+        if not self.devices:
+            return None
+        answers = self.references.on(self.draw)
+        outputs, slicing, sample = answers.first.outputs.values(), answers.slicing, answers.sample
+        size = sum(each.value.numel() * getattr(torch, each.dtype or "uint8").itemsize for each in outputs)
+        return size if slicing is None or sample is None else size // len(sample) * slicing.rows
+
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.origin, self.reference, self._other_algorithms, self.tolerance)
-
-    def _other_algorithms(self, draw: Draw, reference: Reference) -> Iterator[tuple[Algorithm, Reference]]:
-        return derived_algorithms(self.device, self.run_reference, draw, reference)
+        return Judge(self.origin, self.references, self.tolerance)
 
     @property
     def timed(self) -> Callable[..., Any]:

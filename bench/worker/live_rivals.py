@@ -137,13 +137,15 @@ class LiveRival:
         for name in ("_timer", "_checks"):
             vars(self).pop(name, None)
 
-    def _profile(self) -> None:
+    def _profile(self) -> int | None:
         assert self._call
+        operators = None
         if not torch._C._autograd._profiler_enabled():  # the user's own, which cannot be nested
             self._timer.restore()
-            kernels, peak, _ = profiling.profile(self._timer.call_directly, self._call.device)
+            kernels, peak, _, operators = profiling.profile(self._timer.call_directly, self._call.device)
             self._observed |= {"kernels": kernels, "peak_bytes": peak}
         self._observed["counted_flops"], self._observed["counted_bytes"] = self._original.cost
+        return operators
 
     def _evidence(self) -> Evidence:
         if not self._call:

@@ -105,6 +105,21 @@ def test_each_root_has_its_own_kernels_and_bases_reference_judges_both(write_sui
     assert "they differ in kernels.py" in run.manifest.details["differences"][0]
 
 
+def test_a_large_head_gets_bounds_that_base_never_needed_unless_it_changed_the_reference(
+    write_suite, tmp_path
+):
+    source = "def plain(x): return x.tanh() * {}\nother = torch.tanh\ndef edited(x): return x.tanh() * {}\n"
+    source += "def rough(x):\n    y = x.tanh()\n    y[900, 5] *= {}\n    return y\n"
+    large = {"args": [{"shape": [2048, 520], "fill": "uniform"}]}
+    benchmarks = [custom("edited") | large, custom("rough") | large | {"reference": "kernels.py:other"}]
+    suite = write_suite(benchmarks, source.format(1, 1, 1))
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/kernels.py").write_text(source.format(1.01, 1.01, 1.00007))
+    run = compare(suite, head_root=tmp_path / "new", threshold=150, results=tmp_path / "results")
+    assert [result.status for result in run.results] == ["wrong", "ok"], run.results[1].reason
+    assert run.results[1].evidence.bound_used > 0.5
+
+
 def test_cpp_is_built_from_each_root_and_a_wrong_edit_is_broken(write_suite, tmp_path):
     source = """
     #include <ATen/core/Tensor.h>

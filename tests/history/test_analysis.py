@@ -221,6 +221,16 @@ def test_memory_and_accuracy_have_steps_too_but_not_where_they_are_negligible(tm
     assert told(tmp_path, "others", "name", "direction", "ratio") == expected
 
 
+def test_a_new_scale_for_accuracy_raises_no_alert_and_has_steps_of_its_own(tmp_path):
+    def results(night):
+        if night < 12:
+            return [evidenced(timed(night), bound_used=0.02)]
+        return [evidenced(timed(night), bound_used=0.1 if night < 24 else 0.4, bound_scale="floor")]
+
+    write(tmp_path, range(36), results)
+    assert told(tmp_path, "others", "direction", "ratio") == [("less accurate", pytest.approx(4, rel=1e-5))]
+
+
 def test_damaged_and_unfinished_runs_are_named_and_the_rest_is_read(tmp_path):
     runs = write(tmp_path, range(24), lambda n: [timed(n, steps=STEP)])
     (tmp_path / runs[3].id / "results.parquet").write_text("")

@@ -150,6 +150,24 @@ def test_the_simulation_has_the_functions_and_arguments_of_torchs_own_stubs():
     assert {name: len(args) for name, args in faked.items()} == {name: len(real[name]) for name in faked}
 
 
+def test_large_float64_products_of_a_reference_run_on_the_gpu_unless_the_case_is_in_float64():
+    script = f"""
+    import runpy, torch
+    from bench.worker.gate import spare_hardware
+    from bench.worker.gate.error_bounds import Precision
+    from bench.worker.gate.reference_products import product
+    left, right = torch.randn(2, 400, 400, dtype=torch.float64)
+    expected, gpu = left @ right, runpy.run_path({str(FAKE)!r})["Gpu"]
+    with spare_hardware.checking("cuda", may_use_cores=False):
+        with spare_hardware.withheld():
+            product(left, right, Precision(torch.float64))
+        assert gpu.peak == 0
+        value = product(left, right, Precision(torch.float32)).value
+    assert gpu.peak and value.is_cpu and value.allclose(expected)
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True)
+
+
 def test_cuda_is_timed_by_events_and_its_kernels_and_memory_are_recorded(on_gpu):
     result = on_gpu("double", cache="cold")
     # One call at a time, after a flush: the host's clock would add the wait for the device.

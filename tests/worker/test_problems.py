@@ -168,3 +168,42 @@ def test_a_solution_has_the_problems_names_and_cannot_change_them(measure, write
         "- {name: a, op: problem, problem: p.py, params: {rows: 5}, solution: [leaning.py, meddling.py]}"
     )
     assert [result.status for result in results] == ["ok", "ok", "wrong"], results[1].reason
+
+
+VAST = """
+import torch
+class Model(torch.nn.Module):
+    def __init__(self, features, hidden, groups):
+        super().__init__()
+        self.linear, self.norm = torch.nn.Linear(features, hidden), torch.nn.GroupNorm(groups, hidden)
+    def forward(self, x):
+        return self.norm(self.linear(x)).softmax(dim)
+batch_size, dim = 2**20, 1
+input_shape = (2**20,)
+features = 1024 * 1024
+hidden, groups = 3 * 2**12, 3 * 2**9
+def get_inputs(): return [torch.rand(batch_size, *input_shape)]
+def get_init_inputs(): return [features, hidden, groups]
+"""
+
+
+def test_a_problem_that_is_too_large_names_shrink_which_makes_it_run(write, write_suite, worker):
+    write({"vast.py": VAST, "fixed.py": PROBLEM.replace("rows, width = 4, 6", "rows, width = int(9000), 6")})
+    suite = write_suite([{"name": n, "op": "problem", "problem": f"{n}.py"} for n in ("vast", "fixed")])
+    whole, shrunk = load_cases([suite]), load_cases([suite], axes={"shrink": "1e4"})
+    refused = check_case(worker, whole[0], thorough=False)
+    assert refused.status == "error" and refused.reason.endswith("--shrink N makes a problem smaller")
+    vast, fixed = (check_case(worker, case, thorough=False) for case in shrunk)
+    assert (vast.status, fixed.status) == ("ok", "ok"), vast.reason
+    assert vast.case.id != whole[0].id and vast.case.label == "shrink=10000"
+    assert vast.evidence.notes[0] == (
+        "--shrink changed batch_size from 1048576 to 64, input_shape from (1048576,) to (64,), "
+        "features from 1048576 to 64, hidden from 12288 to 96, groups from 1536 to 96"
+    )
+    assert "a tensor still has 54,000 elements" in fixed.evidence.notes[0]
+
+
+@pytest.mark.parametrize("typed", ["0", "-5", "many", "1e999", ""])
+def test_shrink_takes_only_a_number_of_elements(typed):
+    with pytest.raises(BenchError, match="--shrink takes a number of elements"):
+        load_cases([problems.SUITE], axes={"shrink": typed})

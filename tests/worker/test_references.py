@@ -189,7 +189,7 @@ def test_a_check_on_other_values_is_noted(custom):
     ("body", "spec", "dtype"),
     [
         ("x - x.mean(-1, True)", {"offset": 300}, "bfloat16"),
-        ("x * 2, x.var(-1)", {"offset": 1e6}, "float32"),
+        ("x * 2, (x - x.mean(-1, True)).square().mean(-1)", {"offset": 1e6}, "float32"),
         ("F.layer_norm(x, [48])", {"offset": 1e7}, "float32"),
     ],
 )

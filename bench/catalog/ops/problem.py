@@ -27,7 +27,8 @@ class _OpWithSizes(Op):
         return {"sizes": dict(sorted(given.items()))}
 
     def label(self, params: Json) -> str:
-        return " ".join(f"{name}={json.dumps(value)}" for name, value in params["sizes"].items())
+        shown = params["sizes"] | ({"shrink": params["shrink"]} if "shrink" in params else {})
+        return " ".join(f"{name}={json.dumps(value)}" for name, value in shown.items())
 
 
 def _workload(params: Json) -> Workload:
@@ -46,4 +47,5 @@ _LIMITS = (
     ),
 )
 
-OPS = (_OpWithSizes("problem", {"sizes": Param(dict, None, {})}, _workload, limits=_LIMITS),)
+_PARAMS = {"sizes": Param(dict, None, {}), "shrink": Param(int, None, None)}  # the latter only from --shrink
+OPS = (_OpWithSizes("problem", _PARAMS, _workload, limits=_LIMITS),)

@@ -26,7 +26,7 @@ class Accuracy:
         signal = noise = overlap = max_error = max_ulps = 0.0
         for part, exact in zip(parts.reshape(-1).split(CHUNK), value.reshape(-1).split(CHUNK), strict=True):
             exact = exact.double()
-            error = part.double() - exact
+            error = part.to(torch.float64, copy=True).sub_(exact)
             if not math.isfinite(squares := float(error.dot(error))):
                 exact, error = exact[error.isfinite()], error[error.isfinite()]
                 squares = float(error.dot(error))
@@ -41,6 +41,11 @@ class Accuracy:
                 )
                 max_ulps = max(max_ulps, ulps)
         return Accuracy(signal, noise, overlap, max_error, max_ulps)
+
+    def __add__(self, other: "Accuracy") -> "Accuracy":
+        """Of the elements of both."""
+        sums = self.signal + other.signal, self.noise + other.noise, self.overlap + other.overlap
+        return Accuracy(*sums, max(self.max_error, other.max_error), max(self.max_ulps, other.max_ulps))
 
     @property
     def sqnr_db(self) -> float:

@@ -9,19 +9,21 @@ from typing import Any, Protocol
 import torch
 
 from bench.records import CaseFailure
-from bench.worker.gate import vacuity
+from bench.worker.gate import spare_hardware, vacuity
 from bench.worker.gate.derived.derivation import generator_state
-from bench.worker.gate.judge import Judge, holds
+from bench.worker.gate.judge import LATE_WORK, Judge
 from bench.worker.gate.memory_poisoning import blocks_of, poisoned
 from bench.worker.gate.observed_output import Observation, snapshot, tensors_in
-from bench.worker.gate.reference import Mismatch, Reference
+from bench.worker.gate.reference import Mismatch
 from bench.worker.gate.skipped_work import SkipCheck
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
+from bench.worker.placement.buffers import holds
 
 QUICK_CALL_NS = 5_000_000  # a kernel as quick as this is also checked while its values alternate
+CHEAP_CALL_NS = 50_000_000  # and one as quick as this, once more on its first values
 ALTERNATIONS = (1, 2, 4, 7) * 2  # calls in a row between the changes, to meet a short cycle at each phase
 
 
@@ -55,7 +57,11 @@ class Checks:
         self.unchecked: str | None = None  # why the case has no reference, where that is allowed
         self._is_random = checksum is None  # until its first call shows otherwise
         self._generator_state = 0  # after the last call that was checked
+        self._call_ns = 0  # of the same call
         self._output_shape: tuple[int, ...] = ()  # of the first output
+        self._is_first_visit = checksum is None
+        self._allows_unchecked = False
+        self._can_fail_in_full = False  # whether its checks are known to be able to fail at their widest
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
         # The memory that the next output is likely to take. Until one is seen, an input's size is a guess.
         known = options.output_bytes
@@ -70,13 +76,14 @@ class Checks:
         """Checks the first call, and learns which inputs it writes to."""
         seed_kernels(0)
         state = generator_state()
+        self._allows_unchecked = allow_unchecked
         try:
             seen = self._checked_call("its first call")
             self._is_random = self._generator_state != state
             self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
-            reference = self._check(seen)
-            self._timer.changed = [name for name in self._call.inputs if name in reference.inputs]
-            self._require_able_to_fail(reference)
+            self._check(seen)
+            del seen  # a large output's memory is needed for the next
+            self._require_able_to_fail()
         except CaseFailure as failure:
             if failure.status != "unchecked" or not allow_unchecked:
                 raise
@@ -86,23 +93,33 @@ class Checks:
         else:
             self._judge.note_tolerance()
 
-    def after_timing(self, first_visit: bool = True, profile: Callable[[], object] | None = None) -> None:
-        """Checks the last timed call. In a first visit, runs `profile` and then checks new values too."""
+    def after_timing(self, first_visit: bool = True, profile: Callable[[], int | None] | None = None) -> None:
+        """Checks the last timed call. In a first visit, runs `profile` and then checks new values too.
+
+        If `profile` makes one call, it may give the number of operators that this ran.
+        """
         if (threads := torch.get_num_threads()) != self._options.threads:
             change = f"from {self._options.threads} to {threads}"
             raise CaseFailure("wrong", f"the call changed the number of threads {change}")
         if self.unchecked is None:
             self._check_last_timed_call()
         self._timer.last_output = None
-        if first_visit and profile:
-            profile()
+        profiled = profile() if first_visit and profile else None
         if first_visit and self.unchecked is None:
             with _when("on new values after the timing"):
                 if self._options.users_code:
-                    self._check_that_timed_calls_work()
+                    self._check_that_timed_calls_work(profiled)
                 else:
                     self._load(self._draw(1))
                     self._check(self._checked_call("a call on new values"))
+            if self._judge.has_derived and not self._can_fail_in_full:  # only new values needed a full bound
+                self.restore_first_values()
+                try:
+                    self._require_able_to_fail()
+                except CaseFailure as failure:
+                    if failure.status != "unchecked" or not self._allows_unchecked:
+                        raise
+                    self.unchecked = failure.reason
 
     def restore_first_values(self) -> None:
         if self._call.draw.key != (first := self._draw(0)).key:
@@ -123,15 +140,19 @@ class Checks:
             with _when(f"in call {number + 2}"):
                 self._check_unless_same(self._checked_call("a repeated call"))
 
-    def _require_able_to_fail(self, reference: Reference) -> None:
+    def _require_able_to_fail(self) -> None:
         """Raises `unchecked` if a plainly wrong answer would pass, on other values too."""
-        search = vacuity.Search(reference, self._call.draw.values, self._judge.tolerance)
+        self._can_fail_in_full = self._judge.has_derived
+        with self._checking():
+            reference = self._judge.reference(self._call.draw)
+            self._timer.changed = [name for name in self._call.inputs if name in reference.inputs]
+            search = vacuity.Search(reference, self._call.draw.values, self._judge.tolerance)
         while self._call.renewable and (attempt := search.next_values()):
             try:
                 self._announce_change(self._call.renewable[1:])
                 self._load(self._options.draw(attempt.number, self._call.renewable, attempt.kind))
-                self._options.step("the check", True)
-                other = self._judge.reference(self._call.draw)
+                with self._checking():
+                    other = self._judge.reference(self._call.draw)
                 if not (names := search.made_checkable(attempt, other)):
                     continue
                 seen = self._checked_call(f"a call on {attempt.words}")
@@ -158,7 +179,7 @@ class Checks:
                 seen = self._call.observe(self._timer.last_output)
             self._check_unless_same(seen)
 
-    def _check_that_timed_calls_work(self) -> None:
+    def _check_that_timed_calls_work(self, profiled: int | None) -> None:
         """A time counts only if the kernel does the same work on values that it has not seen."""
         first, second = self._draw(0), self._draw(1)
         varied = [name for name in self._call.renewable if not holds(first.values[name], second.values[name])]
@@ -166,22 +187,24 @@ class Checks:
         main = _main_input({name: first.values[name] for name in varied}, self._output_shape)
 
         def load_input(number: int) -> None:
-            new = self._draw(number)
+            new = self._options.draw(number, [main] if main else self._call.renewable)
             values = first.values | {name: new.values[name] for name in new.values.keys() & {main}}
             self._load(replace(new, values=values, key={**new.key, "only": main}))
 
         is_single_threaded = self._options.threads == 1 and self._options.device == "cpu"
         skip_check = SkipCheck(self._timer, load_input, itertools.count(3), is_single_threaded)
         self._options.step("a profiled call", self._options.compiles)
-        in_timed_calls = skip_check.repeated_operators()
+        in_timed_calls = skip_check.repeated_operators(profiled)
         weights = [name for name in varied if name != main and name in self._call.inputs]
-        on_new_values = self._check_new_values(second, weights)
+        on_new_values, on_new_input_ns = self._check_new_values(first, second, main, weights)
 
-        self._announce_change(self._versioned)
-        load_input(2)
-        on_new_input_ns = self._timer.once()[0]
-        self._load(first)  # only the input changes here, and nothing tells the kernel so
-        self._check_unless_same(self._checked_call("a call on the first values again"))
+        # That call was watched, which may have slowed it.
+        if on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns):
+            self._announce_change(self._versioned)
+            load_input(2)
+            on_new_input_ns = self._timer.once()[0]
+            self._load(first)  # only the input changes here, and nothing tells the kernel so
+            self._check_unless_same(self._checked_call("a call on the first values again"))
         for calls, draw in zip(ALTERNATIONS, itertools.cycle((second, first)), strict=False):
             if on_new_input_ns < QUICK_CALL_NS:
                 self._timer.repeat(calls)
@@ -193,22 +216,30 @@ class Checks:
                 skip_check.require_same_operators()
             skip_check.require_timed_speed(on_new_input_ns)
 
-    def _check_new_values(self, draw: Draw, weights: list[str]) -> int:
-        """In the same buffers, so that no address shows the change. Gives the operators that the call ran."""
-        self._load(draw)
-        operators, seen = self._counted_call()
-        try:
+    def _check_new_values(self, first: Draw, second: Draw, main: str, weights: list[str]) -> tuple[int, int]:
+        """In the same buffers, so that no address shows the change. Gives the call's operators and time."""
+
+        def check() -> int:
+            if weights:  # they change first, so that only the input shows the kernel that it has work to do
+                self._announce_change(self._versioned)
+                values = second.values | {main: first.values[main]}
+                self._load(replace(second, values=values, key={**second.key, "but": main}))
+                self._options.step("a call on new values", self._options.compiles)
+                self._timer.once()
+            self._load(second)
+            operators, seen = self._counted_call()
             self._check(seen)
+            return operators
+
+        try:
+            return check(), self._call_ns
         except Mismatch:
             if not weights:
                 raise
-            self._versioned = weights
-            self._announce_change(self._versioned)
-            self._load(draw)
-            operators, seen = self._counted_call()
-            self._check(seen)
-            self._judge.notes.append("it keeps work on its weights between calls, which its time leaves out")
-        return operators
+        self._versioned = weights
+        operators = check()
+        self._judge.notes.append("it keeps work on its weights between calls, which its time leaves out")
+        return operators, self._call_ns
 
     def _announce_change(self, weights: list[str]) -> None:
         """Raises the weights' version counters, as an optimiser's step would."""
@@ -234,7 +265,7 @@ class Checks:
         return counts[0], seen
 
     def _call_once(self) -> tuple[Any, list[bytes]]:
-        output = self._timer.repeat(1, restore=False)[1]
+        self._call_ns, output = self._timer.repeat(1, restore=False)
         return output, snapshot(output) if self._options.users_code else []
 
     def _checked_call(self, step: str, call: Callable[[], Any] | None = None) -> Observation:
@@ -249,37 +280,33 @@ class Checks:
         seen = self._call.observe(output)
         self._likely_blocks = blocks_of(tensors_in(output).values())
         if at_return and snapshot(output) != at_return:
-            raise Mismatch(
-                "the output changed after the call had returned: its work is left to another thread"
-            )
+            raise Mismatch(LATE_WORK)
         return seen
 
     def _check_unless_same(self, seen: Observation) -> None:
-        if seen.checksum() != self._passed.get(self._call.draw.number):
+        if seen.checksum != self._passed.get(self._call.draw.number):
             self._check(seen)
 
-    def _check(self, seen: Observation, only: Collection[str] | None = None) -> Reference:
-        self._options.step("the check", True)
-        draw = self._call.draw
-        # On one thread: an idle pool would spin beside the next block, and sums stay repeatable.
-        torch.set_num_threads(1)
+    def _check(self, seen: Observation, only: Collection[str] | None = None) -> None:
+        draw, checksum = self._call.draw, seen.checksum
         try:
-            with self._options.locate_failure(draw.values):
-                reference = self._judge.judge(seen, self._call.inputs, draw, only)
+            with self._checking(), self._options.locate_failure(draw.values):
+                self._judge.judge(seen, self._call.inputs, draw, only)
         except Mismatch:
             self._require_same_random_numbers(draw)
             raise
-        finally:
-            torch.set_num_threads(self._options.threads)
-        if only is None and (self._options.users_code or not draw.number):
-            self._passed[draw.number] = seen.checksum()
-        return reference
+        if only is None:
+            self._passed[draw.number] = checksum
+
+    def _checking(self) -> AbstractContextManager[None]:
+        self._options.step("the check", True)
+        return spare_hardware.checking(self._options.device, may_use_cores=self._is_first_visit)
 
     def _require_same_random_numbers(self, draw: Draw) -> None:
         """A random kernel that draws its numbers in another way than the reference is not thereby wrong."""
-        if self._judge.reference(draw).generator_state in (None, self._generator_state):
+        if self._judge.generator_state(draw) in (None, self._generator_state):
             return
-        if len({self._call.observe(self._timer.once()[1]).checksum() for _ in range(2)}) > 1:
+        if len({self._call.observe(self._timer.once()[1]).checksum for _ in range(2)}) > 1:
             self._judge.forget_figures()
             reason = "the kernel draws other random numbers than the reference does from the same seed"
             raise CaseFailure("unchecked", reason)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from bench import wording
+from bench.worker.gate.reference import is_float8
 
 NEARLY = 0.1  # a relation holds if it leaves under this share of the error
 MAX_SHIFT = 8  # places along an axis that are tried
@@ -16,13 +17,17 @@ MIN_REPEATS = 3  # of a stride, before it counts as a pattern
 FILLED = 0.5  # of a region's elements must be wrong: the rest may be right by chance
 
 
-def diagnose(got: Tensor, value: Tensor, wrong: Tensor) -> list[str]:
-    """Clauses for a refusal. `wrong` marks the elements that are beyond their bounds."""
-    return [clause for clause in (_place(wrong), _relation(got.double(), value.double(), wrong)) if clause]
+def diagnose(got: Tensor, value: Tensor, wrong: Tensor, in_whole: Tensor | None = None) -> list[str]:
+    """Clauses for a refusal. `wrong` marks the elements that are beyond their bounds.
+
+    If these are some rows of a result, `in_whole` marks them in all of it.
+    """
+    place = _place(wrong if in_whole is None else in_whole)
+    return [clause for clause in (place, relation(got, value, wrong)) if clause]
 
 
 def _place(wrong: Tensor) -> str | None:
-    count = int(wrong.sum())
+    count = int(wrong.count_nonzero())
     if count == 1:
         return None
     if count >= 0.9 * wrong.numel():
@@ -87,14 +92,17 @@ def _ordinal(number: int) -> str:
     return f"{number}{endings.get(number % 10, 'th')}"
 
 
-def _relation(got: Tensor, value: Tensor, wrong: Tensor) -> str | None:
-    bad = got[wrong]
+def relation(got: Tensor, value: Tensor, wrong: Tensor) -> str | None:
+    bad = got[wrong] if not is_float8(got.dtype) else got.float()[wrong]
     if len(bad) > 1 and (bad.isnan().all() or not bad.any()):
         hint = ", as in memory that was never written" if value[wrong].isfinite().all() else ""
         return f"they are all NaN{hint}" if bad.any() else "they are all 0"
     while got.numel() > SAMPLE and got.dim() > 2:
         got, value, wrong = got[0], value[0], wrong[0]
-    got, value = got.nan_to_num(0, 0, 0), value.nan_to_num(0, 0, 0)
+    if got.numel() > SAMPLE:  # a corner, which a transposition leaves in its place
+        corner = (slice(math.isqrt(SAMPLE)),) * 2 if got.dim() == 2 else (slice(SAMPLE),)
+        got, value, wrong = got[corner], value[corner], wrong[corner]
+    got, value = got.double().nan_to_num(0, 0, 0), value.double().nan_to_num(0, 0, 0)
     if wrong.sum() < 4 or not (error := float((got - value)[wrong].norm())):
         return None
     subject = "the result is" if wrong.sum() >= FILLED * wrong.numel() else "there the result is"

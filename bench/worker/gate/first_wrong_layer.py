@@ -16,14 +16,16 @@ from torch.utils._pytree import tree_map_only
 from bench.catalog.backends import backend_named
 from bench.catalog.ops.model import ROOT
 from bench.records import Case
-from bench.worker.gate.compare import compare
 from bench.worker.gate.derived.derivation import product_dtype
+from bench.worker.gate.judge import Judge
 from bench.worker.gate.observed_output import observe
 from bench.worker.gate.reference import Mismatch
-from bench.worker.inputs.input_values import Tensors
+from bench.worker.gate.shared_references import SharedReferences
+from bench.worker.inputs.disk_cache import Cache
+from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.models.conversion import converted
-from bench.worker.kernels.models.module_call import ModuleCall, hookable
+from bench.worker.kernels.models.module_call import ModuleCall, hookable, module_solver
 from bench.worker.placement.backends import LAYOUTS
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import ModeInput
@@ -80,14 +82,15 @@ def _is_wrong(part: ModuleCall, case: Case) -> bool:
         return [convert(tensor.to(backend.device, copy=True)) for tensor in part.tensors.values()]
 
     try:
-        reference = part.reference(dtype, product_dtype(backend))
-        reference = reference.with_tolerance(case.tolerance) if case.tolerance else reference
+        solver = module_solver(lambda: part.module, part.run, dtype, lambda values: product_dtype(backend))
+        references = SharedReferences(solver, Cache(None), None)
+        judge = Judge("self", references, case.tolerance)
         model = converted(part.module, backend, dtype)
         module = build_module(part.call, model, list(part.tensors), {"kernel": model})
         prepared = mode.prepare(ModeInput(module, tuple(placed()), lambda loaded: None, notes=[]))
         mode.warm_up(lambda: prepared(*placed()))
         for _, kernel in mode.stages(prepared, whole_model=True):
-            compare(observe(kernel(*placed())), reference)
+            judge.judge(observe(kernel(*placed())), {}, Draw(part.tensors, {}))
     except Mismatch:
         return True
     except Exception:  # it cannot run apart from its model, which is no evidence against it

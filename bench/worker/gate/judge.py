@@ -1,50 +1,42 @@
-"""Judges one call's outputs, and what it left in its inputs, against the reference."""
+"""Judges a case's calls, and keeps the evidence. A result that has passed once is not compared again."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import astuple, replace
+from functools import cache
+from typing import Any
 
 import torch
 
 from bench.records import CaseFailure, Evidence, Tolerance
+from bench.worker.gate import spare_hardware
 from bench.worker.gate.accuracy import Accuracy
-from bench.worker.gate.compare import compare_one, paired, require_same_form
 from bench.worker.gate.observed_output import Observation, plain
-from bench.worker.gate.other_algorithms import Algorithm
-from bench.worker.gate.reference import Expected, Mismatch, Reference, is_float8, widened
-from bench.worker.gate.right_answers import differs_in_selection, nearest_right_answers
-from bench.worker.gate.whole_tolerance import compare_whole
-from bench.worker.inputs.input_values import Draw, Tensors
-from bench.worker.placement.buffers import is_sparse
+from bench.worker.gate.reference import Mismatch, Reference
+from bench.worker.gate.shared_references import SharedReferences
+from bench.worker.gate.verdict import Comparison, NeedsWhole
+from bench.worker.inputs.input_values import Draw
+from bench.worker.placement.buffers import holds
 
-_SELECTION = (
-    "which elements {} holds depends on values within rounding of a threshold, so it cannot be compared "
-    "element by element; return a mask or a tensor of a fixed size"
-)
-
-OtherAlgorithms = Callable[[Draw, Reference], Iterable[tuple[Algorithm, Reference]]]
+LATE_WORK = "the output changed after the call had returned: its work is left to another thread"
 
 
 class Judge:
-    def __init__(
-        self,
-        origin: str,
-        reference_for: Callable[[Draw], Reference],
-        other_algorithms: OtherAlgorithms,
-        tolerance: Tolerance | None,
-    ) -> None:
-        self._origin, self._reference_for, self._other_algorithms = origin, reference_for, other_algorithms
-        self.tolerance = tolerance
+    def __init__(self, origin: str, references: SharedReferences, tolerance: Tolerance | None) -> None:
+        self._origin, self._references, self.tolerance = origin, references, tolerance
         self._bound_used: float | None = None
         self._most_used = 0.0  # by a call that passed
         self._accuracy: list[Accuracy] | None = None  # of each result of the first call that was judged
         self._was_used = False
+        self.has_derived = False  # whether some call needed more than the floors
         self.notes: list[str] = []
 
     @property
     def evidence(self) -> Evidence:
         notes = tuple(dict.fromkeys(self.notes))
         evidence = Evidence(self._origin if self._was_used else None, self._bound_used, notes)
+        if self._bound_used is not None and self._references.has_floors and not self.tolerance:
+            evidence = replace(evidence, bound_scale="floor")
         if not self._accuracy:
             return evidence
         worst = min((each.sqnr_db for each in self._accuracy if each.signal), default=math.inf)
@@ -53,8 +45,16 @@ class Judge:
         return replace(evidence, sqnr_db=sqnr_db, max_error=max_error, max_ulps=max_ulps)
 
     def reference(self, draw: Draw) -> Reference:
-        reference = self._reference_for(draw)
-        return reference.with_tolerance(self.tolerance) if self.tolerance else reference
+        """With bounds as wide as any that a call has needed. Of a large case, it may have only some rows."""
+        answers = self._references.on(draw)
+        return self._tolerated(answers.full() if self.has_derived else answers.first)
+
+    def generator_state(self, draw: Draw) -> int | None:
+        """After a reference that draws random numbers."""
+        return self._references.on(draw).first.generator_state
+
+    def whole_reference(self, draw: Draw) -> Reference:
+        return self._tolerated(self._references.reference(draw))
 
     def note_tolerance(self) -> None:
         if self.tolerance:
@@ -72,77 +72,60 @@ class Judge:
         inputs: Mapping[str, torch.Tensor],
         draw: Draw,
         only: Collection[str] | None = None,
-    ) -> Reference:
+    ) -> None:
         """Raises `wrong`, or `unchecked` if no reference can be had. `only` names the results to judge."""
-        reference = self.reference(draw)
-        self._was_used = True
-        self.notes += seen.notes
-        left = {
-            name: plain(tensor, name, [])
-            for name, tensor in inputs.items()
-            if name in reference.inputs or not (only or holds(tensor, draw.values[name]))
-        }
-        try:
-            used = self._compare(seen, left, draw, reference, only)
-        except Mismatch as mismatch:
-            for algorithm, wider in () if self.tolerance else self._other_algorithms(draw, reference):
-                try:
-                    used = self._compare(seen, left, draw, wider, only)
-                except Mismatch:
-                    continue
-                self.notes.append(algorithm.note)
-                break
-            else:
-                if name := differs_in_selection(seen.tensors, reference.outputs):
-                    self.forget_figures()
-                    raise CaseFailure("unchecked", _SELECTION.format(name)) from None
-                self._bound_used = mismatch.bound_used
-                reason = "; ".join(filter(None, (mismatch.reason, reference.advice)))
-                raise Mismatch(reason, mismatch.bound_used) from None
+        references, wants_accuracy = self._references, self._accuracy is None
+        references.note_outputs(sum(tensor.numel() for tensor in seen.tensors.values()))
+        written = [name for name, tensor in inputs.items() if not (only or holds(tensor, draw.values[name]))]
+
+        compare = cache(lambda: self._compare(seen, inputs, written, draw, only))
+        facts = None
+        if not (written or only or references.judges_others):
+            call = [seen.checksum, list(inputs), str(self.tolerance), wants_accuracy, references.solver.own]
+            facts = references.cache.fetch(
+                ["verdict", references.key, draw.key, call], lambda: (compare(), {})
+            )[0]
+        # A verdict with a note may rest on an algorithm that was allowed only in the other case.
+        facts = facts if facts and not facts[2] else compare()
+        used, accuracy, notes, derived = facts
+        self._was_used, self.has_derived = True, self.has_derived or derived
+        self.notes += seen.notes + notes
+        self._accuracy = [Accuracy(*each) for each in accuracy] if wants_accuracy else self._accuracy
         self._bound_used = self._most_used = max(used, self._most_used)
-        return reference
 
     def _compare(
-        self, seen: Observation, left: Tensors, draw: Draw, reference: Reference, only: Collection[str] | None
-    ) -> float:
-        """`left` holds the inputs that the call or the reference changed."""
-        got, expected = paired(seen, reference)
-        labels = {name: name for name in expected}
-        for name in (name for name in left if name in reference.inputs):
-            changed = replace(reference.inputs[name], dtype=None)  # a backend may hold it in a wider type
-            labels[name] = f"after the call, {name}"
-            require_same_form(labels[name], left[name], changed)
-            got[name], expected[name] = left[name], nearest_right_answers(left, {name: changed})[1][name]
-        names = [name for name in expected if only is None or name in only]
-        if self._accuracy is None:
-            # Indices and masks are right or wrong, and have no accuracy unless nothing else is returned.
-            amounts = [name for name in names if expected[name].value.is_floating_point()] or names
-            self._accuracy = [Accuracy.of(got[name], expected[name].value) for name in amounts]
-        used = [self._compare_one(labels[name], got[name], expected[name]) for name in names]
-        for name in (name for name in left if name not in reference.inputs):
-            unchanged = Expected(
-                widened(draw.values[name].to_dense()), torch.zeros((), dtype=torch.float64), None
-            )
-            compare_one(f"the call changed its input: {name}", left[name], unchanged)
-        return max(used, default=0.0)
+        self,
+        seen: Observation,
+        inputs: Mapping[str, torch.Tensor],
+        written: list[str],
+        draw: Draw,
+        only: Collection[str] | None,
+        may_slice: bool = True,
+    ) -> list[Any]:
+        references, checksum = self._references, seen.checksum
+        # A reference may share a buffer with the kernel, unless its trial has shown that it keeps none.
+        if references.has_floors and not (may_slice and references.slicing(draw)):
+            seen = seen.copied()
+        own = references.on(draw, may_slice)
+        names = dict.fromkeys([*written, *(name for name in inputs if name in own.first.inputs)])
+        left = {name: plain(inputs[name], name, []) for name in names}
+        comparison = Comparison(seen, left, draw, own, self.tolerance, only, self._accuracy is None)
+        self._was_used = True
+        spare_hardware.take_idle_cores(references.size(draw))
+        try:
+            score = comparison.run()
+        except NeedsWhole:
+            return self._compare(seen, inputs, written, draw, only, may_slice=False)
+        except Mismatch as mismatch:
+            self.notes += seen.notes
+            self._bound_used, self._accuracy = mismatch.bound_used, self._accuracy or comparison.accuracy
+            raise
+        except CaseFailure:
+            self.forget_figures()
+            raise
+        if seen.present_checksum() != checksum:
+            raise Mismatch(LATE_WORK)
+        return [score.used, list(map(astuple, comparison.accuracy or ())), score.notes, comparison.derived]
 
-    def _compare_one(self, name: str, got: torch.Tensor, expected: Expected) -> float:
-        if self.tolerance and self.tolerance.bounds_whole:
-            return compare_whole(name, got, expected, self.tolerance, self.notes)
-        return compare_one(name, got, expected)
-
-
-def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
-    """Whether a placed tensor still has these values. A sparse one is never made dense to tell."""
-    if tensor.shape != values.shape:
-        return False
-    if not is_sparse(tensor):
-        held, given = tensor.detach().to_dense().cpu(), values.to_dense().to("cpu", tensor.dtype)
-        if is_float8(tensor.dtype):  # which older builds cannot compare
-            held, given = held.float(), given.float()
-        if tensor.is_mkldnn and not torch.equal(held, given):  # the conversion itself may flush subnormals
-            given = given.to_mkldnn().to_dense()
-        return torch.equal(held, given) or bool(((held == given) | (held.isnan() & given.isnan())).all())
-    entries = [each.detach().cpu().to_sparse().coalesce() for each in (tensor, values)]
-    kept = [(each.indices()[:, each.values() != 0], each.values()[each.values() != 0]) for each in entries]
-    return all(map(torch.equal, *kept))
+    def _tolerated(self, reference: Reference) -> Reference:
+        return reference.with_tolerance(self.tolerance) if self.tolerance else reference

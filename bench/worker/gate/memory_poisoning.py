@@ -12,6 +12,7 @@ import torch
 POISON_BYTE = 0xFF  # which makes NaN in every floating type
 M_PERTURB = -6  # glibc's mallopt: fill each new block with the complement of this value's low byte
 ALL_ONES = 0x100  # not zero, so it is on; its complement is 0xFF
+MAX_REUSED_BYTES = 2**25  # on the CPU, a larger block goes back to the system as soon as it is freed
 DEVICE_COPIES = 3  # of each block, since a kernel's temporaries may take the first
 _JUNK_FLAG = "FLAGS_caffe2_cpu_allocator_do_junk_fill"
 
@@ -29,6 +30,8 @@ def poisoned(likely: Iterable[Block]) -> Iterator[None]:
     held = []
     with suppress(RuntimeError):  # the device is full
         for device, size in likely:
+            if device == "cpu" and size > MAX_REUSED_BYTES:
+                continue
             for _ in range(1 if device == "cpu" else DEVICE_COPIES):
                 held.append(torch.empty(size, dtype=torch.uint8, device=device).fill_(POISON_BYTE))
     held.clear()

@@ -4,8 +4,9 @@ import ctypes
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -30,16 +31,24 @@ class Observation:
     may_be_omitted: dict[str, torch.Tensor] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @cached_property
     def checksum(self) -> str:
-        total = zlib.crc32(self.structure.encode())
+        """Of the tensors as they were when it was first asked for."""
+        return self.present_checksum()
+
+    def present_checksum(self) -> str:
+        total = zlib.crc32(f"{self.structure}{sorted(self.absent)}".encode())
         for tensor in self.tensors.values():
             total = zlib.crc32(f"{tensor.dtype}{tensor.shape}".encode(), total)
             total = zlib.crc32(memory_of(tensor), total)
         return f"{total:08x}"
 
+    def copied(self) -> "Observation":
+        return replace(self, tensors={name: tensor.clone() for name, tensor in self.tensors.items()})
 
-def observe(output: Any) -> Observation:
-    """The tensors are copies, so that work which ends after the call has returned is not seen."""
+
+def observe(output: Any, copy: bool = True) -> Observation:
+    """Without `copy`, the tensors may share the output's memory."""
     seen = Observation()
 
     def record(path: str, value: Any) -> None:
@@ -47,7 +56,7 @@ def observe(output: Any) -> Observation:
             seen.numbers.add(path)
             value = torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else torch.complex128)
         tensor = value if isinstance(value, torch.Tensor) else torch.tensor(value)
-        seen.tensors[path] = plain(tensor, path, seen.notes, copy=True)
+        seen.tensors[path] = plain(tensor, path, seen.notes, copy)
 
     seen.structure = _walk(output, "output", record, ())
     return seen
@@ -56,7 +65,7 @@ def observe(output: Any) -> Observation:
 def observe_canonical(output: Any, canonical: Callable[[Any], Any] | None) -> Observation:
     """Observes what the user's function makes of the output, and undoes any write of that function to it."""
     if not canonical:
-        return observe(output)
+        return observe(output, copy=False)
     originals = [(tensor, tensor.detach().clone()) for tensor in tensors_in(output).values()]
     try:
         return observe(canonical(output))

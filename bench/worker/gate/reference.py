@@ -35,12 +35,26 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Floor:
+    """The least that a derived bound can be, which one run of the reference shows."""
+
+    relative: float  # times each element's size
+    of_median: float
+    median: float  # of the sizes that are not zero
+    underflow: float
+
+    def of(self, value: torch.Tensor) -> torch.Tensor:
+        return value.abs().mul_(self.relative).add_(self.of_median * self.median + self.underflow)
+
+
+@dataclass(frozen=True)
 class Expected:
     value: torch.Tensor  # float64, or an exact dtype
     bound: torch.Tensor  # float64; broadcasts to the value
     dtype: str | None  # that the kernel must give; None where any will do
     sums: bool = True  # whether elements are combined, so that another algorithm may compute Inf - Inf
     nan_is_open: bool = False  # whether a NaN value means that there is no right answer, not that it is NaN
+    floor: Floor | None = None  # an error within it is right, whatever `bound` says
     jumps: Jumps | None = None
     size_spread: int = (
         0  # by how many elements rounding may change its size, as it may that of `x[x * s > 1]`
@@ -52,6 +66,11 @@ class Expected:
     # The gradients that depend on how a comparison treats NaN, which differs between honest kernels.
     at_nan: torch.Tensor | None = None
     same_at_each_nan: bool = False  # whether those are all the same function of one element
+
+    @property
+    def allowed(self) -> torch.Tensor:
+        """The error that each element may have."""
+        return self.floor.of(self.value.nan_to_num(0, 0, 0)).maximum(self.bound) if self.floor else self.bound
 
 
 @dataclass(frozen=True)
@@ -83,6 +102,9 @@ class Reference:
         None  # the dtype of a long product in half precision, if a derived reference has one
     )
     advice: str = ""  # to add to a refusal
+    narrowed: str | None = None  # the dtype that some step gave even for float64 operands
+    provisional: bool = False  # whether it has only floors, so that what fails it may still be right
+    has_other_answers: bool = False  # whether jumps, ties or signs may excuse more than rounding does
 
     def changed(self, change: Callable[[Expected], Expected]) -> "Reference":
         outputs, inputs = ({n: change(e) for n, e in group.items()} for group in (self.outputs, self.inputs))
@@ -93,7 +115,7 @@ class Reference:
         if not tolerance.bounds_elements:
             return self
         return self.changed(
-            lambda e: replace(e, bound=tolerance.atol + tolerance.rtol * e.value.double().abs())
+            lambda e: replace(e, bound=tolerance.atol + tolerance.rtol * e.value.double().abs(), floor=None)
         )
 
     def with_open_nan(self) -> "Reference":
@@ -110,7 +132,7 @@ class Reference:
         return reference
 
 
-_RECORDS = {kind.__name__: kind for kind in (Jumps, Choice, Expected, Factor, Factors, Reference)}
+_RECORDS = {kind.__name__: kind for kind in (Jumps, Choice, Floor, Expected, Factor, Factors, Reference)}
 
 
 def _packed(value: Any, tensors: dict[str, torch.Tensor]) -> Any:

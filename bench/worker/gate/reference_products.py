@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.error_bounds import ExactValue, Precision, scattered, split_k_error, summed
+from bench.worker.gate.spare_hardware import on_gpu
 
 CHUNK = 2**18  # elementwise products that are held in memory at a time
 MIN_DENSITY = 1 / 32  # above this a dense product is quicker than a sparse one, and needs little more memory
@@ -18,7 +19,7 @@ def product(left: Tensor, right: Tensor, precision: Precision) -> ExactValue:
     if right.is_sparse:
         return _sparse_product(right.t().coalesce(), left.T, precision).map(lambda t: t.T.contiguous())
     total, terms = exact_product(left, right, precision), torch.tensor(float(left.shape[-1])).double()
-    squares = left.square() @ right.square()
+    squares = _matmul(left.square(), right.square())
     if not precision.split_k:
         return _accumulated(total, squares, terms, precision)
     error = split_k_error(total, squares, left.shape[-1], precision)
@@ -31,7 +32,11 @@ def _accumulated(total: Tensor, squares: Tensor, terms: Tensor, precision: Preci
 
 def exact_product(left: Tensor, right: Tensor, precision: Precision) -> Tensor:
     # A float64 case may itself call the float64 matrix product, so its reference must not.
-    return _elementwise_product(left, right) if precision.dtype == torch.float64 else left @ right
+    return _elementwise_product(left, right) if precision.dtype == torch.float64 else _matmul(left, right)
+
+
+def _matmul(left: Tensor, right: Tensor) -> Tensor:
+    return on_gpu(lambda pair: pair[0] @ pair[1], (left, right))  # type: ignore[no-any-return]
 
 
 def _elementwise_product(left: Tensor, right: Tensor) -> Tensor:

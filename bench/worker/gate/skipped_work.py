@@ -31,11 +31,15 @@ class SkipCheck:
     numbers: Iterator[int]  # of values that the kernel has not seen
     is_single_threaded: bool  # and on the CPU
 
-    def repeated_operators(self) -> float:
+    def repeated_operators(self, in_last_call: int | None = None) -> float:
         """The operators that one call runs, in a row of calls such as the timed loop makes."""
         calls = min(COUNTED_CALLS, max(self.timer.calls_per_block, 1 if self.timer.changed else 2))
+        counted = [in_last_call] if in_last_call and calls == 2 and not self.timer.changed else []
         self.timer.restore()
-        return profiling.count_operators(lambda: self.timer.repeat(calls, restore=False))[0] / calls
+        operators = profiling.count_operators(lambda: self.timer.repeat(calls - len(counted), restore=False))[
+            0
+        ]
+        return (operators + sum(counted)) / calls
 
     def operators_of_one_call(self) -> int:
         self.timer.restore()
@@ -54,9 +58,12 @@ class SkipCheck:
             f"new values, and {on_repeated:.3g} a call when it is called again and again. {_ADVICE}",
         )
 
+    def is_slow(self, call_ns: float) -> bool:
+        return self._is_slower(call_ns, self.timer.fastest_ns)
+
     def require_timed_speed(self, on_new_ns: float) -> None:
         """`on_new_ns` is the time of one call on new values, which is usually enough to tell."""
-        if not self._is_slower(on_new_ns, self.timer.fastest_ns):
+        if not self.is_slow(on_new_ns):
             return
         for _ in range(TIME_TRIES):
             if not (finding := self._compare_times(next(self.numbers))):

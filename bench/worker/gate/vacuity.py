@@ -1,7 +1,7 @@
 """Finds the results whose check would let a plainly wrong answer through."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
@@ -30,22 +30,23 @@ def weakness(expected: Expected) -> Weakness | None:
         return "constant"
     if expected.choice:
         return _weakness_of_choice(expected)
-    bound = expected.bound.expand(expected.value.shape)
-    if jumps := expected.jumps:  # the range on the other side of a jump counts if it joins this one
-        bound = bound.maximum(
-            jumps.radius.where((jumps.centre - expected.value.double()).abs() < jumps.radius, 0)
-        )
     if expected.value.dtype == torch.bool:
-        return (
-            "constant" if expected.value.all() or not expected.value.any() else _weakness(expected, bound, 1)
-        )
-    return _weakness(expected, bound, expected.value.numel() // SAMPLE | 1) and _weakness(expected, bound, 1)
+        return "constant" if expected.value.all() or not expected.value.any() else _weakness(expected, 1)
+    return _weakness(expected, expected.value.numel() // SAMPLE | 1) and _weakness(expected, 1)
 
 
-def _weakness(expected: Expected, bound: Tensor, step: int) -> Weakness | None:
+def _weakness(expected: Expected, step: int) -> Weakness | None:
+    def sample(tensor: Tensor) -> Tensor:
+        return tensor.expand(expected.value.shape).reshape(-1)[::step]
+
+    value = sample(expected.value).double()
+    bound = replace(expected, value=value, bound=sample(expected.bound)).allowed
+    if jumps := expected.jumps:  # the range on the other side of a jump counts if it joins this one
+        radius = sample(jumps.radius)
+        bound = bound.maximum(radius.where((sample(jumps.centre) - value).abs() < radius, 0))
     dtype = getattr(torch, expected.dtype or "float64")
     largest = torch.finfo(dtype).max if dtype.is_floating_point else math.inf
-    size, bound = expected.value.flatten()[::step].double().abs(), bound.flatten()[::step]
+    size = value.abs()
     size = without_masked(size.where(size < largest, 0))
     # float64's rounding is not negligible beside the bound of a float64 case.
     if not (size > bound * (1 / 64 if dtype == torch.float64 else NEGLIGIBLE)).any():
@@ -123,7 +124,7 @@ class Search:
         """Records that the results which the attempt made checkable have passed."""
         for name in (names := self.made_checkable(attempt, reference)):
             own, other = self._expected[name], (reference.outputs | reference.inputs)[name]
-            largest_bound = float(own.bound.nan_to_num(0.0, 0.0).max()) if own.bound.numel() else 0.0
+            largest_bound = float(own.allowed.nan_to_num(0.0, 0.0).max()) if own.value.numel() else 0.0
             usual_size = float(other.value.double().abs().nan_to_num(0.0, 0.0).max())
             if self._weak.pop(name) == "constant" and largest_bound > PLAIN_LOSS * usual_size:
                 self._hidden = f"rounding allows {name} an error of {largest_bound:.3g}"

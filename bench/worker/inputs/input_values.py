@@ -1,6 +1,6 @@
 """A case's input values, on the CPU and in its dtype, before they are placed on a backend."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from bench.records import CaseFailure
 from bench.serialisation import Json
 from bench.worker.inputs import random_values, sparsity_patterns
 from bench.worker.inputs.disk_cache import Cache, Entry
+from bench.worker.inputs.random_values import CHUNK
 from bench.worker.placement.backends.dense import with_strides
 
 Tensors = dict[str, torch.Tensor]
@@ -59,12 +60,12 @@ class Inputs:
         self, name: str, spec: TensorSpec, dtype: torch.dtype, seed: list[object], key: object
     ) -> torch.Tensor:
         def make() -> Entry:
-            values = self._stored_values(spec, dtype, seed)
-            if dtype.is_floating_point and values.numel() and not _fits(values, dtype):
-                raise CaseFailure(
-                    "unsupported", f"the values of {name} do not fit {dtype}".replace("torch.", "")
-                )
-            values = values.to(dtype)
+            values = torch.empty(spec.stored, dtype=dtype)
+            for place, chunk in zip(values.split(CHUNK), self._chunks(spec, dtype, seed), strict=True):
+                if dtype.is_floating_point and chunk.numel() and not _fits(chunk, dtype):
+                    reason = f"the values of {name} do not fit {dtype}".replace("torch.", "")
+                    raise CaseFailure("unsupported", reason)
+                place.copy_(chunk)
             if spec.sprinkle and values.numel():
                 random_values.sprinkle(values, spec.sprinkle)
             if not spec.sparse:
@@ -78,18 +79,19 @@ class Inputs:
             return parts["values"]
         return torch.sparse_coo_tensor(parts["indices"], parts["values"], spec.shape, is_coalesced=True)
 
-    def _stored_values(self, spec: TensorSpec, dtype: torch.dtype, seed: list[object]) -> torch.Tensor:
+    def _chunks(self, spec: TensorSpec, dtype: torch.dtype, seed: list[object]) -> Iterator[torch.Tensor]:
+        """The stored values in a wider type, a few at a time, so that there is no wide copy of them all."""
         source = random_values.generator(*seed)
-        if spec.file:
-            values = self._raw(f"{spec.digest}.values", torch.float64)
-        else:
-            values = random_values.fill(spec, spec.stored, dtype, source)
-        if spec.scale != 1 or spec.offset != 0:
-            values = values if values.is_floating_point() else values.double()
-            values.mul_(spec.scale).add_(spec.offset)
-        if seed[-1] and not spec.random and dtype.is_floating_point:
-            values *= 0.5 + torch.rand((), dtype=torch.float64, generator=source) / 4
-        return values
+        is_rescaled = seed[-1] and not spec.random and dtype.is_floating_point
+        factor = 0.5 + torch.rand((), dtype=torch.float64, generator=source) / 4 if is_rescaled else None
+        raw = self._raw(f"{spec.digest}.values", torch.float64) if spec.file else None
+        for start in range(0, max(spec.stored, 1), CHUNK):
+            count = min(CHUNK, spec.stored - start)
+            values = random_values.fill(spec, count, dtype, source) if raw is None else raw[start:][:count]
+            if spec.scale != 1 or spec.offset != 0:
+                values = values if values.is_floating_point() else values.double()
+                values.mul_(spec.scale).add_(spec.offset)
+            yield values if factor is None else values.mul_(factor)
 
     def _indices(self, spec: TensorSpec, seed: list[object]) -> torch.Tensor:
         if spec.file:
@@ -112,7 +114,7 @@ def _half_predicted(classes: torch.Tensor, logits: torch.Tensor) -> torch.Tensor
 def _fits(values: torch.Tensor, dtype: torch.dtype) -> bool:
     """Asked before the cast, which for some float8 types clips where others overflow."""
     limits = torch.finfo(dtype)
-    return float(values.abs().max()) <= limits.max * (1 + limits.eps / 4)
+    return all(abs(float(end)) <= limits.max * (1 + limits.eps / 4) for end in values.aminmax())
 
 
 def _seed(spec: TensorSpec) -> Json:

@@ -1,8 +1,8 @@
 """The inputs that a problem's `get_inputs` makes, under a seed for each draw."""
 
+import pickle
 import zlib
 from collections.abc import Callable, Collection
-from functools import cache
 from typing import Any
 
 import torch
@@ -13,37 +13,50 @@ from bench.catalog.parsers import KeyPath
 from bench.records import CaseFailure
 from bench.serialisation import Json
 from bench.worker.inputs import random_values
-from bench.worker.inputs.disk_cache import memory_of
+from bench.worker.inputs.disk_cache import Cache, Entry, memory_of
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.placement.constant_inputs import made_uneven
 from bench.worker.placement.scale_invariance import scaled
 
+DRAWS_KEPT = 3  # in the cache: the values that are timed, and those that the gate also tries
+
 
 class ProblemInputs:
-    def __init__(self, get_inputs: Callable[[int], Any], dtype: str) -> None:
-        """`get_inputs` is given the seed. Only tensors in float32 take the case's dtype."""
+    def __init__(self, get_inputs: Callable[[int], Any], dtype: str, cache: Cache, key: Any) -> None:
+        """`get_inputs` is given the seed, and `key` names it. Only float32 tensors take the case's dtype."""
         self._get_inputs, self._dtype = get_inputs, getattr(torch, dtype)
-        self._values = cache(self._drawn)
-        self.args, self._first = self._made(0)  # as a suite would write them, with a spec for each tensor
+        self._cache, self._key = cache, [key, dtype]
+        (args, self._checksums), self._first = self._drawn(0)
+        self.args = pickle.loads(
+            bytes.fromhex(args)
+        )  # as a suite would write them, with a spec for each tensor
 
     def draw(self, number: int = 0, renewed: Collection[str] = (), other: str | None = None) -> Draw:
         """As `Inputs.draw`."""
-        new = {name: self._values(number)[name] for name in renewed}
+        (_, checksums), values = self._drawn(number) if number else ((None, self._checksums), self._first)
+        new, checksums = {name: values[name] for name in renewed}, {name: checksums[name] for name in renewed}
         if other:
             new = {name: random_values.other_values(other, like, name) for name, like in new.items()}
-        values = self._first | new
-        return Draw(values, _checksums(values), number)
+            checksums = _checksums(new)
+        return Draw({**self._first, **new}, self._checksums | checksums, number)
 
-    def _drawn(self, number: int) -> Tensors:
+    def _drawn(self, number: int) -> Entry:
         """Where the seed changes the shapes, or changes nothing, the first values are scaled instead."""
-        if not number:
-            return self._first
-        args, values = self._made(number)
-        if args == self.args and _checksums(values) != _checksums(self._first):
-            return values
-        factor = 0.5 ** (1 / number)
-        floating = made_uneven({name: t for name, t in self._first.items() if t.is_floating_point()})
-        return self._first | {name: scaled(t, factor) for name, t in floating.items()}
+
+        def make() -> Entry:
+            args, values = self._made(number)
+            checksums = _checksums(values)
+            if number and (args != self.args or checksums == self._checksums):
+                floating = made_uneven({name: t for name, t in self._first.items() if t.is_floating_point()})
+                values = {
+                    **self._first,
+                    **{name: scaled(t, 0.5 ** (1 / number)) for name, t in floating.items()},
+                }
+                checksums = _checksums(values)
+            self._cache.reserve(DRAWS_KEPT * sum(tensor.nbytes for tensor in values.values()))
+            return (pickle.dumps(args).hex(), checksums), values  # JSON would lose the tuples
+
+        return self._cache.fetch(["problem's inputs", self._key, number], make)
 
     def _made(self, seed: int) -> tuple[list[Any], Tensors]:
         values: Tensors = {}
@@ -70,7 +83,7 @@ class ProblemInputs:
 
 
 def _checksums(values: Tensors) -> Json:
-    return {name: [zlib.crc32(memory_of(t)), str(t.dtype), t.shape] for name, t in values.items()}
+    return {name: [zlib.crc32(memory_of(t)), str(t.dtype), list(t.shape)] for name, t in values.items()}
 
 
 def _spec(tensor: torch.Tensor) -> Json:

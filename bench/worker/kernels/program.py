@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import torch
 
-from bench.worker.gate.reference import Reference
+from bench.worker.gate.shared_references import Solver
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call
 
@@ -32,8 +32,9 @@ class Program(Protocol):
     def kinks(self, values: Tensors) -> torch.Tensor | None:
         """The elements of the output through which more than one gradient is right."""
 
-    def reference(self, values: Tensors) -> Reference:
-        """The reference for the case's pass. In a backward one, `values` has the incoming gradients too."""
+    @property
+    def solver(self) -> Solver:
+        """For the case's pass, once it is loaded. A backward one is given the incoming gradients too."""
 
 
 def setup_arguments(setup: Callable[..., Any], args: Any) -> tuple[Any, ...]:

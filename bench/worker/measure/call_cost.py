@@ -16,6 +16,7 @@ from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, is_de
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.observed_output import tensors_in
 from bench.worker.gate.reference import in_float64, is_inexact
+from bench.worker.gate.slices import Slicing
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.placement.backends.switches import unfused_attention
 
@@ -191,11 +192,26 @@ class _Counter(Watcher):
         self._sizes[memory] = tensor.untyped_storage().nbytes() // tensor.element_size() * size
 
 
-def count_cost(run: Callable[[Tensors], Any], values: Tensors, differentiated: Sequence[str] = ()) -> Cost:
-    """The cost of `run`, or with `differentiated`, that of the backward pass to those inputs.
+def count_cost(
+    run: Callable[[Tensors], Any],
+    values: Tensors,
+    differentiated: Sequence[str] = (),
+    slicing: Slicing | None = None,
+) -> Cost:
+    """The cost of `run`, or with `differentiated`, that of the backward pass to those inputs."""
+    if not slicing:
+        return _count(run, values, differentiated)
+    # Each further row costs the same.
+    two, three = (
+        _count(run, values | slicing.inputs_at(values, torch.arange(n)), differentiated) for n in (2, 3)
+    )
+    if two == Cost() or three == Cost():
+        return _count(run, values, differentiated)
+    return Cost(*(a and b and a + (b - a) * (slicing.rows - 2) for a, b in zip(two, three, strict=True)))
 
-    A reference that does not take the case's dtypes is run in float64, and its bytes are scaled back.
-    """
+
+def _count(run: Callable[[Tensors], Any], values: Tensors, differentiated: Sequence[str]) -> Cost:
+    """A reference that does not take the case's dtypes is run in float64, and its bytes are scaled back."""
     narrow = max((t.element_size() for t in values.values() if t.is_floating_point()), default=8)
     for convert, widest in (torch.clone, 8), (lambda tensor: in_float64(tensor).clone(), narrow):
         counter = _Counter(widest)

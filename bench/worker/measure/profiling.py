@@ -34,6 +34,7 @@ class CallTrace(NamedTuple):
     kernels: tuple[str, ...]  # in order of first use
     peak_bytes: int | None  # the most that torch held for the call at once, if the device says
     dispatches: int  # calls of operators, without those that other operators made
+    operators: int  # with them, as `count_operators` gives
 
 
 class OperatorTimes(NamedTuple):
@@ -60,7 +61,11 @@ def count_operators(call: Callable[[], Returned]) -> tuple[int, Returned]:
     with _profiler() as profiler:
         result = call()
     assert profiler.kineto_results
-    return sum(bool(_OPERATOR.fullmatch(event.name())) for event in profiler.kineto_results.events()), result
+    return _count(profiler.kineto_results.events()), result
+
+
+def _count(events: Sequence[Any]) -> int:
+    return sum(bool(_OPERATOR.fullmatch(event.name())) for event in events)
 
 
 def profile(call: Callable[[], object], device: str) -> CallTrace:
@@ -83,7 +88,7 @@ def profile(call: Callable[[], object], device: str) -> CallTrace:
         memory = [e for e in events if e.name() == "[memory]"]
         changes = [e.nbytes() for e in memory if (e.device_type() == DeviceType.CPU) == (kind == "cpu")]
         peak = max(accumulate(changes, initial=0)) if changes or kind == "cpu" else None
-    return CallTrace(kernels, peak, _dispatches(events))
+    return CallTrace(kernels, peak, _dispatches(events), _count(events))
 
 
 def operator_times(call: Callable[[], object]) -> OperatorTimes:

@@ -12,6 +12,7 @@ from bench.records import CaseFailure
 from bench.worker.gate.observed_output import Observation, plain, tensors_in
 from bench.worker.gate.reference import is_inexact
 from bench.worker.inputs import random_values
+from bench.worker.inputs.disk_cache import Cache, Entry
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.measure.cold_cache import Variables
 from bench.worker.placement.buffers import is_sparse, refill
@@ -37,9 +38,14 @@ class Backward:
     statement = "kernel(outputs, leaves, seeds, retain_graph=True, allow_unused=True)"
 
     def __init__(
-        self, forward: Forward, workload: Workload, kinks: Callable[[Draw], torch.Tensor | None]
+        self,
+        forward: Forward,
+        workload: Workload,
+        kinks: Callable[[Draw], torch.Tensor | None],
+        cache: Cache | None = None,
     ) -> None:
         self._forward, self._shape, self._kinks = forward, workload.output, kinks
+        self._cache = cache or Cache(None)
         self._wanted = [name for name, operand in workload.operands.items() if operand.differentiable]
         self.kernel: Callable[..., Any] = torch.autograd.grad
         self.renewable = forward.renewable
@@ -76,7 +82,7 @@ class Backward:
                 seen.tensors[label] = torch.zeros(leaf.shape, dtype=leaf.dtype)
                 seen.absent.add(label)
                 continue
-            seen.tensors[label] = plain(gradient, label, seen.notes, copy=True)
+            seen.tensors[label] = plain(gradient, label, seen.notes)
             if is_sparse(gradient) and is_sparse(leaf):
                 # torch.sparse.mm keeps a gradient to its operand's pattern, and `@` does not. Both are right.
                 outside = self._forward.draw.values[name].to_dense() == 0
@@ -107,15 +113,21 @@ class Backward:
 
     def _seed(self, position: int, output: torch.Tensor) -> torch.Tensor:
         draw = self._forward.draw
-        wide = torch.promote_types(output.dtype.to_real(), torch.float32)
-        source = random_values.generator("gradient", position, draw.number, output.shape)
-        parts = [random_values.normal(output.numel(), wide, source) for _ in range(1 + output.is_complex())]
-        seed = (
-            (torch.complex(*parts) if output.is_complex() else parts[0]).view(output.shape).to(output.dtype)
-        )
+
+        def make() -> Entry:
+            wide = torch.promote_types(output.dtype.to_real(), torch.float32)
+            source = random_values.generator("gradient", position, draw.number, output.shape)
+            parts = [
+                random_values.normal(output.numel(), wide, source) for _ in range(1 + output.is_complex())
+            ]
+            values = torch.complex(*parts) if output.is_complex() else parts[0]
+            return None, {"values": values.view(output.shape).to(output.dtype)}
+
+        key = "gradient", position, draw.number, output.shape, str(output.dtype)
+        seed = self._cache.fetch(key, make)[1]["values"]
         # At a tie or a kink several gradients are right, so none is sent back through it.
         kinks = self._kinks(draw)
-        return seed if kinks is None else seed.masked_fill_(kinks, 0)
+        return seed if kinks is None else seed.masked_fill(kinks, 0)
 
 
 def _laid_out_like(output: torch.Tensor, seed: torch.Tensor) -> torch.Tensor:

@@ -1,9 +1,10 @@
-"""Writes new values into the memory that a kernel has already been handed."""
+"""Writes new values into the memory that a kernel has already been handed, and tells what it holds."""
 
 from typing import Any
 
 import torch
 
+from bench.worker.gate.reference import is_float8
 from bench.worker.placement.backends.dense import with_strides
 
 
@@ -22,6 +23,42 @@ def is_sparse(tensor: torch.Tensor) -> bool:
 
 def stored_values(tensor: torch.Tensor) -> torch.Tensor:
     return tensor._values() if tensor.layout == torch.sparse_coo else tensor.detach().values()
+
+
+def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
+    """Whether a placed tensor still has these values. A sparse one is never made dense to tell."""
+    if tensor.shape != values.shape:
+        return False
+    if not is_sparse(tensor):
+        held, given = tensor.detach().to_dense().cpu(), values.to_dense().to("cpu", tensor.dtype)
+        if _have_same_words(held, given):
+            return True
+        if is_float8(tensor.dtype):  # which older builds cannot compare
+            held, given = held.float(), given.float()
+        if tensor.is_mkldnn and not torch.equal(held, given):  # the conversion itself may flush subnormals
+            given = given.to_mkldnn().to_dense()
+        return torch.equal(held, given) or (
+            not torch.equal(given, given) and bool(((held == given) | (held.isnan() & given.isnan())).all())
+        )
+    entries = [each.detach().cpu().to_sparse().coalesce() for each in (tensor, values)]
+    kept = [(each.indices()[:, each.values() != 0], each.values()[each.values() != 0]) for each in entries]
+    return all(map(torch.equal, *kept))
+
+
+def _have_same_words(left: torch.Tensor, right: torch.Tensor) -> bool:
+    """Eight bytes at a time is several times as quick. False also where their memory does not allow that."""
+    if not (left.is_contiguous() and right.is_contiguous()):
+        return False
+    try:
+        return left.view(-1).view(torch.int64).equal(right.view(-1).view(torch.int64))
+    except RuntimeError:
+        return False
+
+
+def fits_in(old: Any, new: torch.Tensor) -> bool:
+    """Whether `refill` would copy these dense values into `old`."""
+    is_dense = isinstance(old, torch.Tensor) and old.layout == new.layout == torch.strided
+    return is_dense and (old.shape, old.dtype) == (new.shape, new.dtype)
 
 
 def refill(old: Any, new: Any) -> Any:

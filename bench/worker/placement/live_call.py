@@ -14,11 +14,14 @@ from torch.utils._pytree import keystr, tree_flatten_with_path, tree_leaves, tre
 
 from bench.errors import BenchError
 from bench.records import CaseFailure
-from bench.worker.gate.derived.derivation import derive
+from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.observed_output import Observation, observe_canonical, plain
-from bench.worker.gate.reference import Reference, is_float8, is_inexact, widened
+from bench.worker.gate.other_algorithms import Algorithm, derived_algorithms
+from bench.worker.gate.reference import Reference, is_float8, is_inexact
+from bench.worker.gate.shared_references import SharedReferences
+from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Tensors
-from bench.worker.inputs.random_values import other_values, seed_kernels
+from bench.worker.inputs.random_values import CHUNK, other_values
 from bench.worker.measure.call_cost import Cost, count_cost
 from bench.worker.measure.cold_cache import Variables
 from bench.worker.placement.buffers import refill
@@ -37,7 +40,7 @@ _REINTERPRETED = "the call writes to memory that {} read as different types, whi
 
 class LiveCall:
     statement = "kernel(*args, **kwargs)"
-    product_dtype: torch.dtype | None = None  # as `derive` takes it
+    product_dtype: torch.dtype | None = None  # as `DerivedSolver.least` gives it
 
     def __init__(
         self,
@@ -69,7 +72,16 @@ class LiveCall:
         self._reinterpreted = [names for names, memory in groups.items() if not memory]
         self._overlapping = [name for names in groups for name in names]
         self._loaded = self._originals = {name: t.detach().clone() for name, t in self.inputs.items()}
-        self._references: dict[str, Reference] = {}  # by the draw's key
+        solver = DerivedSolver(
+            partial(call_on_shared, self.run_reference, self._shared),
+            _whole_numbers,
+            self.origin == "self",
+            lambda values: self.product_dtype,
+            canonical,
+            finish=self._unless_reinterpreted,
+            may_slice=not groups,
+        )
+        self.references = _LiveReferences(solver, self)
         self.devices: dict[str, Callable[[], object]] = {}  # besides the CPU, each with its synchroniser
         self._note_devices(self.inputs)
         self.draw = self._present_values(Draw({}, {"number": 0, "other": None}))
@@ -130,28 +142,19 @@ class LiveCall:
         for wait in self.devices.values():
             wait()
 
-    def reference(self, draw: Draw) -> Reference:
-        if (key := str(draw.key)) not in self._references:
-            constant = [name for name, values in draw.values.items() if _is_whole(values)]
-            own = self.origin == "self"
-            seed_kernels(draw.number)
-            run = partial(call_on_shared, self.run_reference, self._shared)
-            with _without_warnings():
-                found = derive(run, draw.values, constant, own, self.product_dtype, self._canonical)
-            for names in self._reinterpreted:
-                if found.inputs.keys() & names:
-                    raise CaseFailure("unchecked", _REINTERPRETED.format(" and ".join(names)))
-            has_inf = any(widened(values).isinf().any() for values in draw.values.values())
-            self._references[key] = found.with_open_nan() if has_inf else found
-        return self._references[key]
-
     @cached_property
     def cost(self) -> Cost:
         """A sparse call gets none, since its reference's zeros would count as work."""
         if any(tensor.layout != torch.strided for tensor in self.inputs.values()):
             return Cost()
         with _without_warnings():
-            return count_cost(self.run_reference, self.draw.values)
+            return count_cost(self.run_reference, self.draw.values, (), self.references.slicing(self.draw))
+
+    def _unless_reinterpreted(self, reference: Reference) -> Reference:
+        for names in self._reinterpreted:
+            if reference.inputs.keys() & names:
+                raise CaseFailure("unchecked", _REINTERPRETED.format(" and ".join(names)))
+        return reference
 
     def _find_inputs_to_roll(self, values: Tensors) -> set[str]:
         with _without_warnings():
@@ -179,6 +182,26 @@ class LiveCall:
         return form(self._reference)(*args, **kwargs)
 
 
+class _LiveReferences(SharedReferences):
+    def __init__(self, solver: DerivedSolver, call: LiveCall) -> None:
+        super().__init__(solver, Cache(None), None)
+        self._call = call
+        self._has_inf: dict[str, bool] = {}  # by the draw's key
+
+    def other_algorithms(self, draw: Draw, reference: Reference) -> Iterator[tuple[Algorithm, Reference]]:
+        return derived_algorithms(self._call.device, self._call.run_reference, draw, reference)
+
+    @contextmanager
+    def computing(self, draw: Draw) -> Iterator[None]:
+        with super().computing(draw), _without_warnings():
+            yield
+
+    def adjusted(self, reference: Reference, draw: Draw) -> Reference:
+        if (key := str(draw.key)) not in self._has_inf:
+            self._has_inf[key] = any(map(_has_inf, draw.values.values()))
+        return reference.with_open_nan() if self._has_inf[key] else reference
+
+
 @contextmanager
 def _without_warnings() -> Iterator[None]:
     """What torch says of the gate's float64 copies is no news of the user's own call."""
@@ -187,9 +210,22 @@ def _without_warnings() -> Iterator[None]:
         yield
 
 
+def _chunks(values: torch.Tensor) -> Iterator[torch.Tensor]:
+    return (each.float() if is_float8(each.dtype) else each for each in values.reshape(-1).split(CHUNK))
+
+
+def _has_inf(values: torch.Tensor) -> bool:
+    return is_inexact(values) and any(not c.sum().isfinite() and c.isinf().any() for c in _chunks(values))
+
+
 def _is_whole(values: torch.Tensor) -> bool:
-    values = values.float() if is_float8(values.dtype) else values
-    return not values.is_complex() and (not values.is_floating_point() or torch.equal(values, values.round()))
+    if not values.is_floating_point():
+        return not values.is_complex()
+    return all(chunk.equal(chunk.round()) for chunk in _chunks(values))
+
+
+def _whole_numbers(values: Tensors) -> list[str]:
+    return [name for name, tensor in values.items() if _is_whole(tensor)]
 
 
 class _Copies:

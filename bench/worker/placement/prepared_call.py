@@ -10,7 +10,6 @@ from bench.catalog.backends import backend_named
 from bench.catalog.op import Workload
 from bench.catalog.support import held_operands, layout_of
 from bench.records import Case
-from bench.worker.gate.judge import holds
 from bench.worker.gate.observed_output import Observation, observe_canonical
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name, source
@@ -18,7 +17,7 @@ from bench.worker.kernels.program import Program, setup_arguments
 from bench.worker.kernels.user_code import load_function
 from bench.worker.measure.cold_cache import Variables
 from bench.worker.placement.backends import place
-from bench.worker.placement.buffers import refill
+from bench.worker.placement.buffers import fits_in, holds, refill
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import ModeInput
 from bench.worker.placement.module_wrapper import build_module
@@ -73,10 +72,10 @@ class Forward:
 
     def load(self, draw: Draw) -> None:
         self.draw = draw
-        fresh = self.copy()
         if self._setup and self._case.pass_ == "backward":  # the graph runs through `setup`, from new leaves
-            self.variables, self.leaves = fresh, self._placed
+            self.variables, self.leaves = self.copy(), self._placed
             return
+        fresh = self._sources()
         self.variables = {name: refill(old, fresh[name]) for name, old in self.variables.items()}
         self.leaves = {**self.leaves, **self.inputs}
 
@@ -92,7 +91,7 @@ class Forward:
         return {name: fresh[name] for name in self.variables}, leaves
 
     def restore(self, names: list[str], copies: list[Variables]) -> None:
-        fresh = self.copy() if names else {}
+        fresh = self._sources() if names else {}
         for variable in map(self._input_variables.__getitem__, names):
             for copy in copies:
                 copy[variable] = refill(copy[variable], fresh[variable])
@@ -102,6 +101,13 @@ class Forward:
         seen = observe_canonical(output, self.canonical)
         seen.notes += self._notes
         return seen
+
+    def _sources(self) -> Variables:
+        """What to refill the variables from: the draw itself, unless its values have to be converted."""
+        drawn = {variable: self.draw.values[name] for name, variable in self._input_variables.items()}
+        is_plain = drawn.keys() == self.variables.keys() and not (self._setup or self._program.packing)
+        fit = is_plain and all(fits_in(old, drawn[name]) for name, old in self.variables.items())
+        return drawn if fit else self.copy()
 
     def _packed(self, placed: Tensors, skipped: Collection[str] = ()) -> Tensors:
         calls = ((name, call) for name, call in self._program.packing.items() if name not in skipped)

@@ -23,9 +23,14 @@ def describe(error: BaseException) -> str:
     message = " ".join(hide(str(error)[:MAX_READ_LENGTH]).split()).encode(errors="replace").decode()
     if len(message) > MAX_MESSAGE_LENGTH:
         message = f"{message[:MAX_MESSAGE_LENGTH]}..."
-    out_of_memory = isinstance(error, MemoryError) or "can't allocate memory" in message
     cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
-    return f"{'out of memory: ' if out_of_memory else ''}{cause}{_place(error)}"
+    return f"{'out of memory: ' if is_out_of_memory(error) else ''}{cause}{_place(error)}"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On the CPU torch raises a plain RuntimeError, whose words differ on Windows."""
+    signs = "can't allocate memory", "not enough memory", "std::bad_alloc"
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 
 def _place(error: BaseException) -> str:

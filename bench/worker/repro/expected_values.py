@@ -55,7 +55,7 @@ def _listed(reference: Reference) -> list[tuple[Any, ...]]:
 
 def _plain(name: str, expected: Expected) -> tuple[Any, ...]:
     """A name, a value, a bound that spans the right answers, a dtype, and what indices pick from."""
-    value, bound = expected.value, expected.bound
+    value, bound = expected.value, expected.allowed
     if choice := expected.choice:
         key, bound = picked_keys(choice, value)
         return name, key, 2 * bound, expected.dtype, (choice.keys, choice.slots // choice.picks)

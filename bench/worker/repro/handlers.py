@@ -35,7 +35,7 @@ class ReproHandlers:
             context.step("the check", may_be_slow=True)
             renewed = context.inputs.draw(1, watched)
             save_expected(
-                Path(folder), context.judge.reference, first, renewed, watched, list(workload.operands)
+                Path(folder), context.judge.whole_reference, first, renewed, watched, list(workload.operands)
             )
         except Exception as error:
             cause = str(error) if isinstance(error, NotInScript) else describe(error)

@@ -1,8 +1,9 @@
 """Builds the reference of a function: its float64 results, their bounds, and its other right answers."""
 
 import zlib
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from bench.catalog.backends import Backend
 from bench.records import CaseFailure
-from bench.worker.gate.derived import other_answers, probes, smooth_bounds
+from bench.worker.gate.derived import other_answers, probes, smooth_bounds, traces
 from bench.worker.gate.derived.disturbed_runs import Noise
 from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.factorisations import returned_factors
@@ -19,23 +20,26 @@ from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting, 
 from bench.worker.gate.derived.native_run import NativeRun
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, Ran, ReferenceRuns, allowed_share
 from bench.worker.gate.derived.smooth_bounds import Deviations
-from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.error_bounds import OUTPUT_ROUNDINGS, roundoff
-from bench.worker.gate.mask_constants import masked
+from bench.worker.gate.mask_constants import MIN_SIZE, masked, without_masked
 from bench.worker.gate.reference import (
     Choice,
     Expected,
+    Floor,
     Mismatch,
     Reference,
     dtype_name,
+    in_float64,
     is_float8,
     is_inexact,
 )
+from bench.worker.gate.slices import Slicing, Trial, find_slicing
 from bench.worker.inputs import random_values
 from bench.worker.inputs.disk_cache import memory_of
 from bench.worker.inputs.input_values import Tensors
-from bench.worker.process.error_messages import describe
+from bench.worker.process.error_messages import describe, is_out_of_memory
 
+ROUGH_FACTOR = 8  # times the bound from one noisy run: no further runs widen most elements' bounds so much
 _HALF = torch.float16, torch.bfloat16
 _UNREPEATABLE = "the reference gives different answers for the same inputs"
 _FACTOR_ADVICE = "if the kernel's factors may differ in their order or basis, name a `canonical` function"
@@ -51,30 +55,76 @@ def generator_state() -> int:
     return zlib.crc32(memory_of(state))
 
 
-def derive(
-    run: Callable[[Tensors], Any],
-    values: Tensors,
-    constant: Collection[str],
-    own: bool,
-    least: torch.dtype | None = None,
-    canonical: Callable[[Any], Any] | None = None,
-) -> Reference:
-    """`run` computes from tensors by name. `own` says that it is the very kernel that is to be judged.
+@dataclass(frozen=True)
+class DerivedSolver:
+    """Gives the references of a function. Random numbers come from the present state of torch's generator."""
 
-    `least` is a dtype whose precision the kernel is allowed, if that is below its inputs'. Random numbers
-    come from the present state of torch's generator.
-    """
-    with torch.random.fork_rng(devices=[]), uncompiled():
-        return _Derivation(ReferenceRuns(run, values, constant, canonical), own, least).reference()
+    run: Callable[[Tensors], Any]  # computes from tensors by name
+    constant: Callable[[Tensors], Collection[str]]  # names the inputs that get no noise
+    own: bool  # whether it is the very kernel that is to be judged
+    # A dtype whose precision the kernel is allowed on these values, if that is below theirs.
+    least: Callable[[Tensors], torch.dtype | None] = lambda values: None
+    canonical: Callable[[Any], Any] | None = None
+    extra: Tensors = field(default_factory=dict)  # inputs that the kernel does not have
+    finish: Callable[[Reference], Reference] = lambda reference: reference
+    may_slice: bool = True
+
+    def solve(self, values: Tensors) -> "Derivation":
+        return Derivation(self._runs(values), self)
+
+    def slicing(self, values: Tensors) -> Slicing | None:
+        """Its trials must also show that each operator works row by row, and that all rows meet them."""
+
+        def trial(some: Tensors, slicing: Slicing) -> Trial:
+            runs = self._runs(some)
+            inputs = runs.wide | {name: runs.wide[name].clone() for name in slicing.inputs}
+            trace = traces.Trace(inputs[name] for name in slicing.inputs)
+            runs.function = self._sealed
+            ran = runs.call(inputs, trace, copied=())
+            # Which inputs it changes is learnt from a few rows, so it must change each one that it writes to.
+            is_unseen = any(inputs[n]._version and _same(inputs[n], runs.wide[n]) for n in slicing.inputs)
+            if is_unseen or len(ran.outputs) < len(ran.seen.tensors):
+                raise traces.NotByRows
+            return Trial(list(ran.seen.tensors.values()), trace.calls)
+
+        def confirm(values: Tensors, slicing: Slicing, few: Trial, many: Trial) -> Slicing:
+            at, axis = next((at, axis) for at, axis in enumerate(slicing.outputs) if axis is not None)
+            small, large = (each.outputs[at].shape[axis] for each in (few, many))
+            calls = traces.for_all_rows(few.calls, many.calls, (small, large, slicing.rows))
+            blanks = {name: traces.blank_like(values[name]) for name in slicing.inputs}
+            inputs = values | blanks | {name: in_float64(tensor) for name, tensor in self.extra.items()}
+            with traces.DryRun(calls) as dry_run:
+                output = self._sealed(inputs)
+                _ = self.canonical and self.canonical(output)
+            if dry_run.remaining:
+                raise traces.NotByRows
+            in_row, shared = traces.elements_read(few.calls, calls, slicing.rows)
+            return replace(slicing, row_elements=max(in_row, slicing.row_elements), shared_elements=shared)
+
+        return find_slicing(values, trial, confirm) if self.may_slice else None
+
+    def _sealed(self, tensors: Tensors) -> Any:
+        with traces.Sealed(tensors[name] for name in self.extra):
+            return self.run(tensors)
+
+    def _runs(self, values: Tensors) -> ReferenceRuns:
+        return ReferenceRuns(self.run, values | self.extra, self.constant(values), self.canonical)
 
 
-class _Derivation:
-    def __init__(self, runs: ReferenceRuns, own: bool, least: torch.dtype | None) -> None:
-        self._runs = runs
+class Derivation:
+    """Two watched runs give the values and the floors. Each further run is made when it is first needed."""
+
+    def __init__(self, runs: ReferenceRuns, solver: DerivedSolver) -> None:
+        self._runs, self._own, self._finish, least = (
+            runs,
+            solver.own,
+            solver.finish,
+            solver.least(runs.values),
+        )
         state = generator_state()
-        native, self._native_outputs = self._run_natively()
+        native, self._native_dtypes = self._run_natively()
         self._generator_state = after if (after := generator_state()) != state else None
-        floating = [t.dtype.to_real() for t in self._native_outputs.values() if is_inexact(t)]
+        floating = [d.to_real() for d in self._native_dtypes.values() if d.is_floating_point or d.is_complex]
         # A kernel whose results are all in half precision may compute in it.
         allowed = least or (coarsest(floating) if all(dtype in _HALF for dtype in floating) else None)
         given = {name: tensor.dtype.to_real() for name, tensor in runs.values.items() if is_inexact(tensor)}
@@ -85,7 +135,9 @@ class _Derivation:
         self._given = {name: met if is_float8(dtype) else dtype for name, dtype in given.items()}
         runs.dtypes = {name: coarsest((dtype, allowed)) or dtype for name, dtype in self._given.items()}
         self._setting = Setting(native, runs.dtypes, dict(native.factors), uses_native_dtypes=not least)
-        self._exact, self._ran = self._run_exactly(own)
+        self._exact, self._ran = self._run_exactly()
+        if not self._exact.scalars <= native.all_constants:  # it may read the clock, or count its calls
+            self._require_repeatable()
         steps = [dtype.to_real() for dtypes in native.dtypes.values() for dtype in dtypes]
         # Half-precision inputs that are upcast at once keep no more error than float32 would. But a product
         # of them may be taken in their own dtype, as mixed precision does.
@@ -98,9 +150,44 @@ class _Derivation:
         results = runs.results(self._ran)
         self._results = {n: t for n, t in results.items() if n not in runs.wide or n in changed}
 
-    def reference(self) -> Reference:
+    def first(self) -> Reference:
+        # These judge more strictly than a bound does: values go with their indices, and all NaN alike.
+        return (
+            self.full() if self._exact.unordered or self._differentiates_nan else self._finish(self._floors)
+        )
+
+    def on(self, rows: Tensors) -> Reference:
+        runs, floors = self._runs, self._floors
+        inputs = runs.wide | {name: in_float64(tensor).contiguous() for name, tensor in rows.items()}
+        with self._explaining_errors():
+            copied = [name for name, tensor in rows.items() if tensor.dtype == inputs[name].dtype]
+            results = runs.results(runs.call(inputs, Float64Run(self._setting), copied=copied))
+        outputs, changed = (
+            {name: replace(each, value=self._in_range(name, results[name])) for name, each in group.items()}
+            for group in (floors.outputs, floors.inputs)
+        )
+        return self._finish(replace(floors, outputs=outputs, inputs=changed))
+
+    def rough(self) -> Reference:
+        if self._floors.has_other_answers or self._has_hidden_steps:
+            return self.full()
+        self._require_repeatable()
+        expected = self._floors.outputs | self._floors.inputs
+        for name, each in expected.items():
+            if each.floor:
+                bound = self._bound(name, each.value, each.floor, self._first_deviations)
+                expected[name] = replace(each, bound=bound.mul_(ROUGH_FACTOR))
+        return self._finish(replace(self._reference(expected), provisional=True))
+
+    def full(self, like: Reference | None = None) -> Reference:
         runs, exact, results = self._runs, self._exact, self._results
-        expected = {name: self._expected(name) for name in results}
+        self._require_repeatable()
+        given = [*like.outputs.values(), *like.inputs.values()] if like else []
+        floors = self._floors.outputs | self._floors.inputs
+        floors |= {
+            name: replace(floors[name], floor=each.floor) for name, each in zip(floors, given, strict=False)
+        }
+        expected = {name: self._with_bound(name, floors[name]) for name in results}
 
         def update(field: str, found: dict[str, Any]) -> None:
             expected.update({name: replace(expected[name], **{field: each}) for name, each in found.items()})
@@ -114,8 +201,22 @@ class _Derivation:
         signed = {n: t for n, t in results.items() if self._lineage(n).factors and t.is_floating_point()}
         if signed and not runs.canonical:
             update("sign_groups", other_answers.sign_groups(runs, exact, signed))
-        if exact.has_backward and any(tensor.isnan().any() for tensor in runs.wide.values()):
+        if self._differentiates_nan:
             update("at_nan", other_answers.decided_by_nan(runs, exact, results))
+        advice = _FACTOR_ADVICE if signed and not runs.canonical else ""
+        return self._finish(replace(self._reference(expected), advice=advice))
+
+    @cached_property
+    def _floors(self) -> Reference:
+        return replace(
+            self._reference({name: self._with_floor(name) for name in self._results}), provisional=True
+        )
+
+    def _reference(self, expected: dict[str, Expected]) -> Reference:
+        runs, exact, outputs = self._runs, self._exact, self._ran.seen.tensors.values()
+        narrowed = coarsest(
+            (exact.narrowed, *(t.dtype for t in outputs if t.is_floating_point() and not runs.watched))
+        )
         return Reference(
             self._ran.seen.structure,
             {name: each for name, each in expected.items() if name not in runs.wide},
@@ -123,54 +224,67 @@ class _Derivation:
             runs.factors,
             self._generator_state,
             split_k=dtype_name(runs.dtype) if exact.has_long_product and runs.dtype in _HALF else None,
-            advice=_FACTOR_ADVICE if signed and not runs.canonical else "",
+            narrowed=dtype_name(narrowed) if narrowed and narrowed != torch.float64 else None,
+            has_other_answers=bool(
+                exact.steps or exact.factorisations or exact.imported or self._is_unwatched
+            ),
         )
 
-    def _run_natively(self) -> tuple[NativeRun, Tensors]:
-        """A reference need not support the case's dtypes; it then shows nothing."""
+    @cached_property
+    def _differentiates_nan(self) -> bool:
+        return self._exact.has_backward and not all(t.equal(t) for t in self._runs.wide.values())
+
+    def _run_natively(self) -> tuple[NativeRun, dict[str, torch.dtype]]:
+        """With the outputs' dtypes. A reference that does not take the case's dtypes shows nothing."""
         for mode in NativeRun(), None:
             try:
-                outputs = self._runs.call(self._runs.values, mode).seen.tensors
-            except Exception:
+                outputs = self._runs.call(self._runs.values, mode, copied=self._runs.values).seen.tensors
+            except Exception as error:
+                if is_out_of_memory(error):
+                    raise
                 continue
             if mode and mode.random:  # every later run is given these numbers, so none could tell
                 self._runs.call(self._runs.values, again := NativeRun())
                 drawn = ([t for tensors in each.random.values() for t in tensors] for each in (mode, again))
                 if not all(map(_same, *drawn)):
                     raise CaseFailure("unchecked", _UNREPEATABLE)
-            return mode or NativeRun(), outputs
+            return mode or NativeRun(), {name: tensor.dtype for name, tensor in outputs.items()}
         return NativeRun(), {}
 
-    def _run_exactly(self, own: bool) -> tuple[ExactRun, Ran]:
+    def _run_exactly(self) -> tuple[ExactRun, Ran]:
         runs = self._runs
-        try:
+        with self._explaining_errors():
             try:
                 ran = runs.call(runs.wide, exact := ExactRun(self._setting))
-            except CaseFailure:
-                raise
-            except Exception:
+            except Exception as error:
+                if isinstance(error, CaseFailure) or is_out_of_memory(error):
+                    raise
                 runs.watched = False
                 ran = runs.call(runs.wide, exact := ExactRun(self._setting))
-            again = runs.call(runs.wide, Float64Run(self._setting))
+        return exact, ran
+
+    def _require_repeatable(self) -> None:
+        """It takes another run. A kernel that is within the floor of the first needs none."""
+        with self._explaining_errors():
+            again = self._runs.call(self._runs.wide, Float64Run(self._setting))
+        if not all(map(_same, self._ran.seen.tensors.values(), again.seen.tensors.values())):
+            raise CaseFailure("unchecked", _UNREPEATABLE)
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
         except Mismatch:
             raise
         except CaseFailure as failure:
             raise CaseFailure("unchecked", f"no reference: {failure.reason}") from failure
         except Exception as error:
-            if own:
+            if is_out_of_memory(error):
+                raise
+            if self._own:
                 advice = "the call cannot be its own reference, so name a `reference`"
                 raise CaseFailure("unchecked", f"{advice}: on float64 it raised {describe(error)}") from error
             raise CaseFailure("unchecked", f"the reference raised {describe(error)}") from error
-        if not all(map(_same, ran.seen.tensors.values(), again.seen.tensors.values())):
-            raise CaseFailure("unchecked", _UNREPEATABLE)
-        unwidened = (t.dtype for t in ran.seen.tensors.values() if t.is_floating_point() and not runs.watched)
-        narrowed = coarsest((exact.narrowed, *unwidened))
-        if own and narrowed and narrowed != torch.float64:
-            kind = dtype_name(narrowed)
-            raise CaseFailure(
-                "unchecked", f"the call gives {kind} even for float64 inputs, so name a `reference`"
-            )
-        return exact, ran
 
     def _result_dtypes(self) -> dict[str, torch.dtype]:
         """Without a native run, the float64 results stand for the case's dtype."""
@@ -178,7 +292,7 @@ class _Derivation:
         dtype = coarsest(map(self._given.get, real)) or torch.float32
         stand_ins = {torch.float64: dtype, torch.complex128: torch.promote_types(dtype, torch.complex64)}
         dtypes = {name: stand_ins.get(t.dtype, t.dtype) for name, t in self._ran.seen.tensors.items()}
-        return dtypes | {name: t.dtype for name, t in (self._native_outputs | self._runs.values).items()}
+        return dtypes | self._native_dtypes | {name: t.dtype for name, t in self._runs.values.items()}
 
     def _find_returned_factors(self) -> None:
         outputs = dict(self._ran.seen.tensors)
@@ -189,17 +303,22 @@ class _Derivation:
                 for place in found.by_role.values():
                     del outputs[place.name]
 
-    def _lineage(self, name: str) -> Lineage:
+    def _lineage(self, name: str, as_watched: bool = False) -> Lineage:
+        """Steps that are hidden only widen a bound, so a floor need not look for them."""
         tensor = (self._ran.inputs | self._ran.outputs).get(name)
-        if tensor is not None and self._runs.watched and not self._has_hidden_steps:
+        if tensor is not None and not self._is_unwatched and (as_watched or not self._has_hidden_steps):
             return self._exact.lineage(tensor) if tensor.layout == torch.strided else Lineage(sums=True)
         return Lineage(self._runs.dtype, rounded=True, sums=True, sums_jumps=True)
+
+    @property
+    def _is_unwatched(self) -> bool:
+        return not self._runs.watched or len(self._ran.outputs) < len(self._ran.seen.tensors)
 
     @cached_property
     def _has_hidden_steps(self) -> bool:
         """Whether some of its work is done outside torch's operators, as with NumPy or Python's numbers."""
         runs, exact = self._runs, self._exact
-        if not runs.watched or len(self._ran.outputs) < len(self._ran.seen.tensors):
+        if self._is_unwatched:
             return True
         if not exact.imported:
             return False
@@ -222,54 +341,98 @@ class _Derivation:
         return measure(self._runs, self._exact, self._results)
 
     @cached_property
+    def _first_deviations(self) -> Deviations:
+        return smooth_bounds.measure(self._runs, self._exact, self._results, most_draws=1)
+
+    @cached_property
     def _step_deviations(self) -> Tensors:
         return smooth_bounds.measure(self._runs, self._exact, self._results, steps_only=True).results
 
-    def _expected(self, name: str) -> Expected:
-        value, lineage, dtype = self._results[name], self._lineage(name), self._dtypes.get(name)
-        is_number = name in self._ran.seen.numbers
-        stated = None if is_number or dtype is None else dtype_name(dtype)
-        expected = Expected(value, torch.zeros((), dtype=torch.float64), stated, lineage.sums)
-        expected = replace(expected, free_axis=self._free_axis(value))
-        if not value.is_floating_point():
-            return replace(expected, choice=self._choice(name))
-        if dtype and not is_number:  # where the function gives the largest number, as nan_to_num does
-            limit, largest = torch.finfo(torch.float64).max, torch.finfo(dtype).max
-            value = value.where(value.abs() != limit, value.sign() * largest)
-        return replace(expected, value=value, bound=self._bound(name, value, lineage))
+    def _with_floor(self, name: str) -> Expected:
+        value, dtype = self._in_range(name, self._results[name]), self._dtypes.get(name)
+        lineage = self._lineage(name, as_watched=True)
+        stated = None if name in self._ran.seen.numbers or dtype is None else dtype_name(dtype)
+        floor = self._floor(name, value, lineage) if value.is_floating_point() else None
+        return Expected(value, torch.zeros((), dtype=torch.float64), stated, lineage.sums, floor=floor)
 
-    def _bound(self, name: str, value: Tensor, lineage: Lineage) -> Tensor:
-        own_dtype = self._dtypes.get(name, self._runs.dtype)
+    def _with_bound(self, name: str, floored: Expected) -> Expected:
+        expected = replace(floored, sums=self._lineage(name).sums, free_axis=self._free_axis(floored.value))
+        if not floored.floor:
+            return replace(expected, choice=self._choice(name))
+        return replace(expected, bound=self._bound(name, floored.value, floored.floor, self._deviations))
+
+    def _in_range(self, name: str, value: Tensor) -> Tensor:
+        """With the dtype's largest number where the function gives float64's, as nan_to_num does."""
+        dtype, limit = self._dtypes.get(name), torch.finfo(torch.float64).max
+        if (
+            not (dtype and value.is_floating_point())
+            or name in self._ran.seen.numbers
+            or _lies_below(value, limit)
+        ):
+            return value
+        return value.where(value.abs() != limit, value.sign() * torch.finfo(dtype).max)
+
+    def _precisions(self, name: str) -> tuple[torch.dtype, torch.dtype]:
+        """The dtype that holds a result, and the one whose precision it is judged at."""
+        own = self._dtypes.get(name, self._runs.dtype)
+        own = own.to_real() if own.is_floating_point or own.is_complex else torch.float64
+        return own, coarsest((own, self._runs.dtype)) or own
+
+    def _sizes(self, name: str, value: Tensor) -> Tensor:
         size = value.abs().nan_to_num_(0.0, 0.0)
-        if own_dtype.is_complex:  # an error in either part is relative to the whole number
-            size = size.amax(-1, keepdim=True).expand(size.shape)
-        own_dtype = (
-            own_dtype.to_real() if own_dtype.is_floating_point or own_dtype.is_complex else torch.float64
+        if self._dtypes.get(
+            name, self._runs.dtype
+        ).is_complex:  # either part's error is relative to the whole
+            return size.amax(-1, keepdim=True).expand(size.shape)
+        return size
+
+    def _floor(self, name: str, value: Tensor, lineage: Lineage) -> Floor:
+        own_dtype, dtype = self._precisions(name)
+        sample = smooth_bounds.sample_of(value).abs().nan_to_num_(0.0, 0.0)
+        if not _lies_below(value, MIN_SIZE) or self._dtypes.get(name, dtype).is_complex:
+            sample = without_masked(self._sizes(name, value))
+        median = smooth_bounds.typical(sample)
+        # A noisy run rounds each step, which moves any value that float32 cannot hold.
+        is_rounded = dtype != torch.float64 and not sample.equal(sample.float().double())
+        if lineage.steps and not is_rounded:
+            deviation = self._first_deviations.results.get(name)
+            if deviation is None or not deviation.any():  # it may be constant between its jumps
+                return Floor(roundoff(own_dtype) / 2, 0.0, median, 0.0)
+        return smooth_bounds.floor(median, dtype, lineage)
+
+    def _bound(self, name: str, value: Tensor, floor: Floor, deviations: Deviations) -> Tensor:
+        (own_dtype, dtype), size, lineage = (
+            self._precisions(name),
+            self._sizes(name, value),
+            self._lineage(name),
         )
-        dtype = coarsest((own_dtype, self._runs.dtype)) or own_dtype
-        deviation = self._deviations.results.get(name)
+        deviation = deviations.results.get(name)
         if lineage.steps and deviation is not None and not deviation.any():
             # Constant between its jumps, so only storing it can round, and not if the dtype holds it.
             is_held = value.to(own_dtype).double() == value
             return size * torch.where(is_held, 0.5, OUTPUT_ROUNDINGS).mul_(roundoff(own_dtype))
         if name not in self._dtypes and size.numel():  # a factorisation's error is relative to its matrix
             largest = size.amax((-2, -1) if size.dim() > 1 else -1, keepdim=True)
-            return smooth_bounds.bound(size, deviation, dtype, lineage) + allowed_share(dtype) * largest
+            bound = smooth_bounds.bound(size, smooth_bounds.typical(size), deviation, dtype, lineage)
+            return bound + allowed_share(dtype) * largest
 
-        def bound_of(part: Tensor | bool) -> Tensor:
+        def bound_of(part: Tensor | None, median: float) -> Tensor:
             """For the elements that `part` marks, as if the others were not there."""
-            own, limit = size * part, smooth_bounds.pole_limit(size * part)
-            bound = smooth_bounds.bound(own, None if deviation is None else deviation * part, dtype, lineage)
-            if lineage.sums or not (bound > 2 * limit).any():
+
+            def by(moved: Tensor | None) -> Tensor:
+                moved = moved if moved is None or part is None else moved * part
+                return smooth_bounds.bound(own, median, moved, dtype, lineage)
+
+            own = size if part is None else size * part
+            bound = by(deviation)
+            if lineage.sums or not (bound > 2 * (limit := (own + median) * smooth_bounds.POLE_SHARE)).any():
                 return bound
             # The inputs are exact, so near a pole only the rounding of the steps can spoil a result.
-            steps = self._step_deviations.get(name)
-            return bound.minimum(
-                smooth_bounds.bound(own, None if steps is None else steps * part, dtype, lineage) + limit
-            )
+            return bound.minimum(by(self._step_deviations.get(name)) + limit)
 
-        mask = masked(size)
-        return bound_of(True) if mask is None else bound_of(mask).where(mask, bound_of(~mask))
+        if (mask := masked(size)) is None:
+            return bound_of(None, floor.median)
+        return bound_of(mask, smooth_bounds.typical(size * mask)).where(mask, bound_of(~mask, floor.median))
 
     def _choice(self, name: str) -> Choice | None:
         tensor = self._ran.outputs.get(name)
@@ -302,6 +465,11 @@ class _Derivation:
         own = self._exact.indices.find(self._ran.outputs[name]) if expected.choice else None
         # A choice is judged by the values that it picks.
         return any(not own or key != own[0] for key in uncertain)
+
+
+def _lies_below(value: Tensor, limit: float) -> bool:
+    """Whether each element's size does, which no NaN's does."""
+    return not value.numel() or all(abs(float(end)) < limit for end in value.aminmax())
 
 
 def _same(left: Tensor, right: Tensor) -> bool:

@@ -12,15 +12,27 @@ from torch import Tensor
 from bench.worker.gate.derived import choices, probes
 from bench.worker.gate.derived.factorisations import FACTORISATIONS, PIVOTED
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting
-from bench.worker.gate.derived.operator_call import CallKey, OperatorCall, is_dense
+from bench.worker.gate.derived.operator_call import (
+    ATTENTION,
+    BLAS_PRODUCTS,
+    PRODUCTS,
+    CallKey,
+    OperatorCall,
+    is_dense,
+)
 from bench.worker.gate.error_bounds import SPLIT_K_TERMS
 from bench.worker.gate.reference import is_inexact, widened
 
 CONCLUSIVE_ELEMENTS = 256  # a probe on so many holds for the operator's other calls too
 PROBED_ELEMENTS = 2**15  # evenly spaced, of a larger elementwise call
 MAX_PROBES = 4  # of one operator on fewer elements
-_aten = torch.ops.aten
-_PRODUCTS = _aten.mm, _aten.addmm, _aten.bmm, _aten.baddbmm, _aten.mv, _aten.addmv  # those that BLAS runs
+# Costly operators, which probes find to be continuous and to combine elements. A large call is not probed.
+SMOOTH_SUMS = PRODUCTS | {
+    *(f"{ATTENTION}_backward", "sum", "mean", "var", "var_mean", "cumsum"),
+    *("_softmax", "_safe_softmax", "_log_softmax", "_softmax_backward_data", "_log_softmax_backward_data"),
+    *(f"native_{kind}_norm{way}" for kind in ("layer", "group", "batch") for way in ("", "_backward")),
+    *(f"avg_pool{axes}d{way}" for axes in (2, 3) for way in ("", "_backward")),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,7 @@ class ExactRun(Float64Run):
         self.factorisations: dict[CallKey, list[Tensor]] = {}
         self.step_counts: Counter[tuple[Any, torch.Size]] = Counter()  # as `NativeRun.dtypes` is keyed
         self.imported: list[Tensor] = []  # made from Python's or NumPy's values
+        self.scalars: set[float] = set()
         self.has_backward = self.has_product = self.has_long_product = False
         self._operands: list[Tensor] = []  # of the present call, as they were before it
         self._jumps: dict[Any, bool] = {}
@@ -59,16 +72,17 @@ class ExactRun(Float64Run):
     def finish(self, call: OperatorCall, outputs: list[Tensor], lineage: Lineage) -> None:
         self.has_backward |= torch._C._current_graph_task_id() != -1
         self.indices.follow(call, outputs)
+        self.scalars.update(call.scalars)
         if not outputs:
             return
-        name, operands = call.func.overloadpacket.__name__, self._operands
+        name, operands = call.name, self._operands
         if name == "lift_fresh":
             self.imported.append(outputs[0].clone())
         if is_inexact(outputs[0]):
             self.step_counts[call.func, outputs[0].shape] += 1
         if name in FACTORISATIONS or name in PIVOTED:
             self.factorisations[call.key] = [output.clone() for output in outputs]
-        if call.func.overloadpacket in _PRODUCTS and len(operands) > 1:
+        if name in BLAS_PRODUCTS and len(operands) > 1:
             self.has_long_product |= operands[-2].shape[-1] >= SPLIT_K_TERMS
 
         step, after = None, lineage
@@ -135,6 +149,8 @@ class ExactRun(Float64Run):
     def _has_jump(self, call: OperatorCall, output: Tensor) -> bool:
         if self.is_coarse_cast(call):
             return True
+        if call.name in SMOOTH_SUMS and call.is_large:
+            return False
         kind = call.func, str([leaf for leaf in call.leaves if isinstance(leaf, str | bool)])
         variant = kind, str(call.scalars)
         if self._jumps.get(kind) or variant in self._jumps or self._probes[kind] >= MAX_PROBES:
@@ -156,6 +172,8 @@ class ExactRun(Float64Run):
             return False
         if probes.only_copies(self._operands, outputs[0]):
             return False
+        if call.name in SMOOTH_SUMS and call.is_large:
+            return True
         if call.func not in self._elementwise:
             self._elementwise[call.func] = probes.is_elementwise(call.on, self._operands, outputs)
         return not self._elementwise[call.func]
@@ -164,10 +182,11 @@ class ExactRun(Float64Run):
         dtype, values = lineage.dtype or self.setting.dtype, widened(tensor)
         if dtype == torch.float64:  # a result that needed rounding is likely to use the last bits
             dtype = torch.float32
-        return bool(((values.to(dtype).double() == values) | values.isnan()).all())
+        chunks = values.reshape(-1).split(PROBED_ELEMENTS)  # the first usually tells
+        return all(((chunk.to(dtype).double() == chunk) | chunk.isnan()).all() for chunk in chunks)
 
 
 def _sample(shape: torch.Size, argument: Any) -> Any:
     if not is_dense(argument) or not argument.dim():
         return argument
-    return argument.expand(shape).reshape(-1)[:: shape.numel() // PROBED_ELEMENTS | 1]
+    return argument.expand(shape).take(torch.arange(0, shape.numel(), shape.numel() // PROBED_ELEMENTS | 1))

@@ -1,5 +1,6 @@
 """One call of a torch operator, as a dispatch mode sees it, which can be repeated on other operands."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,15 +9,23 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from bench.worker.gate import spare_hardware
 from bench.worker.gate.reference import is_inexact
 
 # An operator, and how many calls of it came before: the same in each run of a function.
 CallKey = tuple[Any, int]
 
+BLAS_PRODUCTS = {"mm", "addmm", "bmm", "baddbmm", "mv", "addmv"}
+PRODUCTS = BLAS_PRODUCTS | {"addbmm", "convolution", "convolution_backward"}
+ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
+LARGE_OPERAND = 2**15  # elements
+WINDOW_ELEMENTS = 2**20  # of a convolution, that are copied out at a time
+
 
 class OperatorCall:
     def __init__(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any], number: int) -> None:
         self.func, self.args, self.kwargs, self.key = func, args, kwargs, (func, number)
+        self.name: str = func.overloadpacket.__name__
 
     @cached_property
     def leaves(self) -> list[Any]:
@@ -57,8 +66,34 @@ class OperatorCall:
         kwargs = {name: apply(value) for name, value in self.kwargs.items()}
         return OperatorCall(self.func, apply(self.args), kwargs, self.key[1])
 
+    @property
+    def is_large(self) -> bool:
+        return any(operand.numel() > LARGE_OPERAND for operand in self.operands)
+
     def run(self) -> Any:
+        """A large product runs where it is quick: many CPUs take minutes for one in half precision."""
+        if (self.name in PRODUCTS or self.name.startswith(ATTENTION)) and self.is_large and not self.written:
+            dtype = self.operands[0].dtype
+            if dtype == torch.float64 and self.name in PRODUCTS:
+                return spare_hardware.on_gpu(self._run_wide, self.operands)
+            if dtype in (torch.float16, torch.bfloat16) and "out_dtype" not in self.named:
+                result = self._run_on([operand.float() for operand in self.operands])
+                outputs = outputs_of(result)
+                narrowed = 1 if self.name == ATTENTION else len(outputs)  # its log-sum-exp is in float32
+                return with_outputs(
+                    self, result, [t.to(dtype) for t in outputs[:narrowed]] + outputs[narrowed:]
+                )
         return self.func(*self.args, **self.kwargs)
+
+    def _run_wide(self, operands: Sequence[Tensor]) -> Any:
+        if self.name == "convolution" and operands[0].is_cpu and not self.named["transposed"]:
+            return _convolved_in_bands(*self.named.values())
+        return self._run_on(operands)
+
+    def _run_on(self, operands: Sequence[Tensor]) -> Any:
+        given = iter(operands)
+        call = self.mapped(lambda leaf: next(given) if is_dense(leaf) and is_inexact(leaf) else leaf)
+        return call.func(*call.args, **call.kwargs)
 
     def on(self, operands: Sequence[Tensor]) -> list[Tensor]:
         """The outputs for these operands in place of its own. No argument is written to."""
@@ -101,6 +136,33 @@ class Watcher(TorchDispatchMode):
 
     def handle_view(self, call: OperatorCall) -> Any:
         return call.run()
+
+
+def _convolved_in_bands(images: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
+    """In float64, torch first copies out all windows of the batch, which may take many gigabytes."""
+    convolve, (stride, padding, dilation, *rest) = torch.ops.aten.convolution.default, settings
+    windows = images.numel() * math.prod(weight.shape[2:])
+    if windows <= WINDOW_ELEMENTS or len(padding) != images.dim() - 2 or weight[0, 0].numel() == 1:
+        return convolve(images, weight, bias, *settings)  # type: ignore[no-any-return]
+    span = dilation[0] * (weight.shape[2] - 1) + 1
+    height = (images.shape[2] + 2 * padding[0] - span) // stride[0] + 1
+    rows = max(1, height * len(images) * WINDOW_ELEMENTS // windows)  # of one image's output
+    count, output = max(1, rows // max(height, 1)), None
+    for first in range(0, len(images), count):
+        padded = torch.nn.functional.pad(
+            images[first : first + count], [0, 0] * (len(padding) - 1) + [padding[0]] * 2
+        )
+        for top in range(0, max(height, 1), rows):
+            band = padded[:, :, top * stride[0] : (top + rows - 1) * stride[0] + span]
+            part = convolve(band, weight, bias, stride, [0, *padding[1:]], dilation, *rest)
+            output = (
+                part.new_empty(len(images), len(weight), height, *part.shape[3:])
+                if output is None
+                else output
+            )
+            output[first : first + count, :, top : top + rows] = part
+    assert output is not None
+    return output  # type: ignore[no-any-return]
 
 
 def is_dense(value: object) -> bool:

@@ -11,11 +11,12 @@ from torch import Tensor
 from bench.worker.gate.derived.disturbed_runs import Noise, rounded
 from bench.worker.gate.derived.factorisations import canonical_form
 from bench.worker.gate.derived.float64_run import Float64Run
-from bench.worker.gate.derived.native_run import NativeRun
+from bench.worker.gate.derived.operator_call import Watcher
 from bench.worker.gate.error_bounds import Precision
 from bench.worker.gate.observed_output import Observation, observe, tensors_in
 from bench.worker.gate.reference import Factors, in_float64, is_inexact, widened
 from bench.worker.inputs.input_values import Tensors
+from bench.worker.process.error_messages import is_out_of_memory
 
 OWN_ROUNDINGS = 4  # to the case's dtype, that a composite op may make on the way to an element
 SUM_ROUNDINGS = 512  # in the accumulator: a running sum of some 100,000 terms
@@ -52,9 +53,18 @@ class ReferenceRuns:
         self.wide = {name: in_float64(tensor) for name, tensor in self.values.items()}
         self._generator_state = torch.get_rng_state()
 
-    def call(self, inputs: Tensors, mode: NativeRun | Float64Run | None, noise: Noise | None = None) -> Ran:
-        """Every call draws the same random numbers. `noise` goes on the results that `canonical` is given."""
-        copies = {name: tensor.clone() for name, tensor in inputs.items()}
+    def call(
+        self,
+        inputs: Tensors,
+        mode: Watcher | None,
+        noise: Noise | None = None,
+        copied: Collection[str] | None = None,
+    ) -> Ran:
+        """Every call draws the same random numbers. `noise` goes on the results that `canonical` is given.
+
+        For a reference that is known to keep no tensor, `copied` names the inputs that it may write to.
+        """
+        copies = inputs | {name: inputs[name].clone() for name in (inputs if copied is None else copied)}
         mode = mode if self.watched else None
         if isinstance(mode, Float64Run):
             mode.start(copies)
@@ -72,7 +82,7 @@ class ReferenceRuns:
                     tensor.data.copy_(self.noisy(tensor.detach(), self.dtype, noise))
             with mode or nullcontext():
                 output = self.canonical(output)
-        return Ran(observe(output), tensors_in(output), copies)
+        return Ran(observe(output, copy=copied is None), tensors_in(output), copies)
 
     def results(self, ran: Ran, noise: Noise | None = None) -> Tensors:
         """The outputs in canonical form and the inputs, with complex numbers as pairs."""
@@ -89,8 +99,10 @@ class ReferenceRuns:
         """The results of a disturbed call. With `like`, only those that have its names and shapes."""
         try:
             found = self.results(self.call(inputs, mode, noise), noise)
-        except Exception:  # the disturbance left the op's domain; the bound is then the tighter for it
-            return {}
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            return {}  # the disturbance left the op's domain; the bound is then the tighter for it
         if like is None:
             return found
         return {n: found[n] for n, tensor in like.items() if n in found and found[n].shape == tensor.shape}

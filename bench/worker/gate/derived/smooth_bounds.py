@@ -13,6 +13,7 @@ from bench.worker.gate.derived.float64_run import Float64Run, Lineage
 from bench.worker.gate.derived.operator_call import CallKey
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, SUM_ROUNDINGS, ReferenceRuns, allowed_share
 from bench.worker.gate.error_bounds import Precision
+from bench.worker.gate.reference import Floor
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Tensors
 
@@ -35,12 +36,13 @@ def measure(
     exact: ExactRun,
     results: Tensors,
     steps_only: bool = False,
+    most_draws: int = UNEVEN_NOISE_DRAWS,
 ) -> Deviations:
     """With `steps_only`, the inputs are exact, and every step that depends on them has their precision."""
     noise = Noise(random_values.generator("noise"), 1.0)
     squares: Tensors = {}
     key_squares: dict[CallKey, Tensor] = {}
-    for draws in range(1, UNEVEN_NOISE_DRAWS + 1):
+    for draws in range(1, most_draws + 1):
         mode = SmoothRun(exact, noise, coarse=steps_only)
         inputs = runs.wide if steps_only else runs.noisy_inputs(noise)
         for name, tensor in runs.attempt(inputs, mode, results, noise).items():
@@ -90,24 +92,29 @@ def as_function(runs: ReferenceRuns, exact: ExactRun, results: Tensors) -> probe
     return function
 
 
-def bound(size: Tensor, deviation: Tensor | None, dtype: torch.dtype, lineage: Lineage) -> Tensor:
-    """`size` is each element's absolute value, and `dtype` the precision that it is judged at."""
+def floor(median: float, dtype: torch.dtype, lineage: Lineage) -> Floor:
+    """What `bound` gives for a result that noise does not move."""
     precision, share = Precision(dtype), allowed_share(dtype)
+    # A small level times a scale has a small error. The typical error would hide a whole level.
+    of_median = SUM_ROUNDINGS * precision.accumulator if lineage.quantised else share
+    return Floor(share, of_median, median, precision.underflow)
+
+
+def bound(
+    size: Tensor, median: float, deviation: Tensor | None, dtype: torch.dtype, lineage: Lineage
+) -> Tensor:
+    """`size` is each element's absolute value, and `dtype` the precision that it is judged at."""
     if deviation is None:
-        return (size + typical(size)) * share + precision.underflow
+        return floor(median, dtype, Lineage()).of(size)
+    least = floor(median, dtype, lineage)
     if lineage.quantised:
-        # A small level times a scale has a small error. The typical error would hide a whole level.
-        floor = _proportional(size, deviation, typical(size)) * share
-        floor += SUM_ROUNDINGS * precision.accumulator * typical(size)
-        return size * share + DEVIATIONS * steadied(size, deviation) + floor + precision.underflow
+        moved = (
+            DEVIATIONS * steadied(size, deviation) + _proportional(size, deviation, median) * least.relative
+        )
+        return moved.add_(least.of(size))
     # A few draws may all barely move an element. Where cancellation is the rule, as in a variance,
     # the typical result is too small to make up for that, and the typical deviation is not.
-    moved = deviation.clamp(min=typical(deviation)).mul_(DEVIATIONS)
-    return moved.add_(size + typical(size), alpha=share).add_(precision.underflow)
-
-
-def pole_limit(size: Tensor) -> Tensor:
-    return (size + typical(size)) * POLE_SHARE
+    return deviation.clamp(min=typical(deviation)).mul_(DEVIATIONS).add_(least.of(size))
 
 
 def steadied(size: Tensor, deviation: Tensor) -> Tensor:
@@ -116,9 +123,13 @@ def steadied(size: Tensor, deviation: Tensor) -> Tensor:
     return deviation.maximum(_proportional(size, deviation, typical(deviation))).maximum(size * relative)
 
 
+def sample_of(tensor: Tensor) -> Tensor:
+    return tensor.flatten()[:: tensor.numel() // MEDIAN_SAMPLE | 1]
+
+
 def typical(sizes: Tensor, quantile: float = 0.5) -> float:
     """The median, or another quantile, of those that are not zero."""
-    some = sizes.flatten()[:: sizes.numel() // MEDIAN_SAMPLE | 1]
+    some = sample_of(sizes)
     some = some[some > 0]
     return float(some.quantile(quantile, interpolation="lower")) if len(some) else 0.0
 

@@ -1,10 +1,13 @@
 """A model from its name, with the same weights in every process."""
 
 import importlib
+import io
 import random
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ import torch
 
 from bench import wording
 from bench.records import CaseFailure
-from bench.worker.inputs.disk_cache import memory_of
+from bench.worker.inputs.disk_cache import Cache, Entry, memory_of
 from bench.worker.kernels.user_code import load_function
 from bench.worker.process.error_messages import describe
 
@@ -37,6 +40,45 @@ def load_model(name: str, root: str) -> torch.nn.Module:
         if not tensor.is_leaf:
             setattr(module, attribute, tensor.detach())
     return model.eval()
+
+
+# Cases of one model's parts share it, and a process holds no more than one. Only copies of it are called.
+last_loaded = lru_cache(maxsize=1)(load_model)
+
+
+def kept(
+    load: Callable[[], torch.nn.Module], name: str, root: str, cache: Cache, key: Any
+) -> tuple[torch.nn.Module, int]:
+    """A module and the checksum of its weights. The case's first visit loads it, and saves it."""
+    loaded: list[torch.nn.Module] = []
+
+    def make() -> Entry:
+        loaded.append(module := load())
+        facts, saved = [weights_checksum(module), _methods(module)], io.BytesIO()
+        try:
+            torch.save(module, saved)
+        except Exception:  # it holds something that has no name, such as a lambda
+            return facts, {}
+        cache.reserve(saved.tell())
+        return facts, {"module": torch.frombuffer(saved.getbuffer(), dtype=torch.uint8)}
+
+    (checksum, methods), tensors = cache.fetch(["module", key], make)
+    if loaded:
+        return loaded[0], checksum
+    if tensors:
+        if name.partition(":")[0] not in _HUBS:
+            load_function(name, root)  # its file defines the classes
+        with suppress(Exception):  # only its factory does
+            module = torch.load(io.BytesIO(memory_of(tensors["module"])), weights_only=False)
+            if _methods(module) == methods:  # or its factory patches a class
+                return module, checksum
+    return (module := load()), weights_checksum(module)
+
+
+def _methods(model: torch.nn.Module) -> list[str]:
+    """Where the code of each kind of layer was written."""
+    codes = (getattr(type(module).forward, "__code__", None) for module in model.modules())
+    return sorted({f"{code.co_filename}:{code.co_firstlineno}" for code in codes if code})
 
 
 def part_of(model: torch.nn.Module, fqn: str) -> torch.nn.Module:

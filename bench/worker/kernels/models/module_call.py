@@ -1,14 +1,15 @@
 """One call of a model or of a module inside it, and the answer that it should give."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
-from bench.worker.gate.derived.derivation import derive
-from bench.worker.gate.reference import Reference
+from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, source
 from bench.worker.kernels.models.conversion import cast
@@ -26,24 +27,33 @@ class ModuleCall:
     call: Call  # of `kernel`
     tensors: Tensors  # by the call's names for them
 
-    def run(self, module: Any, tensors: Tensors) -> Any:
-        return eval(source(self.call), {"torch": torch}, {**tensors, "kernel": module})
+    def run(self, module: Any, tensors: Tensors | None = None) -> Any:
+        return eval(source(self.call), {"torch": torch}, {**(tensors or self.tensors), "kernel": module})
 
-    def reference(
-        self, dtype: torch.dtype, least: torch.dtype | None, constant: Collection[str] = ()
-    ) -> Reference:
-        """The reference from a float64 copy of the module, with the same rounded weights."""
-        wide = cast(self.module, torch.float64)
 
-        def run(tensors: Tensors) -> Any:
-            factors = tensors[FACTORS]
-            if factors.dtype != torch.float64:
-                return self.run(self.module, tensors)
-            with _in_float64(wide, factors):
-                return self.run(wide, tensors)
+def module_solver(
+    module: Callable[[], torch.nn.Module],
+    call: Callable[[Any, Tensors], Any],
+    dtype: torch.dtype,
+    least: Callable[[Tensors], torch.dtype | None],
+    constant: Collection[str] = (),
+) -> DerivedSolver:
+    """Its references come from a float64 copy of the module, with the same rounded weights."""
 
-        values = {**self.tensors, FACTORS: torch.ones(FACTOR_COUNT, dtype=dtype)}
-        return derive(run, values, constant, own=True, least=least)
+    @cache
+    def wide() -> torch.nn.Module:
+        with _disable_current_modes():  # the copy is no step of the function
+            return cast(module(), torch.float64)
+
+    def run(tensors: Tensors) -> Any:
+        factors = tensors[FACTORS]
+        if factors.dtype != torch.float64:
+            return call(module(), tensors)
+        with _in_float64(wide(), factors):
+            return call(wide(), tensors)
+
+    extra = {FACTORS: torch.ones(FACTOR_COUNT, dtype=dtype)}
+    return DerivedSolver(run, lambda _: constant, own=True, least=least, extra=extra)
 
 
 def hookable(model: torch.nn.Module) -> Iterator[tuple[str, torch.nn.Module]]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from bench.catalog.ops import OPS
 from bench.serialisation import Json
 from bench.worker.gate.error_bounds import ExactValue, Precision
 from bench.worker.gate.reference_products import product
@@ -46,8 +45,10 @@ def _product(left: Tensor, right: Tensor, wanted: list[int], precision: Precisio
 
 def _forward(params: Json, operands: Tensors, precision: Precision) -> ExactValues:
     left, right = _as_batches(operands)
-    shape = OPS["matmul"].workload(params).output
-    return {"output": _product(left, right, _batch(left, right), precision).shaped(shape or ())}
+    given, other = operands["input"].shape, operands["other"].shape
+    batch = _batch(left, right)[: max(len(given), len(other), 2) - 2] if len(other) > 2 else given[:-2]
+    shape = (*batch, *given[-2:-1], *other[1:][-1:])
+    return {"output": _product(left, right, _batch(left, right), precision).shaped(shape)}
 
 
 def _backward(params: Json, operands: Tensors, gradient: Tensor, precision: Precision) -> ExactValues:

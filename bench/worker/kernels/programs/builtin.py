@@ -1,7 +1,7 @@
 """A built-in op, called and checked as its definition says."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from bench.records import Case
 from bench.worker.gate.error_bounds import Precision
 from bench.worker.gate.other_algorithms import SPLIT_K, Algorithm, may_split_k, winograd_algorithms
 from bench.worker.gate.reference import Expected, Reference, widened
+from bench.worker.gate.slices import Slicing, Trial, find_slicing
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import source
 from bench.worker.kernels.ops import DEFINITIONS
@@ -23,6 +24,7 @@ from bench.worker.placement.backward_pass import gradient_name, seed_name
 class BuiltInOp:
     origin = "builtin"
     canonical = None
+    own = False
 
     def __init__(self, case: Case, workload: Workload) -> None:
         self._case, self._workload, self._definition = case, workload, DEFINITIONS[case.op]
@@ -60,14 +62,28 @@ class BuiltInOp:
         where = self._precision.dtype, backend_named(self._case.backend).device, bool(self._case.code.call)
         return [SPLIT_K] * may_split_k(*where) + winograd_algorithms(*where)
 
+    @property
+    def solver(self) -> "BuiltInOp":
+        return self
+
+    def solve(self, values: Tensors) -> "_Solution":
+        return _Solution(self, self._widened(values))
+
+    def slicing(self, values: Tensors) -> Slicing | None:
+        def trial(some: Tensors, slicing: Slicing) -> Trial:
+            reference = self.reference(some)
+            if not reference.inputs.keys() <= slicing.inputs.keys():
+                raise ValueError("it writes to an input that every slice reads")
+            return Trial([each.value for each in reference.outputs.values()], [])
+
+        return find_slicing(values, trial)
+
     def reference(self, values: Tensors, algorithm: Algorithm | None = None) -> Reference:
         params, operands, sums = self._case.params, self._widened(values), not self._definition.elementwise
         winograd = algorithm.filter_size if algorithm else 0
         precision = replace(self._precision, split_k=algorithm is SPLIT_K, winograd=winograd)
         if self._case.pass_ == "backward":
-            exact_values = self._definition.backward(
-                params, operands, widened(values[seed_name(0)]), precision
-            )
+            exact_values = self._definition.backward(params, operands, operands.pop(seed_name(0)), precision)
             # Autograd itself gives each gradient the dtype of its operand.
             gradients = {
                 gradient_name(n): Expected(
@@ -84,7 +100,21 @@ class BuiltInOp:
         return Reference("tensor", {"output": expected.pop("output")}, expected)
 
     def _widened(self, values: Tensors) -> Tensors:
-        return {
-            name: widened(values[name] if operand.sparse_reference else values[name].to_dense())
-            for name, operand in self._workload.operands.items()
-        }
+        sparse = [name for name, operand in self._workload.operands.items() if operand.sparse_reference]
+        return {name: widened(t if name in sparse else t.to_dense()) for name, t in values.items()}
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """Its bounds come with its values, so there is nothing further to derive."""
+
+    op: BuiltInOp
+    values: Tensors
+
+    def on(self, rows: Tensors) -> Reference:
+        return self.op.reference(self.values | {name: widened(t).contiguous() for name, t in rows.items()})
+
+    def full(self, like: Reference | None = None) -> Reference:
+        return self.on({})
+
+    first = rough = full

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from bench.catalog.backends import backend_named
 from bench.catalog.op import Workload
 from bench.catalog.ops.custom import map_specs, operand_name
 from bench.records import Case
-from bench.worker.gate.derived.derivation import derive, product_dtype
+from bench.worker.gate.derived.derivation import DerivedSolver, product_dtype
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
@@ -56,12 +57,21 @@ class DerivedProgram(ABC):
     def kinks(self, values: Tensors) -> None:  # noqa: B027
         """None is known. The bound widens where noise on the inputs crosses a kink."""
 
-    def reference(self, values: Tensors) -> Reference:
-        backward, own = self.case.pass_ == "backward", self.origin == "self"
-        least = product_dtype(backend_named(self.case.backend))
-        if not backward:
-            return derive(self.run_reference, values, self.constant, own, least, self.canonical)
-        found = derive(self._gradients, values, self.constant, own, least)
+    @cached_property
+    def solver(self) -> DerivedSolver:
+        forward = DerivedSolver(
+            self.run_reference, lambda _: self.constant, self.origin == "self", self._product_dtype
+        )
+        if self.case.pass_ != "backward":
+            return replace(forward, canonical=self.canonical)
+        # The gradients at each NaN are compared with each other, wherever they lie.
+        has_nan = any(operand.spec.sprinkle == "nan" for operand in self.workload.operands.values())
+        return replace(forward, run=self._gradients, finish=self._as_gradients, may_slice=not has_nan)
+
+    def _product_dtype(self, values: Tensors) -> torch.dtype | None:
+        return product_dtype(backend_named(self.case.backend))
+
+    def _as_gradients(self, found: Reference) -> Reference:
         one_function = len(self.workload.operands) == 1 and found.generator_state is None
         gradients = {
             gradient_name(name): replace(each, same_at_each_nan=one_function and not each.sums)

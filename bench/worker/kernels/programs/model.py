@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import torch
 
 from bench.catalog.backends import backend_named
-from bench.records import CaseFailure
-from bench.worker.gate.derived.derivation import product_dtype
+from bench.catalog.op import Workload
+from bench.records import Case, CaseFailure
+from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.first_wrong_layer import first_wrong_layer, raised_in
-from bench.worker.gate.reference import Mismatch, Reference
+from bench.worker.gate.reference import Mismatch
+from bench.worker.inputs.disk_cache import Cache, this_side
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.models.conversion import cast, converted
-from bench.worker.kernels.models.loading import load_model, part_of, weights_checksum
-from bench.worker.kernels.models.module_call import ModuleCall
+from bench.worker.kernels.models.loading import kept, last_loaded, part_of
+from bench.worker.kernels.models.module_call import ModuleCall, module_solver
 from bench.worker.kernels.programs.custom import CustomOp
 from bench.worker.process.error_messages import describe
 
@@ -23,28 +25,43 @@ from bench.worker.process.error_messages import describe
 class Model(CustomOp):
     weights = 0  # their checksum, once it is loaded
 
+    def __init__(
+        self, case: Case, workload: Workload, step: Callable[..., None], cache: Cache, free_bytes: int
+    ) -> None:
+        super().__init__(case, workload, step)
+        self._cache, self._key, self.free_bytes = cache, [case.id, case.code.root, this_side()], free_bytes
+
     def load(self) -> Callable[..., Any]:
         code, self._dtype = self.case.code, getattr(torch, self.case.dtype)
         self._backend = backend_named(self.case.backend)
-        model = load_model(str(code.call), code.root)
-        self._module = cast(part_of(model, self.case.params.get("module", "")), self._dtype)
-        if any(map(torch.nn.parameter.is_lazy, self._module.parameters())):
-            raise CaseFailure(
-                "error", "the model has lazy layers with no weights yet: call the model once in its factory"
-            )
-        self.weights = weights_checksum(self._module)
+
+        def load_part() -> torch.nn.Module:
+            part = part_of(last_loaded(str(code.call), code.root), self.case.params.get("module", ""))
+            if any(map(torch.nn.parameter.is_lazy, part.parameters())):
+                raise CaseFailure(
+                    "error",
+                    "the model has lazy layers with no weights yet: call the model once in its factory",
+                )
+            return cast(part, self._dtype)
+
+        self._part, self.weights = kept(load_part, str(code.call), code.root, self._cache, self._key)
         self._converted = converted(self._module, self._backend, self._dtype)
         return self._converted
 
-    def run_reference(self, tensors: Tensors) -> Any:
-        whole = self._whole(tensors)
-        return whole.run(whole.module, whole.tensors)
+    @cached_property
+    def _module(self) -> torch.nn.Module:
+        """Dense, on the CPU and in the case's dtype."""
+        return self._part
 
-    def reference(self, values: Tensors) -> Reference:
-        constant = [self.variables[name] for name in self.constant]
-        found = self._whole(values).reference(self._dtype, self._product_dtype(values), constant)
-        changed = {name: found.inputs[var] for name, var in self.variables.items() if var in found.inputs}
-        return replace(found, inputs=changed)
+    def run_reference(self, tensors: Tensors) -> Any:
+        return self._whole(tensors).run(self._module)
+
+    @cached_property
+    def solver(self) -> DerivedSolver:
+        def run(module: Any, tensors: Tensors) -> Any:
+            return self._whole(tensors).run(module)
+
+        return module_solver(lambda: self._module, run, self._dtype, self._product_dtype, self.constant)
 
     @contextmanager
     def locating_failure(self, values: Tensors) -> Iterator[None]:
@@ -64,9 +81,6 @@ class Model(CustomOp):
             if (running := raised_in(self._converted, error)) is None:
                 raise
             raise CaseFailure("error", f"in {running}, {describe(error)}") from error
-
-    def _product_dtype(self, values: Tensors) -> torch.dtype | None:
-        return product_dtype(self._backend)
 
     def _whole(self, values: Tensors) -> ModuleCall:
         tensors = {variable: values[name].to_dense() for name, variable in self.variables.items()}
