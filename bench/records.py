@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bench.environment import hide
 from bench.serialisation import INLINE, Json, digest, to_json
@@ -20,6 +20,8 @@ Location = str | PathLike[str]  # a file or folder, as a caller of the Python AP
 Locations = Location | Iterable[Location]
 
 DEFAULT_THRESHOLD = 5.0  # percent: the least change that counts, where the user names none
+# Raised by any change to bench that can move a case's time, so that history blames no commit for that.
+TIMING_METHOD = 2
 
 
 def resolve_path(root: str | Path, name: str) -> Path:
@@ -49,6 +51,11 @@ class Code:
     def shaders(self) -> tuple[str, ...]:
         """The sources that are in Metal's language."""
         return tuple(name for name in self.sources if name.endswith(".metal"))
+
+    @property
+    def is_torchs(self) -> bool:
+        """Whether the case runs only torch's own code."""
+        return (self.call or "torch.").startswith("torch.") and not (self.files or self.imports or self.setup)
 
     def moved(self, root: str, move: Callable[[str], str]) -> "Code":
         """The code under another root, with `move` applied to each name of a file or a module."""
@@ -299,6 +306,8 @@ class Timing:
     samples_ns: tuple[tuple[float, ...], ...] = ()  # by round, then by block
     canaries_ns: tuple[float, ...] = ()  # each canary's fastest time beside the blocks
     round_canaries_ns: tuple[tuple[float, ...], ...] = ()  # the same for each round
+    mean_ns: float | None = None  # `time_ns` with what the kernel's own slow calls add
+    margin: float | None = None  # how far another run's time may lie from it by chance, as a fraction
 
 
 @dataclass(frozen=True)
@@ -374,14 +383,16 @@ class GateResult:
     # Of the output that passed. A later visit that gives the same output needs no reference.
     checksum: str | None = field(default=None, metadata={"key": "output"})
     dispatches: int = 0  # the operators that one call dispatches; counted in a first visit only
+    call_ns: float = 0.0  # roughly, and only of a first visit; 0 if there is no call to time
+    mean_calls: int = 0  # over which a mean holds the kernel's rare slow calls; 0 if it has none
 
 
-@dataclass(frozen=True)
-class Turn:
-    """A case's blocks between those of its rivals."""
+class Block(NamedTuple):
+    """Calls that were timed together."""
 
-    time_ns: float  # of one call, in the fastest of them
-    canaries_ns: float  # the geometric mean of the canaries' times beside them
+    elapsed_ns: float
+    own_ns: float  # without the time for which other programs had the core
+    was_preempted: bool = False
 
 
 @dataclass(frozen=True)
@@ -391,7 +402,11 @@ class Blocks:
     samples_ns: tuple[float, ...]  # the time of one call, from each block
     calls: int = 0  # in each block
     canaries_ns: tuple[float, ...] = ()  # each canary's fastest time between the blocks
-    turns: tuple[Turn, ...] = ()
+    turns_ns: tuple[float, ...] = ()  # the fastest sample of each turn
+    # Only if the gate found slow calls on some side of the visit.
+    mean_ns: float | None = None  # of all the calls, without the time for which other programs had the core
+    slow_share: float = 0.0  # that its own slow calls add to the others
+    interpreter: int = 0  # how many times the run had replaced its interpreters
 
 
 @dataclass(frozen=True)
@@ -450,6 +465,14 @@ class Result(StatusChecks):
         return self.timing.time_ns if self.timing else None
 
     @property
+    def mean_ns(self) -> float | None:
+        return self.timing.mean_ns if self.timing else None
+
+    @property
+    def margin(self) -> float | None:
+        return self.timing.margin if self.timing else None
+
+    @property
     def spread(self) -> float | None:
         return self.timing.spread if self.timing else None
 
@@ -501,7 +524,9 @@ class Result(StatusChecks):
             "status": self.status,
             "reason": self.reason,
             "time_ns": self.time_ns,
+            "mean_ns": self.mean_ns,
             "spread": self.spread,
+            "margin": self.margin,
             "flops": self.flops,
             "bytes": self.bytes,
             "rounds": len(self.samples_ns),
@@ -580,15 +605,15 @@ class Settings:
     """How a run measures."""
 
     rounds: int = 3  # so that a case still has a quiet round if two meet a busy machine
-    visit_ms: float = 20.0  # of timed blocks in a round: enough for some to go undisturbed
+    visit_ms: float = 5.0  # of timed blocks in a round: more visits gain more than longer ones
     allow_unchecked: bool = False
-    extra_rounds: int = 0  # the most that a row gets beyond `rounds`, while its times are in doubt
+    extra_rounds: int = 0  # the most that a row gets beyond `rounds`, if its visits are quick
     count: bool = False  # whether instructions are counted after the rounds
 
     @classmethod
     def for_rounds(cls, rounds: int | None, visit_ms: float, allow_unchecked: bool) -> "Settings":
-        """Exactly so many rounds; or the default number, and up to four more where they are needed."""
-        return cls(rounds or cls.rounds, visit_ms, allow_unchecked, extra_rounds=0 if rounds else 4)
+        """Exactly so many rounds; or the default number, and up to six more where they are cheap."""
+        return cls(rounds or cls.rounds, visit_ms, allow_unchecked, extra_rounds=0 if rounds else 6)
 
 
 @dataclass(frozen=True)
@@ -630,6 +655,7 @@ class Manifest:
     shard: Shard | None = None
     other_machines: tuple[Machine, ...] = ()  # of a cluster, or of a group of shards
     invocation: Invocation | None = None  # None for an import, and for a run from before it was stored
+    timing_method: int = 1  # see TIMING_METHOD
 
     def machine_of(self, key: str | None, device: str | None = None) -> Machine:
         """The machine of a result that has this key."""

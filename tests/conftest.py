@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 
 from bench.jobs.worker_setup import stage_data
-from bench.plans.rounds import RoundsPlan
+from bench.plans.rounds import timing_plan
 from bench.records import Settings
 from bench.runner.scheduler import schedule
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
-from bench.stats.summary import add_visit, summarise
+from bench.stats.summary import summarise_all
 from bench.suite.loader import load_cases
 
 QUICK = Settings(rounds=1, visit_ms=1)
@@ -46,6 +46,14 @@ NEED_POSIX = (
 IS_WINDOWS = sys.platform == "win32"
 # These import pty or resource.
 collect_ignore = ["cli/test_commands.py", "cli/test_first_use.py", "jobs/test_interruption.py"] * IS_WINDOWS
+
+
+def timed(cases, worker, settings=QUICK):
+    """Each case's result, from the phases of `bench time` in this worker."""
+    plan = timing_plan(cases, settings)
+    job = plan.job_on(SimpleNamespace(workers=[worker]))
+    list(schedule(plan, job))
+    return list(summarise_all(cases, job.visits))
 
 
 def pytest_collection_modifyitems(items):
@@ -99,12 +107,7 @@ def measure(write_suite, worker, workspace):
     def run(benchmarks, kernels="", settings=QUICK, on=worker):
         cases = load_cases([write_suite(benchmarks, kernels)])
         stage_data(cases, workspace)
-        visits = {}
-        for made in schedule(
-            RoundsPlan([(case,) for case in cases], settings), SimpleNamespace(workers=[on])
-        ):
-            add_visit(visits, made)
-        return [summarise(case, visits[case.id]) for case in cases]
+        return timed(cases, on, settings)
 
     return run
 

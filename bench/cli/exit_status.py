@@ -9,7 +9,7 @@ from bench.catalog.parsers import Invalid
 from bench.cli.output import say
 from bench.errors import BenchError, reraising
 from bench.records import Result
-from bench.stats.paired_ratio import MIN_REPLICAS
+from bench.stats.stopping_rules import MIN_REPLICAS
 
 SUCCESS, FINDING, BAD_INPUT, NOTHING_MEASURED = 0, 1, 2, 3
 BUG = 70  # EX_SOFTWARE in sysexits.h

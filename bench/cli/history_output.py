@@ -32,6 +32,7 @@ def print_history(history: HistoryAnalysis, everything: bool, given: Sequence[st
         "Unconfirmed: too new to tell from a spike": history.events_in("unconfirmed"),
         "Improvements": history.events_in("open", worse=False),
         "The machine's speed changed: the canaries moved too": history.events_in("machine") * everything,
+        "The timing method changed, with an upgrade of bench": history.events_in("upgrade") * everything,
         **{state.capitalize(): history.events_in(state) for state in PAST_STATES if everything},
     }
     for heading, events in sections.items():
@@ -44,6 +45,9 @@ def print_history(history: HistoryAnalysis, everything: bool, given: Sequence[st
         cases, moved = wording.count(len(event.changes), "case"), wording.percent_change(event.canaries or 1)
         at = _commit_and_date(event.run)
         output.line(out, f"{cases} moved with the machine at {at}: its canaries' times moved by {moved}.")
+    for event in [] if everything else _newest(history.events_in("upgrade")):
+        cases, at = wording.count(len(event.changes), "case"), _commit_and_date(event.run)
+        output.line(out, f"{cases} moved at {at}, where an upgrade of bench changed the timing method.")
     for outlier in history.outlier_runs[0 if everything else -MAX_OUTLIER_RUNS :]:
         moved = f"{wording.percent_change(outlier.ratio)} at {_commit_and_date(outlier.run)}"
         output.line(out, f"Nearly every time moved by {moved}. The machine is the likely cause.")
@@ -112,7 +116,7 @@ def _print_totals(out: Console, history: HistoryAnalysis, everything: bool, give
     opened = states.pop("open", 0)
     counts = [wording.count(opened, "open regression") if opened else "No open regressions"]
     counts += [f"{states[state]:,} {state}" for state in ("unconfirmed", *PAST_STATES) if states[state]]
-    hidden = not everything and history.events_in(*PAST_STATES, "machine")
+    hidden = not everything and history.events_in(*PAST_STATES, "machine", "upgrade")
     output.line(out, ", ".join(counts) + ("; --all lists the rest." if hidden else "."), "bold")
     if opened:
         series = [] if history.name == DEFAULT_SERIES else ["--series", history.name]

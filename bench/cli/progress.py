@@ -48,7 +48,7 @@ def _describe(progress: Progress) -> str:
     if wait:
         doing = f"{wait.verb} {doing}" if wait.verb else f"{doing}: {wait.step}"
         doing += f" ({wait.seconds:.0f} s)"
-    return printable(f"round {progress.round + 1}: {doing}")
+    return printable(f"{progress.doing}: {doing}")
 
 
 @contextmanager

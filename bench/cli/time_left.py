@@ -57,8 +57,7 @@ class TimeLeft:
             return Estimate(left, left)
         later = max(0, progress.total - progress.done - progress.left_in_round)
         estimate = self._in_later_round if progress.round else self._in_first_round
-        least, most = estimate(progress, progress.left_in_round, later, now - self._visit_began)
-        return Estimate(least, most and most + progress.extra_share * (now - self._began + most))
+        return estimate(progress, progress.left_in_round, later, now - self._visit_began)
 
     def _in_first_round(self, progress: Progress, left: int, later: int, spent_s: float) -> Estimate:
         if progress.done < MIN_SHARE_SEEN * (progress.done + left):

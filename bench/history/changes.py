@@ -13,14 +13,16 @@ from bench.history.status_changes import status_changes
 from bench.history.timeline import OK, STATES, VERDICTS, CaseSeries
 from bench.metrics import EVIDENCE_METRICS, STATUS, Metric
 from bench.stats.all_shifts import find_all_shifts
+from bench.stats.change_points import ChangePoint
 from bench.stats.exact_steps import exact_shifts
 from bench.stats.machine_shifts import Canaries
+from bench.stats.method_shifts import method_offsets
 from bench.stats.night_noise import FloatArray
 from bench.stats.paired_steps import Paired
 from bench.stats.steps_and_drift import Shift, find_shifts
 
-ChangeState = Literal["open", "accepted", "closed", "ended", "unconfirmed", "machine"]
-STATES_BY_URGENCY = ("open", "unconfirmed", "accepted", "ended", "closed", "machine")
+ChangeState = Literal["open", "accepted", "closed", "ended", "unconfirmed", "machine", "upgrade"]
+STATES_BY_URGENCY = ("open", "unconfirmed", "accepted", "ended", "closed", "machine", "upgrade")
 
 
 @dataclass
@@ -120,14 +122,17 @@ def analyse_series(series: CaseSeries, threshold: float) -> SeriesAnalysis:
     values = series.values_of(series.metric)
     known = np.isfinite(values) & (values > 0)
     sign = _sign(series.metric)
-    fit = find_all_shifts(sign * np.log(values[known]), threshold, *_other_evidence(series, known))
-    changes = [_change(series, series.metric, known, shift) for shift in fit.shifts]
+    logs = sign * np.log(values[known])
+    offsets = method_offsets(logs, series.points["method"][known], threshold)
+    fit = find_all_shifts(logs - offsets, threshold, *_other_evidence(series, known))
+    changes = [_change(series, series.metric, known, shift, offsets[shift.place.at]) for shift in fit.shifts]
+    changes += _upgrades(series, known, fit.level + offsets, np.diff(offsets), threshold)
     changes += [*_falls_to_zero(series), *_status_changes(series)]
     for metric in EVIDENCE_METRICS:
         changes += _evidence_changes(series, metric, threshold)
     _close_recoveries(changes, threshold)
     level = np.full(len(values), np.nan, np.float32)
-    level[known] = np.exp(sign * fit.level)
+    level[known] = np.exp(sign * (fit.level + offsets))
     return SeriesAnalysis(series, level, fit.noise, fit.two_modes, changes)
 
 
@@ -163,7 +168,21 @@ def _state(confirmed: bool, undone: int | None) -> ChangeState:
     return "unconfirmed" if not confirmed else "open" if undone is None else "closed"
 
 
-def _change(series: CaseSeries, metric: Metric, known: NDArray[np.bool_], shift: Shift) -> Change:
+def _upgrades(
+    series: CaseSeries, known: NDArray[np.bool_], level: FloatArray, steps: FloatArray, threshold: float
+) -> Iterator[Change]:
+    """The steps that came with a new timing method. They are listed, and are no findings."""
+    for at in (np.flatnonzero(np.abs(steps) >= threshold) + 1).tolist():
+        shift = Shift(
+            "step", ChangePoint(at, at, at), float(level[at] - steps[at - 1]), float(level[at]), 0.0
+        )
+        yield replace(_change(series, series.metric, known, shift), state="upgrade")
+
+
+def _change(
+    series: CaseSeries, metric: Metric, known: NDArray[np.bool_], shift: Shift, offset: float = 0.0
+) -> Change:
+    """`offset` was taken from the values before the shift was found."""
     runs, sign = series.points["run"][known], _sign(metric)
     return Change(
         series,
@@ -171,7 +190,7 @@ def _change(series: CaseSeries, metric: Metric, known: NDArray[np.bool_], shift:
         shift.size > 0,
         runs,
         *(shift.place.at, shift.place.earliest, shift.place.latest),
-        *(exp(sign * shift.before), exp(sign * shift.after)),
+        *(exp(sign * (shift.before + offset)), exp(sign * (shift.after + offset))),
         "machine" if shift.by_machine else _state(shift.shape != "unconfirmed", shift.undone),
         shift.half_width,
         creep=shift.shape == "creep",

@@ -190,7 +190,7 @@ def _event(changes: Sequence[Change], runs: Sequence[DatedRun], describer: CaseD
 
 def _is_machine_wide(changes: Sequence[Change], worse: bool, runs: Sequence[DatedRun]) -> bool:
     moved = [change for change in changes if change.metric.follows_machine_speed and change.worse == worse]
-    moved = [c for c in moved if c.state == "machine" or not (c.canaries or c.paired)]
+    moved = [c for c in moved if c.state == "machine" or not (c.canaries or c.paired or c.state == "upgrade")]
     counts = [runs[index].counts for index in {change.run for change in moved}]
     timed = max((count.get("ok", 0) + count.get("unchecked", 0) for count in counts), default=0)
     return len(moved) >= max(MACHINE_WIDE_CASES, MACHINE_WIDE_SHARE * timed)

@@ -52,6 +52,7 @@ POINT = np.dtype(
         ("ratio", "f4"),  # from the run's own comparison, or from one that was made to confirm it
         ("half_width", "f4"),  # of that ratio's 95% interval, as a logarithm
         ("base", "u2"),  # of a confirming comparison: the same number for the same base
+        ("method", "u1"),  # by which its run was timed; 0 where that cannot move the primary metric
         ("canaries", "f4", CANARIES),  # their times
         *((column, "f4") for column in _METRIC_COLUMNS),
         *((column, "u1") for column in _SOURCE_COLUMNS),  # the same number for the same source
@@ -274,6 +275,8 @@ class _SeriesBuilder:
             points[column] = table[column].to_numpy()
         points["value"] = pc.coalesce(*(table[column] for column in primary)).to_numpy()
         points["run"] = len(self._points)
+        if timed or run.manifest.details.get("across"):
+            points["method"] = run.manifest.timing_method
         parts = [table[column] for column in key]
         if compared:
             points[_PAIRED] = _paired(table)

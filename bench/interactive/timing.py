@@ -13,12 +13,12 @@ from bench.interactive.printed_run import PrintedRun
 from bench.jobs.argument_checks import check_rounds
 from bench.jobs.measuring import Measurement
 from bench.jobs.storing import store_finished
-from bench.plans.rounds import RoundsPlan
+from bench.plans.rounds import timing_plan
 from bench.records import Build, Location, Run, Settings, Tolerance
 from bench.runner.build_fingerprint import fingerprint, library_cache
 from bench.runner.local_worker import LocalWorker
 from bench.runner.machine import describe_machine
-from bench.runner.scheduler import schedule
+from bench.runner.scheduler import Plan, schedule
 from bench.runner.work import Events, Started
 from bench.serialisation import from_json
 from bench.worker import live_rivals
@@ -64,7 +64,7 @@ def time(
         live_rivals.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made,
     ):
         worker = LocalWorker({case.id: rival for case, rival in zip(cases, made, strict=True)}, say)
-        measurement = Measurement(_events(RoundsPlan([tuple(cases)], settings), worker, build))
+        measurement = Measurement(_events(timing_plan(cases, settings), worker, build))
         run = PrintedRun(measurement.new_manifest(settings=settings, label=label), measurement.results(cases))
     if results is not None:
         with as_bench_errors():
@@ -89,6 +89,6 @@ def _describe_build() -> Build:
     return from_json(Build, build)
 
 
-def _events(plan: RoundsPlan, worker: LocalWorker, build: Build) -> Events:
+def _events(plan: Plan, worker: LocalWorker, build: Build) -> Events:
     yield Started(describe_machine(), (build,))
-    yield from schedule(plan, SimpleNamespace(workers=[worker]))
+    yield from schedule(plan, plan.job_on(SimpleNamespace(workers=[worker])))

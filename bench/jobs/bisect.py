@@ -8,12 +8,11 @@ from bench.errors import BenchError
 from bench.jobs.argument_checks import check_budget, check_threshold
 from bench.jobs.measuring import measure
 from bench.jobs.pairing import pair_builds
-from bench.plans.comparison import ComparisonPlan
+from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.records import DEFAULT_THRESHOLD, Case, Location, Result
-from bench.runner.paired_sides import SideError, launch_side
+from bench.runner.paired_sides import BASE, HEAD, SideError, launch_side
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
-from bench.runner.turn_taking import BASE, HEAD
 from bench.runner.work import Work
 from bench.suite.loader import require_cases
 
@@ -61,10 +60,10 @@ def bisect(
 
     def test(index: int) -> Answer:
         try:
-            plan = ComparisonPlan(pair_builds(cases, good_root, None), threshold, budget)
-            found = measure(
-                Work(plan, [BuildChoice(good), BuildChoice(builds[index])]), _watch, data_of=cases
-            )
+            pairs = pair_builds(cases, good_root, None)
+            plan = comparison_plan(pairs, TimingPairs(threshold, budget))
+            work = Work(plan, [BuildChoice(good), BuildChoice(builds[index])])
+            found = measure(work, [pair.head for pair in pairs], _watch, data_of=cases)
             step = BisectStep(names[index], *judge(found, find), found)
         except SideError as error:
             if error.side == BASE:

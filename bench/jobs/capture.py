@@ -76,7 +76,7 @@ def capture(
     with nullcontext(_on) if _on else worker_for([], python) as (worker, workspace):
         stage_data([case], workspace)
         try:
-            with worker.hold(case, []) as holder:
+            with worker.hold(case) as holder:
                 found = holder.start("capture", **request)
         except CaseFailure as failure:
             reason = failure.reason.removeprefix("in reading its names, ")

@@ -5,9 +5,10 @@ from typing import Any
 
 from bench.errors import as_bench_errors
 from bench.jobs.measuring import measure
-from bench.plans.check import CheckPlan
+from bench.plans.check import Checking
+from bench.plans.rounds import rows_of
 from bench.records import Location, Locations, Result
-from bench.runner.scheduler import Watcher
+from bench.runner.scheduler import Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.runner.worker import Isolation
@@ -26,5 +27,7 @@ def check(
 ) -> list[Result]:
     """Gates each case of the suites. Nothing is timed or stored."""
     cases = load_cases(suites, select, axes)
-    plan = CheckPlan([(case,) for case in cases], thorough=thorough)
-    return list(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), _watch)) if cases else []
+    plan = Plan(rows_of(cases), [Checking(thorough=thorough)])
+    return (
+        list(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), cases, _watch)) if cases else []
+    )

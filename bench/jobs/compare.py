@@ -15,9 +15,10 @@ from bench.jobs.invocation import invocation_of
 from bench.jobs.load_failures import storing_load_failure
 from bench.jobs.measuring import Measurement, measuring
 from bench.jobs.pairing import Pair, across_text, pair_sides
-from bench.plans.explained_comparison import ExplainedComparison
+from bench.plans.comparison import TimingPairs, comparison_plan
+from bench.plans.counting import CountingPairs
+from bench.plans.profiling import FindingCauses
 from bench.records import DEFAULT_THRESHOLD, Location, Locations, Manifest, Result, Run, Settings
-from bench.runner.machine import describe_machine
 from bench.runner.scheduler import Watcher
 from bench.runner.shards import take_shard
 from bench.runner.sides import BuildChoice
@@ -25,12 +26,8 @@ from bench.runner.work import Work
 from bench.runner.worker import Isolation
 from bench.serialisation import Json, to_json
 from bench.stats.geometric_means import groups_of
-from bench.stats.layout_noise import LayoutNoise, pooled
 from bench.store import writer
-from bench.store.reader import open_store
 from bench.suite.loader import require_cases
-
-RECENT_COMPARISONS = 10
 
 
 @as_bench_errors()
@@ -82,10 +79,11 @@ def compare(
     kept = {case.id for case in own}
     pairs = [pair for pair in pairs if pair.head.id in kept]
 
-    # A cluster's machines are not known yet.
-    earlier = LayoutNoise() if cluster else _earlier_layouts(Path(results))
-    plan = ExplainedComparison(pairs, threshold, budget, allow_unchecked, earlier_layouts=earlier)
-    work = Work(replace(plan, counts=count or count_only, times=not count_only), builds)
+    timing = None if count_only else TimingPairs(threshold, budget)
+    counting = [CountingPairs(threshold if count_only else None)] * (count or count_only)
+    work = Work(
+        comparison_plan(pairs, timing, FindingCauses(), *counting, allow_unchecked=allow_unchecked), builds
+    )
 
     def details(measurement: Measurement, found: Sequence[Result] = ()) -> Json:
         differences, finished = (
@@ -101,7 +99,6 @@ def compare(
             "differences": differences,
             "groups": groups_of(found),
             "budget": finished.budget_s or budget,
-            "layout_noise": finished.layouts._asdict(),
             "seeds": {"seed": work.seed, "interpreters": [to_json(seeds) for seeds in finished.seeds]},
         }
 
@@ -129,16 +126,6 @@ def compare(
     return Run(manifest, found)
 
 
-def _earlier_layouts(store: Path) -> LayoutNoise:
-    """What the last comparisons on this kind of machine saw of their interpreters' layouts."""
-    key, runs = describe_machine().key, open_store(store).runs if store.is_dir() else ()
-    own = (
-        run.manifest for run in runs if run.manifest.machine.key == key and not run.manifest.other_machines
-    )
-    seen = (LayoutNoise(**manifest.details.get("layout_noise", {})) for manifest in own)
-    return pooled([each for each in seen if each.degrees][-RECENT_COMPARISONS:])
-
-
 def differences_between(
     choices: Sequence[BuildChoice], measurement: Measurement, pairs: Sequence[Pair], results: Sequence[Result]
 ) -> list[str]:
@@ -151,5 +138,8 @@ def differences_between(
         *side_differences.between_builds(*builds),
         *side_differences.between_variables(*variables),
         *side_differences.between_kernels(pairs, results),
-        *side_differences.between_extensions(*measurement.finished.extensions),
+        *side_differences.between_extensions(
+            {name for result in results if result.verdict for name in result.verdict.base_extensions},
+            {name for result in results for name in result.evidence.extensions},
+        ),
     ]

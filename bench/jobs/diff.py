@@ -1,20 +1,20 @@
 """Compares two stored runs, whose cases were not timed in turns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from bench.errors import BenchError
 from bench.jobs import side_differences
 from bench.jobs.argument_checks import check_threshold
 from bench.records import DEFAULT_THRESHOLD, Case, Location, Result, Run, Verdict
-from bench.stats import unpaired_noise
+from bench.report.commands import Commands
+from bench.stats import unpaired
 from bench.stats.geometric_means import groups_of
 from bench.stats.status_verdicts import base_verdict, by_status
-from bench.stats.stopping_rules import outcome_of_interval
-from bench.store.reader import StoredRun, open_store
+from bench.stats.stopping_rules import outcome_of
+from bench.store.reader import open_store
 from bench.suite.selection import parse_selection
 
 
@@ -37,8 +37,7 @@ def diff(
     """Compares two runs, each named by its id or label. `threshold` is in percent."""
     check_threshold(threshold)
     selected, store = parse_selection(select or ""), open_store(Path(results))
-    stored = [store.find(name) for name in (base, head)]
-    runs = [each.read() for each in stored]
+    runs = [store.find(name).read() for name in (base, head)]
     selected.check_keys(result.case for run in runs for result in run.results)
     first, second = (run.manifest for run in runs)
     sentences = [
@@ -61,11 +60,9 @@ def diff(
     sentences += side_differences.between_extensions(
         *({name for pair in shared for name in pair[side].evidence.extensions} for side in (0, 1))
     )
-    margins = _margins(stored, [h.case.id for _, h in shared])
-    found = tuple(
-        replace(h, verdict=_verdict(b, h, each, threshold, any_machine))
-        for (b, h), each in zip(shared, margins, strict=True)
-    )
+    speeds = [unpaired.speed_of(run.manifest) for run in runs]
+    judged = [replace(h, verdict=_verdict(b, h, speeds, threshold, any_machine)) for b, h in shared]
+    found = _with_remedy(judged, runs, Commands(threshold=threshold))
     details = {
         "threshold": threshold,
         "across": None,
@@ -83,33 +80,13 @@ def diff(
     )
 
 
-class _Margins(NamedTuple):
-    base: float  # how far above its undisturbed time the base's result may lie
-    head: float
-    of_an_alert: float = 0.0  # the least change for one
-
-
-def _margins(runs: Sequence[StoredRun], ids: Sequence[str]) -> Iterator[_Margins]:
-    half_widths, by_canaries = [], []
-    for run in runs:
-        table = run.table(["id", *unpaired_noise.COLUMNS])
-        own, columns = table["id"].to_pylist(), unpaired_noise.by_canaries(table, run.manifest)
-        half_widths.append(dict(zip(own, unpaired_noise.half_widths(table).tolist(), strict=True)))
-        by_canaries.append(
-            dict(zip(own, zip(*(each.tolist() for each in columns), strict=True), strict=True))
-        )
-    base, head = (unpaired_noise.quiet_canaries(run.manifest) for run in runs)
-    quiet = min(base.level, head.level) if base and head and base.setting == head.setting else None
-    for case in ids:
-        levels, leasts, unevenness = zip(*(each[case] for each in by_canaries), strict=True)
-        if quiet is None or any(map(math.isnan, levels)):
-            yield _Margins(widest := max(each[case] for each in half_widths), widest)
-        else:
-            of_base, of_head = map(unpaired_noise.excess_by_canaries, levels, leasts, (quiet, quiet))
-            yield _Margins(of_base, of_head, max(unevenness))
-
-
-def _verdict(base: Result, head: Result, margins: _Margins, threshold: float, any_machine: bool) -> Verdict:
+def _verdict(
+    base: Result,
+    head: Result,
+    speeds: Sequence[unpaired.RunSpeed | None],
+    threshold: float,
+    any_machine: bool,
+) -> Verdict:
     verdict = replace(base_verdict("skipped", base.case.id, base), base_time_ns=base.time_ns)
     if not (base.time_ns and head.time_ns):
         outcome, why = by_status(base, head)
@@ -119,17 +96,32 @@ def _verdict(base: Result, head: Result, margins: _Margins, threshold: float, an
         return replace(verdict, explanation=f"it ran on {devices}; --any-machine compares them")
     if base.evidence.machine != head.evidence.machine and not any_machine:
         return replace(verdict, explanation="it ran on two kinds of machine; --any-machine compares them")
-    ratio = head.time_ns / base.time_ns
-    low, high = math.log(ratio) - margins.head, math.log(ratio) + margins.base  # noise only ever adds
-    outcome = outcome_of_interval((low + high) / 2, (high - low) / 2, math.log1p(threshold / 100))
-    if outcome != "same" and abs(math.log(ratio)) <= margins.of_an_alert:
-        outcome = "inconclusive"
-    remedy = "The runs were too noisy to decide. Try `bench compare`, which times the builds in turns."
+    # Slow calls count only if both runs looked for them.
+    before, after = (
+        (base.mean_ns, head.mean_ns) if base.mean_ns and head.mean_ns else (base.time_ns, head.time_ns)
+    )
+    ratio, margins = math.log(after / before), [each.margin for each in (base, head)]
+    half_width = unpaired.half_width(margins, *speeds)
+    outcome = outcome_of(ratio, half_width, math.log1p(threshold / 100))
     return replace(
         verdict,
         verdict=outcome,
-        ratio=ratio,
-        ratio_low=math.exp(low),
-        ratio_high=math.exp(high),
-        explanation=remedy if outcome == "inconclusive" else None,
+        base_time_ns=before,
+        ratio=math.exp(ratio),
+        ratio_low=math.exp(ratio - half_width),
+        ratio_high=math.exp(ratio + half_width),
+    )
+
+
+def _with_remedy(found: Sequence[Result], runs: Sequence[Run], commands: Commands) -> tuple[Result, ...]:
+    """Gives the undecided cases the command that can decide them."""
+    undecided = [each.case for each in found if each.verdict and each.verdict.verdict == "inconclusive"]
+    remedy = "Separate runs cannot decide this. `bench compare` can, as it times the two sides in turns"
+    command = commands.compare_runs(runs[0], runs[1], undecided)
+    remedy += f": {command}" if command else "."
+    return tuple(
+        replace(each, verdict=replace(each.verdict, explanation=remedy))
+        if each.verdict and each.verdict.verdict == "inconclusive"
+        else each
+        for each in found
     )

@@ -11,21 +11,18 @@ from bench.errors import NothingToMeasure
 from bench.jobs.argument_checks import check_budget
 from bench.jobs.measuring import measure
 from bench.jobs.self_test import SelfTest, self_test
-from bench.plans.comparison import PairedCase
-from bench.plans.noise import NoisePlan
+from bench.plans.comparison import PairedCase, TimingPairs, comparison_plan
 from bench.records import Case, Location, Machine, Result
 from bench.runner import noise_advice
 from bench.runner.machine import describe_machine
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
-from bench.stats.paired_ratio import layout_deviation
-from bench.stats.resolution import resolvable
+from bench.stats.stopping_rules import MISS, resolvable
 from bench.suite.loader import load_cases
 
 OWN_SUITE = Path(__file__).with_name("doctor.yaml")
 SECONDS_PER_CASE = (1, 3, 10)  # for which the resolution is given
-THRESHOLD = 2.0  # percent: its replicas are as long as those of a comparison at this threshold
 
 
 @dataclass(frozen=True)
@@ -70,9 +67,10 @@ def doctor(
     advice = [*noise_advice.load_advice(), *noise_advice.settings_advice(machine.cores)]
     if machine.power not in (None, "mains"):
         advice.append(f"It runs on {machine.power}, which lowers its speed. Plug it in, at full power.")
-    plan = NoisePlan([(case, case) for case in cases], THRESHOLD, budget)
-    results = measure(Work(plan, [BuildChoice(python)] * 2), _watch)
-    noise = tuple(_noise(result, plan.undecided[result.case.id]) for result in results if result.timing)
+    timing = TimingPairs(budget_s=budget, decides=False)
+    plan = comparison_plan([(case, case) for case in cases], timing)
+    results = measure(Work(plan, [BuildChoice(python)] * 2), cases, _watch)
+    noise = tuple(_noise(result, timing.undecided[result.case.id]) for result in results if result.timing)
     if not noise:
         raise NothingToMeasure("no selected case passes the gate and has a call to time")
     return Diagnosis(machine, noise, tuple(advice), self_test(python, cases, _watch))
@@ -80,11 +78,10 @@ def doctor(
 
 def _noise(result: Result, paired: PairedCase) -> CaseNoise:
     assert paired.estimate
-    low, ratio, high = paired.estimate.interval
+    low, ratio, high = paired.estimate.interval(MISS)
     times = [median(blocks) for blocks in result.samples_ns]
     spread = stdev(replica.ratio for replica in paired.replicas)
-    # Two different builds would add this, though a build against itself may not show it.
-    layout_sd = layout_deviation(paired.gates[0].dispatches, min(times))
+    layout_sd = paired.layout_sd  # two builds would add this, though a build against itself does not show it
     return CaseNoise(
         result.case,
         min(times),

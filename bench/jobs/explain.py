@@ -8,9 +8,9 @@ from bench.jobs.argument_checks import check_budget, check_threshold
 from bench.jobs.compare import differences_between
 from bench.jobs.measuring import measure, measuring
 from bench.jobs.pairing import across_text, pair_sides
-from bench.plans.explained_comparison import ExplainedComparison
-from bench.plans.rounds import rows_of
-from bench.plans.run import RunPlan
+from bench.plans.comparison import TimingPairs, comparison_plan
+from bench.plans.profiling import FindingCauses, Profiling
+from bench.plans.rounds import timing_plan
 from bench.records import DEFAULT_THRESHOLD, Location, Result, Settings
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
@@ -50,17 +50,15 @@ def explain(
     keys = across_text(across, has_base=bool(base or base_env or base_root))
     cases = require_cases(suites, select, axes)
     if not any((base, head, base_env, head_env, base_root, head_root, keys)):
-        rounds = RunPlan(rows_of(cases), Settings(allow_unchecked=allow_unchecked), profiles=True)
-        found = {
-            r.case.id: r for r in measure(Work(rounds, [BuildChoice(python, isolation=isolation)]), _watch)
-        }
-        return Explanation([found[case.id] for case in cases])
+        plan = timing_plan(cases, Settings(allow_unchecked=allow_unchecked), Profiling())
+        return Explanation(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), cases, _watch))
     builds = [
         BuildChoice(name or python, env or {}, isolation)
         for name, env in ((base, base_env), (head, head_env))
     ]
     builds, pairs, of_rivals = pair_sides(cases, builds, base_root, head_root, keys)
-    plan = ExplainedComparison(pairs, threshold, budget, allow_unchecked, profiles_all=True)
+    phases = TimingPairs(threshold, budget), FindingCauses(profiles_all=True)
+    plan = comparison_plan(pairs, *phases, allow_unchecked=allow_unchecked)
     with measuring(Work(plan, builds), _watch, data_of=cases) as measurement:
         results = measurement.results([pair.head for pair in pairs])
     return Explanation(results, of_rivals or differences_between(builds, measurement, pairs, results), keys)

@@ -9,9 +9,9 @@ from bench.catalog.ops import OPS
 from bench.catalog.support import FEATURES, unsupported_reason
 from bench.errors import BenchError
 from bench.jobs.measuring import measure
-from bench.plans.explore import ExplorePlan, Fault
+from bench.plans.explore import Exploring, Fault
 from bench.records import Case, Location, Result
-from bench.runner.scheduler import Watcher
+from bench.runner.scheduler import Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.runner.worker import Isolation
@@ -46,8 +46,9 @@ def explore(
     ]
     if not cases:
         return [], []
-    plan = ExplorePlan([(case,) for case in cases], thorough=thorough)
-    return list(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), _watch)), plan.faults
+    exploring = Exploring(thorough=thorough)
+    work = Work(Plan([(case,) for case in cases], [exploring]), [BuildChoice(python, isolation=isolation)])
+    return list(measure(work, cases, _watch)), exploring.faults
 
 
 def _drawn(template: Case, seed: int) -> Iterator[Case]:

@@ -12,7 +12,7 @@ from bench import __version__
 from bench.errors import BenchError
 from bench.jobs.loaded_code import refuse_other_sides_files
 from bench.jobs.worker_setup import stage_data
-from bench.records import Case, Machine, Manifest, Result, Visit
+from bench.records import TIMING_METHOD, Case, Machine, Manifest, Result, Visit
 from bench.runner.scheduler import Watcher, reporting_waits
 from bench.runner.work import Events, Finished, Started, Work
 from bench.runner.workspace import open_workspace
@@ -39,6 +39,7 @@ class Measurement:
             build,
             self.started.machine,
             bench=__version__,
+            timing_method=TIMING_METHOD,
             base=base[0] if base else None,
             other_machines=self.started.other_machines,
             **fields,
@@ -92,12 +93,12 @@ def measuring(
             from bench.runner.cluster.dispatch import dispatch
 
             events = dispatch(cluster, work, workspace.data, watch, run_machine)
-        yield Measurement(
-            stack.enter_context(closing(events)), work.plan.groups if len(work.builds) > 1 else ()
-        )
+        yield Measurement(stack.enter_context(closing(events)), work.plan.groups if work.plan.paired else ())
 
 
-def measure(work: Work, watch: Watcher | None, data_of: Iterable[Case] | None = None) -> tuple[Result, ...]:
-    """The results of the plan's cases, for work that is done here and not stored."""
+def measure(
+    work: Work, cases: Sequence[Case], watch: Watcher | None, data_of: Iterable[Case] | None = None
+) -> tuple[Result, ...]:
+    """The results of these cases, for work that is done here and not stored."""
     with measuring(work, watch, data_of=data_of) as measurement:
-        return measurement.results([case for group in work.plan.groups for case in work.plan.subjects(group)])
+        return measurement.results(cases)

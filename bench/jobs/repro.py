@@ -87,7 +87,7 @@ def _save_reference(worker: Worker, case: Case, folder: Path, notes: list[str]) 
     """Saves the reference, in a process of its own in case the code crashes. Returns the modules imported."""
     modules = []
     try:
-        with worker.hold(case, []) as holder:
+        with worker.hold(case) as holder:
             modules = holder.start("load")
             reply = holder.ask("save_reference", folder=str(folder))
             modules = reply["modules"]
@@ -125,7 +125,7 @@ def _write_script(worker: Worker, result: Result, manifest: Manifest, code: Code
         *([f"A call took {wording.duration(result.time_ns)}."] if result.time_ns else []),
     ]
     try:
-        with worker.hold(replace(case, code=code), []) as holder:
+        with worker.hold(replace(case, code=code)) as holder:
             holder.start("write_script", path=str(folder / SCRIPT), heading=heading, env=manifest.build.env)
     except CaseFailure as failure:
         raise BenchError(f"cannot write a script for {case.id}: {failure.reason}") from failure

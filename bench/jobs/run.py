@@ -1,6 +1,6 @@
 """Gates and times the cases of suites, and stores the run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import starmap
@@ -15,13 +15,13 @@ from bench.jobs.invocation import invocation_of
 from bench.jobs.load_failures import storing_load_failure
 from bench.jobs.loaded_code import changed_files, path_of
 from bench.jobs.measuring import Measurement, measuring
-from bench.plans.roofline import with_limit
-from bench.plans.rounds import rows_of
-from bench.plans.run import RunPlan
-from bench.records import Case, LoadedFile, Location, Locations, Manifest, Run, Settings, Visit
+from bench.plans.counting import Counting
+from bench.plans.roofline import MeasuringPeaks, with_limit
+from bench.plans.rounds import rows_of, timing_plan
+from bench.records import TIMING_METHOD, Case, LoadedFile, Location, Locations, Manifest, Run, Settings, Visit
 from bench.runner import canaries
 from bench.runner.peaks import highest
-from bench.runner.scheduler import Watcher
+from bench.runner.scheduler import Plan, Watcher
 from bench.runner.shards import parse_shard, take_shard
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Started, Work
@@ -31,6 +31,8 @@ from bench.stats.machine_speed import canary_details
 from bench.store import writer
 from bench.store.reader import StoredRun, open_store
 from bench.suite.loader import load_cases, require_cases
+
+INTERPRETERS = 3  # each has a memory layout of its own, which can move the time of a short call by a tenth
 
 
 @as_bench_errors()
@@ -71,12 +73,11 @@ def run(
     part, cases = take_shard(cases, shard, group)
     commit, date = git_commit.commit_and_date(commit, commit_date)
     rounds, visit_ms = (1, 0) if count_only else (rounds, visit_ms)
-    settings = Settings.for_rounds(rounds, visit_ms, allow_unchecked)
-    plan = RunPlan(rows_of(cases), replace(settings, count=count or count_only), rooflines=True)
-    with measuring(Work(plan, builds), _watch, cluster) as measurement:
+    settings = replace(Settings.for_rounds(rounds, visit_ms, allow_unchecked), count=count or count_only)
+    with measuring(Work(_plan(cases, settings), builds), _watch, cluster) as measurement:
         manifest = measurement.new_manifest(
             invocation=invocation_of(suites, axes, python=python, isolation=isolation),
-            settings=plan.settings,
+            settings=settings,
             label=label,
             series=series,
             commit=commit,
@@ -85,6 +86,11 @@ def run(
         )
         with writer.journal_of(writer.create(Path(results), manifest, cases)) as journal:
             return _finish(measurement, journal, manifest, cases, {}, Path(results))
+
+
+def _plan(cases: Sequence[Case], settings: Settings, earlier_threads: Collection[int] = ()) -> Plan:
+    later = *[Counting()] * settings.count, MeasuringPeaks(earlier_threads)
+    return timing_plan(cases, settings, *later, interpreters=INTERPRETERS)
 
 
 def _finish(
@@ -127,7 +133,7 @@ def _resume(
     manifest, cases = stored.manifest, stored.cases()
     _check_unchanged(stored, cases, named, on_cluster=cluster is not None)
     with writer.journal_of(stored) as journal:
-        is_settled = RunPlan([], manifest.settings).is_settled
+        is_settled = _plan([], manifest.settings).is_settled
         visits = stored.visits()
         unsettled = [row for row in rows_of(cases) if not is_settled(row, visits)]
         # All of a row's rounds are on one kind of machine, so some unfinished rows start again.
@@ -137,8 +143,9 @@ def _resume(
                 for case in row:
                     visits.pop(case.id, None)
         timed = {case.threads for case in cases if any(visit.blocks for visit in visits.get(case.id, ()))}
-        earlier = {} if cluster else visits
-        plan = RunPlan(unsettled, manifest.settings, earlier, rooflines=True, earlier_threads=timed)
+        plan = replace(
+            _plan([], manifest.settings, timed), groups=unsettled, earlier={} if cluster else visits
+        )
         with measuring(Work(plan, builds), watch, cluster, manifest.machine) as measurement:
             _check_same_setting(manifest, measurement.started, on_cluster=cluster is not None)
             return _finish(measurement, journal, manifest, cases, visits, store)
@@ -165,6 +172,8 @@ def _check_unchanged(
 ) -> None:
     """Times of two versions of a kernel must not be joined. Data files are checked when they are staged."""
     refusal = f"cannot resume run {stored.manifest.id}"
+    if stored.manifest.timing_method != TIMING_METHOD:
+        raise BenchError(f"{refusal}: the release of bench that began it timed cases in another way")
     if named is not None and not {case.id for case in cases} <= {case.id for case in named}:
         raise BenchError(
             f"{refusal}: it has cases that these suites do not; use --resume without naming suites"

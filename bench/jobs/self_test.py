@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bench import wording
 from bench.catalog.backends import backend_named
 from bench.jobs.measuring import measuring
-from bench.plans.each_device import EachDevicePlan, on_device
+from bench.plans.each_device import OnEachDevice, on_device
 from bench.records import Build, Case, Code, Location, Result, Settings, resolve_path
-from bench.runner.scheduler import CaseGroup, Watcher
+from bench.runner.scheduler import CaseGroup, Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.suite.loader import load_cases
@@ -61,18 +61,20 @@ class SelfTest:
 
 
 def self_test(python: Location | None, users_cases: Iterable[Case], watch: Watcher | None) -> SelfTest:
-    plan = self_test_plan(users_cases)
-    with measuring(Work(plan, [BuildChoice(python)]), watch) as measurement:
+    phase = OnEachDevice(SETTINGS)
+    with measuring(
+        Work(Plan(self_test_groups(users_cases), [phase]), [BuildChoice(python)]), watch
+    ) as measurement:
         measurement.results([])
-        return SelfTest(measurement.started.builds[0], tuple(map(judged, plan.results)))
+        return SelfTest(measurement.started.builds[0], tuple(map(judged, phase.results)))
 
 
-def self_test_plan(users_cases: Iterable[Case]) -> EachDevicePlan:
+def self_test_groups(users_cases: Iterable[Case]) -> list[CaseGroup]:
     """A device that the user's cases name is tested with their `imports`, which may be what adds it."""
     kinds = dict.fromkeys(TORCHS_DEVICES, Code())
     kinds |= {_kind(case): case.code for case in users_cases if case.code.imports and _kind(case) != "cpu"}
     own = load_cases([OWN_SUITE])
-    return EachDevicePlan([_group(own, kind, code) for kind, code in kinds.items()], SETTINGS)
+    return [_group(own, kind, code) for kind, code in kinds.items()]
 
 
 def judged(result: Result) -> DeviceCheck:

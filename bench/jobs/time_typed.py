@@ -6,7 +6,7 @@ from bench.errors import BenchError, explaining_os_errors
 from bench.jobs.measuring import measuring
 from bench.jobs.storing import store_finished
 from bench.paths import resolved, with_home
-from bench.plans.rounds import RoundsPlan, rows_of
+from bench.plans.rounds import timing_plan
 from bench.records import Location, Run, Settings
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
@@ -33,9 +33,9 @@ def time_typed(
     cases = cases_in([TypedText(_text(typed, Path.cwd()))])
     if save:
         _save(typed, with_home(save))
-    plan = RoundsPlan(rows_of(cases), Settings.for_rounds(None, Settings.visit_ms, allow_unchecked))
-    with measuring(Work(plan, [build]), watch) as measurement:
-        manifest = measurement.new_manifest(settings=plan.settings, label=label)
+    settings = Settings.for_rounds(None, Settings.visit_ms, allow_unchecked)
+    with measuring(Work(timing_plan(cases, settings), [build]), watch) as measurement:
+        manifest = measurement.new_manifest(settings=settings, label=label)
         run = Run(manifest, measurement.results(cases))
     if results is not None:
         store_finished(run, results)

@@ -1,36 +1,32 @@
-"""The plan of `check`: one round, in which each case is gated and none is timed."""
+"""The only phase of `check`: each case is gated, and with `--thorough` its variations too."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bench.plans.rounds import RoundsPlan
-from bench.records import FAILURES, Case, GateResult, Result, Settings, Visit
-from bench.runner.row_visit import check_only
-from bench.runner.worker import Worker
+from bench.plans.gating import Gating
+from bench.records import FAILURES, Case, GateResult, Result
+from bench.runner.gate_visit import gate_case
+from bench.runner.holders import Holder
 from bench.suite.input_variations import variations
 
 
 @dataclass
-class CheckPlan(RoundsPlan):
-    settings: Settings = Settings(rounds=1, visit_ms=0)  # noqa: RUF009
+class Checking(Gating):
     thorough: bool = False
 
-    def visit_cases(self, cases: Sequence[Case], round_: int) -> Sequence[Visit]:
-        return [
-            Visit(result.case.id, round_, GateResult(result.status, result.reason, result.evidence))
-            for result in map(self.check, cases)
-        ]
+    def gate(self, worker: Holder, case: Case) -> GateResult:
+        result = self.check(worker, case)
+        return GateResult(result.status, result.reason, result.evidence)
 
-    def check(self, case: Case) -> Result:
-        return check_case(self.worker, case, self.thorough)
+    def check(self, worker: Holder, case: Case) -> Result:
+        return check_case(worker, case, self.thorough)
 
 
-def check_case(worker: Worker, case: Case, thorough: bool) -> Result:
+def check_case(worker: Holder, case: Case, thorough: bool) -> Result:
     """With `thorough`, a case that passes takes the status of the first variation on it that fails."""
-    gate = check_only(worker, case)
+    gate = gate_case(worker, case)
     notes = list(gate.evidence.notes)
     for variation in variations(case) if thorough and gate.status == "ok" else ():
-        varied = check_only(
+        varied = gate_case(
             worker, variation.case, repeats=variation.repeats, second_order=variation.second_order
         )
         if varied.status not in FAILURES:

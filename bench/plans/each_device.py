@@ -1,13 +1,14 @@
-"""The plan of the self-test: a group of cases on each device, and on each further device of its kind."""
+"""The phase of the self-test: a group of cases on each device, and on each further device of its kind."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 
 from bench.catalog.backends import backend_named, parse_backend
+from bench.plans.rounds import timing_plan
 from bench.records import Case, Result, Settings, Visit
-from bench.runner.row_visit import visit
-from bench.runner.scheduler import CaseGroup, Plan
-from bench.runner.sides import Sides
+from bench.runner.scheduler import CaseGroup, Job, Phase, Round, schedule
 from bench.stats.summary import summarise
 
 
@@ -16,36 +17,32 @@ def on_device(case: Case, device: str) -> Case:
 
 
 @dataclass
-class EachDevicePlan(Plan):
-    """Its groups are on the first device of each kind. Round n tries the nth, if the one before was there."""
+class OnEachDevice(Phase):
+    """The groups are on the first device of each kind. Round n tries the nth, if the one before was there."""
 
-    settings: Settings = Settings(rounds=1)  # noqa: RUF009
+    settings: Settings
+    results: list[Result] = field(default_factory=list)  # on the devices that are there
 
-    def begin(self, sides: Sides) -> None:
-        (self._worker,) = sides.workers
-        self.results: list[Result] = []  # on the devices that are there
-        self._found: list[CaseGroup] = []  # in the last round
+    def rounds(self, job: Job) -> Iterator[Round]:
+        groups, numbers = job.groups, count(1)
+        while groups:
+            found: list[CaseGroup] = []
+            yield Round("testing", groups, partial(self._visit, job, found))
+            kinds = [backend_named(group[0].backend).device.partition(":")[0] for group in found]
+            number = next(numbers)
+            groups = [
+                tuple(on_device(case, f"{kind}:{number}") for case in group)
+                for kind, group in zip(kinds, found, strict=True)
+                if kind != "cpu"
+            ]
 
-    def next_round(self, round_: int) -> Sequence[CaseGroup] | None:
-        if not round_:
-            return self.groups
-        found, self._found = self._found, []
-        kinds = [backend_named(group[0].backend).device.partition(":")[0] for group in found]
-        return [
-            tuple(on_device(case, f"{kind}:{round_}") for case in group)
-            for kind, group in zip(kinds, found, strict=True)
-            if kind != "cpu"
-        ] or None
-
-    def visit(self, group: CaseGroup, round_: int) -> Iterator[Visit]:
+    def _visit(self, job: Job, found: list[CaseGroup], group: CaseGroup) -> Iterator[Visit]:
         for case in group:
-            made = visit(self._worker, self.settings, case, 0, None)
-            if made.gate.status == "unsupported" and case is group[0]:
+            plan = timing_plan([case], self.settings)
+            made = list(schedule(plan, plan.job_on(job.sides)))
+            if made[0].gate.status == "unsupported" and case is group[0]:
                 return
-            self.results.append(summarise(case, [made]))
-            yield made
+            self.results.append(summarise(case, made))
+            yield from made
         if self.results[-len(group)].evidence.device:  # or it failed before the device was known to be there
-            self._found.append(group)
-
-    def is_settled(self, group: CaseGroup, visits: Mapping[str, Sequence[Visit]]) -> bool:
-        return all(case.id in visits for case in group)
+            found.append(group)

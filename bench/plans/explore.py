@@ -1,13 +1,14 @@
-"""The plan of `check --explore`: gates each drawn case, and shrinks each failure to its smallest form."""
+"""The phase of `check --explore`: gates each drawn case, and shrinks each failure to its smallest form."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from bench.catalog.ops import OPS
-from bench.plans.check import CheckPlan
+from bench.plans.check import Checking
 from bench.records import Case, Result
-from bench.runner.sides import Sides
+from bench.runner.holders import Holder
+from bench.runner.scheduler import CaseGroup, Job
 from bench.serialisation import Json, digest, to_json
 from bench.suite.derived_cases import revised
 from bench.suite.shrinking import shrink, simplify
@@ -21,21 +22,24 @@ class Fault:
     failures: list[Result]
 
 
-class ExplorePlan(CheckPlan):
-    def begin(self, sides: Sides) -> None:
-        super().begin(sides)
-        self.faults: list[Fault] = []
-        self._by_cause: dict[str, Fault] = {}
-        self._checked: dict[str, Result] = {}  # shrinking different failures goes through the same cases
+@dataclass
+class Exploring(Checking):
+    faults: list[Fault] = field(default_factory=list)
+    _by_cause: dict[str, Fault] = field(default_factory=dict)
+    _checked: dict[str, Result] = field(default_factory=dict)  # shrinking meets the same cases again
 
-    def check(self, case: Case) -> Result:
+    def overlaps(self, job: Job, group: CaseGroup) -> bool:
+        return False  # one at a time, so that the same seed finds the same faults
+
+    def check(self, worker: Holder, case: Case) -> Result:
+        self._worker = worker
         if (result := self._check(case)).failed:
             self._add_failure(result)
         return result
 
     def _check(self, case: Case) -> Result:
         if case.id not in self._checked:
-            self._checked[case.id] = super().check(case)
+            self._checked[case.id] = super().check(self._worker, case)
         return self._checked[case.id]
 
     def _add_failure(self, failure: Result) -> None:

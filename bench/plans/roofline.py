@@ -2,21 +2,43 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from bench import wording
 from bench.catalog.dtypes import BYTES, FLOATING
 from bench.catalog.ops import OPS
+from bench.grouping import group_by
 from bench.records import Peaks, Result
+from bench.runner.peaks import peaks_for
+from bench.runner.scheduler import Job, Phase, Round
 from bench.stats.machine_speed import DISTURBED, quietest, slowdown
-from bench.stats.paired_ratio import DISPATCH_NS
+from bench.stats.paired import DISPATCH_NS
+from bench.stats.summary import summarise
 
 PEAK_ERROR = 1.1  # how far the peaks may be off: a time beats its limit only beyond this
 MAX_NOISE = 2.0  # a neighbour cannot have lowered the peaks by more, so measuring again would not help
 NOTABLE_SHARE = 0.15  # of a time; a smaller part does not explain it
 COLD_WORKING_SET = 2  # of the last cache's size: what a cold case rotates through
 _NARROW_KERNELS = re.compile(r"quantized|onednn::q|_int_mm|_scaled_mm|dyn_quant|fbgemm")
+
+
+@dataclass
+class MeasuringPeaks(Phase):
+    """The last phase of a run. It ends the interpreters first, and visits no case."""
+
+    earlier_threads: Collection[int] = ()  # of the timed cases of a resumed run, which need peaks too
+
+    def rounds(self, job: Job) -> Iterator[Round]:
+        job.sides.close()
+        results = (summarise(case, job.visits[case.id]) for row in job.groups for case in row)
+        by_threads = group_by(filter(can_have_limit, results), lambda result: result.case.threads)
+        job.peaks = tuple(
+            peaks_for(threads, partial(seem_too_low, results=by_threads.get(threads, ())))
+            for threads in sorted({*by_threads, *self.earlier_threads})
+        )
+        return iter(())
 
 
 def with_limit(result: Result, dispatches: int, peaks: Peaks) -> Result:

@@ -1,28 +1,27 @@
-"""The plan of `run`, and of a suite under pytest: every row once, then every row again."""
+"""The phase that times the rows of one build, in a set number of sweeps."""
 
+import math
+import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from time import monotonic
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from bench.catalog.memory_cost import memory_needed
-from bench.catalog.ops import OPS
+from bench.catalog.backends import backend_named
 from bench.grouping import group_by
-from bench.records import Blocks, Case, Settings, Visit
+from bench.plans.gating import Gating, memory_of
+from bench.records import Case, Settings, Visit
 from bench.runner import machine
-from bench.runner.row_visit import RowVisit
-from bench.runner.scheduler import CaseGroup, Plan
-from bench.runner.sides import Sides
-from bench.runner.waiting_rows import WaitingRows
-from bench.stats import machine_speed, ranking
+from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
+from bench.runner.sweeps import Sweeps, observed_by
+from bench.runner.turns import MIN_BLOCKS, TurnSettings
+from bench.runner.visit import Side
 
 # Cases of a row that have a process at one time: as forks, and as interpreters or with a device's memory.
 MAX_FORKS, MAX_AT_ONCE = 48, 8
 MEMORY_SHARE = 0.5  # of what is free, that the cases with a process may be expected to take together
-MIN_WAITING_MS = 4  # a shorter visit has too few turns to spread
-FIRST_VISIT_SHARE = 0.25  # of a visit's time, if later visits will spread their turns and it cannot
-# Extra rounds may take this share of the time that the others took, or this many seconds if that is more.
-EXTRA_SHARE, EXTRA_S = 0.1, 0.5
+EXTRA_IN_VISITS = 3  # a row gets every extra round unless a visit takes longer than so many times `visit_ms`
+SLOW_SET_UP_S = 0.5  # and none if its first took longer than this to set up, as one that compiles does
 _OUT_OF_MEMORY = re.compile(r"out of memory|memory runs out|machine's memory|allocate memory|MemoryError")
 
 
@@ -30,134 +29,109 @@ def rows_of(cases: Iterable[Case]) -> list[CaseGroup]:
     return [tuple(row) for row in group_by(cases, lambda case: case.row).values()]
 
 
+def timing_plan(cases: Iterable[Case], settings: Settings, *later: Phase, **options: Any) -> Plan:
+    """Checks the cases and times them. `options` are those of `TimingRows`."""
+    gating = Gating(settings.allow_unchecked, to_time=bool(settings.visit_ms))
+    return Plan(rows_of(cases), [gating, *[TimingRows(settings, **options)] * gating.to_time, *later])
+
+
 @dataclass
-class RoundsPlan(Plan):
-    settings: Settings = field(default_factory=Settings)
-    earlier: Mapping[str, list[Visit]] = field(default_factory=dict)  # by case, in a run that is resumed
-    min_blocks: float = 0  # for each case; rounds are added until it has so many
-    now: Callable[[], float] = monotonic
+class TimingRows(Phase):
+    settings: Settings
+    interpreters: int = 1  # among which the sweeps are divided
+    min_blocks: float = 0  # for each case; sweeps are added until it has so many
 
-    def begin(self, sides: Sides) -> None:
-        (self.worker,) = sides.workers
-        self._cases = {case.id: case for row in self.groups for case in row}
-        self._made = {case_id: list(self.earlier.get(case_id, ())) for case_id in self._cases}
+    def __post_init__(self) -> None:
+        self.visits_expected = self._sweeps = self.settings.rounds + self.settings.extra_rounds
+        self.interpreters = min(self.interpreters, self._sweeps)
+
+    def prepare(self, sides: Any) -> None:
+        sides.start_later(self.interpreters - 1)
+
+    def is_done(self, made: Sequence[Visit]) -> bool:
+        return not self._visits_needed(made, self._sweeps)
+
+    def rounds(self, job: Job) -> Iterator[Round]:
+        self._job, self._free_memory = job, machine.free_memory()
         self._too_large: set[str] = set()  # rows whose cases do not fit in memory together
-        self._waiting, self._free_memory = WaitingRows(self.now), machine.free_memory()
-        self._began, self._extra_rounds = self.now(), 0
-        self._extra_until: float | None = None
-        self.extra_share = EXTRA_SHARE if self.settings.extra_rounds else 0.0
-        self._visit_s: dict[str, float] = {}  # what each row's last visit took to prepare
-
-    def next_round(self, round_: int) -> Sequence[CaseGroup] | None:
-        if not (needs := [(row, needed) for row in self.groups if (needed := self._rounds_needed(row))]):
-            return self._extra_round()
-        due = [row for row, _ in needs if self._due(row, round_)]
-        self.later_visits = sum(needed for _, needed in needs) - len(due)
-        return due
-
-    def visit(self, group: CaseGroup, round_: int) -> Iterator[Visit]:
-        expected = self._rounds_needed(group)
-        for cases in self._batches(self._due(group, round_)):
-            yield from self._record(self.visit_cases(cases, len(self._made[cases[0].id])))
-        if self._rounds_needed(group) < expected:  # or its visit is still waiting
-            self.later_visits += self._rounds_needed(group) - (expected - 1)
-
-    def end_round(self, round_: int) -> Iterator[Visit]:
-        return self._record(self._waiting.finish_until())
-
-    def most_seconds_left(self) -> float | None:
-        return None if self._extra_until is None else self._extra_until - self.now()
-
-    def is_out_of_time(self) -> bool:
-        return self._extra_until is not None and self.now() >= self._extra_until
-
-    def is_settled(self, group: CaseGroup, visits: Mapping[str, Sequence[Visit]]) -> bool:
-        return not any(self._visits_needed(visits.get(case.id, ())) for case in group)
-
-    def visit_cases(self, cases: Sequence[Case], round_: int) -> Iterable[Visit]:
-        """Begins a visit, and yields those that end. A first visit ends at once, in case the run stops."""
-        settings = self.settings
-        can_wait = settings.visit_ms >= MIN_WAITING_MS and all(map(self.worker.can_keep_waiting, cases))
-        if not round_ and can_wait and settings.extra_rounds:
-            settings = replace(settings, visit_ms=settings.visit_ms * FIRST_VISIT_SHARE)
-        waits = bool(round_) and can_wait and cases[0].row not in self._too_large
-        least_free = (1 - MEMORY_SHARE) * self._free_memory + sum(map(_memory_needed, cases))
-        yield from self._waiting.finish_until(lambda: waits and machine.free_memory() >= least_free)
-        began, firsts = self.now(), [next(iter(self._made[case.id]), None) for case in cases]
-        visit = RowVisit(self.worker, settings, cases, round_, firsts)
-        self._visit_s[cases[0].row] = self.now() - began
-        yield from self._waiting.add(visit) if waits else visit.finish()
-
-    def _record(self, visits: Iterable[Visit]) -> Iterator[Visit]:
-        """A case that ran out of memory beside others is visited again alone, since they may have had it."""
-        again = []
-        for visit in visits:
-            case, made = self._cases[visit.case_id], self._made[visit.case_id]
-            if _OUT_OF_MEMORY.search(visit.gate.reason or "") and case.row not in self._too_large:
-                again.append(case)
-            else:
-                made.append(replace(visit, restart=not made))
-                yield made[-1]
-        self._too_large |= {case.row for case in again}
-        for case in again:
-            yield from self._record(self.visit_cases([case], len(self._made[case.id])))
-
-    def _extra_round(self) -> list[CaseGroup] | None:
-        """The rows that met only a disturbed machine, and then those whose order is in doubt."""
-        now = self.now()
-        if self._extra_until is None:
-            self._extra_until = now + max(EXTRA_S, EXTRA_SHARE * (now - self._began))
-        self._extra_rounds += 1
-        if self._extra_rounds > self.settings.extra_rounds or self.is_out_of_time():
-            return None
-        canaries = [each.canaries_ns for row in self.groups for case in self._blocks(row) for each in case]
-        quiet_ns, due = machine_speed.quietest(canaries), []
-        for row in self.groups:
-            rivals = self._blocks(row)
-            if not rivals or self._visit_s.get(row[0].row, 0) > self._extra_until - now:
+        self._slow_to_set_up: set[str] = set()  # rows
+        self._interpreter = 0
+        self._sweeper = Sweeps(TurnSettings(self.settings.visit_ms * 1e6, absolute=True), random.Random())
+        if self.interpreters > 1:
+            job.sides.await_later()
+        sweep = 0
+        while left := sum(self._rounds_needed(row, self._sweeps) for row in job.groups):
+            sweep += 1
+            if not (due := [row for row in job.groups if self._rounds_needed(row, sweep)]):
                 continue
-            best_ns = machine_speed.quietest(each.canaries_ns for case in rivals for each in case)
-            disturbed = machine_speed.was_disturbed(best_ns, quiet_ns)
-            if disturbed or ranking.order_is_in_doubt(rivals):
-                due.append((not disturbed, row))
-        return [row for _, row in sorted(due, key=lambda each: each[0])] or None
+            if self._interpreter < (min(sweep, self._sweeps) - 1) * self.interpreters // self._sweeps:
+                job.sides.renew()
+                self._interpreter += 1
+            rows = self._sweeper.order(due, lambda row: self._sides(self._timed(row)))
+            yield Round(f"round {sweep}", rows, self._visit, left - len(due))
+            self._sweeper.end(job.sides.workers)
 
-    def _blocks(self, row: CaseGroup) -> list[list[Blocks]]:
-        """Of each case that is being timed, by visit."""
-        visits = (self._made[case.id] for case in row)
-        return [[each.blocks for each in made if each.blocks] for made in visits if not _has_ended(made)]
+    def _visit(self, row: CaseGroup) -> Iterator[Visit]:
+        """Cases that a stopped run left a visit behind catch up first."""
+        counts = {case.id: len(self._job.visits[case.id]) for case in self._timed(row)}
+        behind = [case for case in row if counts.get(case.id) == min(counts.values())]
+        for cases in self._batches(behind):
+            yield from self._visit_cases(cases)
+
+    def _visit_cases(self, cases: Sequence[Case]) -> Iterator[Visit]:
+        """A case that ran out of memory beside others is visited again alone, since they may have had it."""
+        number = sum(bool(each.blocks) for each in self._job.visits[cases[0].id])
+        outcomes = self._sweeper.visit(self._sides(cases), number)
+        if outcomes[0].set_up_s > SLOW_SET_UP_S and not outcomes[0].had_company:
+            self._slow_to_set_up.add(cases[0].row)
+        for case, (gate, blocks, *_) in zip(cases, outcomes, strict=True):
+            if len(cases) > 1 and _OUT_OF_MEMORY.search(gate.reason or ""):
+                self._too_large.add(case.row)
+                yield from self._visit_cases([case])
+            elif blocks:
+                yield Visit(
+                    case.id, number, observed_by(gate), replace(blocks, interpreter=self._interpreter)
+                )
+            else:
+                yield Visit(case.id, number, gate)
+
+    def _sides(self, cases: Sequence[Case]) -> list[Side]:
+        return [Side(self._job.sides.workers[0], case, self._job.visits[case.id][0].gate) for case in cases]
 
     def _batches(self, cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
         """The cases that take turns with each other. A row that is too wide or too large is split."""
-        fitting = int(MEMORY_SHARE * self._free_memory / max(1, *map(_memory_needed, cases)))
-        are_cheap = len(cases) > MAX_AT_ONCE and all(map(self.worker.can_keep_waiting, cases))
-        most = MAX_FORKS if are_cheap else MAX_AT_ONCE
+        fitting = int(MEMORY_SHARE * self._free_memory / max(1, *map(memory_of, cases)))
+        on_cpu = all(backend_named(case.backend).device == "cpu" for case in cases)
+        most = MAX_FORKS if on_cpu and self._job.sides.workers[0].forks else MAX_AT_ONCE
         size = 1 if cases[0].row in self._too_large else max(1, min(most, fitting))
         count = -(-len(cases) // size)
         return (cases[start::count] for start in range(count))
 
-    def _due(self, row: CaseGroup, round_: int) -> list[Case]:
-        """Cases that a stopped run left a visit behind catch up first."""
-        timed = [case for case in row if not _has_ended(self._made[case.id])]
-        fewest = min(len(self._made[case.id]) for case in timed)
-        behind = [case for case in timed if len(self._made[case.id]) == fewest]
-        return behind if fewest <= round_ or self._extra_rounds else []
+    def _timed(self, row: CaseGroup) -> list[Case]:
+        return [case for case in row if is_timed(self._job.visits[case.id])]
 
-    def _rounds_needed(self, row: CaseGroup) -> int:
-        return max(self._visits_needed(self._made[case.id]) for case in row)
+    def _rounds_needed(self, row: CaseGroup, sweep: int) -> int:
+        """The visits that a row lacks of those that it should have had by the end of this sweep."""
+        made = [self._job.visits[case.id] for case in self._timed(row)]
+        most = min(map(self._rounds_for, made), default=0)
+        most = self.settings.rounds if row[0].row in self._slow_to_set_up else most
+        return max((self._visits_needed(own, sweep, most) for own in made), default=0)
 
-    def _visits_needed(self, made: Sequence[Visit]) -> int:
-        """The visits that a case must still have."""
-        if _has_ended(made):
+    def _rounds_for(self, made: Sequence[Visit]) -> int:
+        gate, settings = made[0].gate, self.settings
+        visit_ns = max(gate.mean_calls, MIN_BLOCKS) * gate.call_ns
+        affordable = int(self._sweeps * EXTRA_IN_VISITS * settings.visit_ms * 1e6 / visit_ns)
+        return max(settings.rounds, min(self._sweeps, affordable))
+
+    def _visits_needed(self, made: Sequence[Visit], sweep: int, rounds: int | None = None) -> int:
+        """A case that gets fewer rounds than there are sweeps has them spread over all the sweeps."""
+        if not is_timed(made):
             return 0
-        blocks = sum(len(each.blocks.samples_ns) for each in made if each.blocks)
-        return max(self.settings.rounds - len(made), int(blocks < self.min_blocks))
+        blocks = [len(each.blocks.samples_ns) for each in made if each.blocks]
+        due = math.ceil((rounds or self.settings.rounds) * min(1, sweep / self._sweeps))
+        return max(due - len(blocks), int(sweep >= self._sweeps and sum(blocks) < self.min_blocks))
 
 
-def _memory_needed(case: Case) -> int:
-    return memory_needed(case, OPS[case.op].workload(case.params))
-
-
-def _has_ended(made: Sequence[Visit]) -> bool:
-    """A case that gives no time gets no more visits."""
-    return bool(made) and not made[-1].blocks
+def is_timed(made: Sequence[Visit]) -> bool:
+    """Whether a case has a call to time, and has not failed since the gate."""
+    return bool(made[0].gate.call_ns) and all(each.blocks or each.count for each in made[1:])

@@ -10,7 +10,7 @@ import pytest
 from bench.errors import BenchError
 from bench.interop import case_names
 from bench.jobs.worker_setup import stage_data
-from bench.plans.rounds import RoundsPlan
+from bench.plans.rounds import timing_plan
 from bench.plugin.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
 from bench.records import Case, Result, Settings
 from bench.runner.scheduler import schedule
@@ -88,11 +88,11 @@ def _test_of(case: Case, replay: _BlockReplay) -> Any:
 def _measure(case: Case, item: pytest.Item, timed: bool) -> Result:
     """Visits for --benchmark-max-time in all, and for longer if --benchmark-min-rounds needs it."""
     settings = Settings(visit_ms=timed * max(setting(item, "max_time"), 1e-6) * 1e3 / Settings.rounds)
-    plan = RoundsPlan([(case,)], settings, min_blocks=setting(item, "min_rounds"))
+    plan = timing_plan([case], settings, min_blocks=setting(item, "min_rounds"))
     try:
         sides, workspace = _sides_of(item.config)
         stage_data([case], workspace)
-        return summarise(case, list(schedule(plan, sides)))
+        return summarise(case, list(schedule(plan, plan.job_on(sides))))
     except BenchError as error:
         return Result(case, "error", str(error))
 
@@ -103,5 +103,8 @@ def _sides_of(config: pytest.Config) -> tuple[Sides, Workspace]:
         opened = ExitStack()
         config.add_cleanup(opened.close)
         workspace = opened.enter_context(open_workspace())
-        config.stash[_SIDES] = opened.enter_context(closing(Sides([BuildChoice()], workspace))), workspace
+        config.stash[_SIDES] = (
+            opened.enter_context(closing(Sides([BuildChoice().launch()], workspace))),
+            workspace,
+        )
     return config.stash[_SIDES]

@@ -20,6 +20,7 @@ EXPLAINED, NAMED = 0.5, 0.25
 # and EXPLAINED of the other.
 ALONE = 0.75
 SIGMAS = 4.0  # by which a share of the samples must grow; high, since many functions are tried
+HINT_SIGMAS = 2.0  # with less, five times the samples would seldom reach SIGMAS
 UNSAMPLED_EVIDENCE = 100  # samples that the operators' times count as
 NEW = 0.1  # a function is new if the other side spent less than this share of its time there
 MORE_FAULTS = 1.5  # times the base's
@@ -46,7 +47,7 @@ class _Cause(NamedTuple):
 
 class Finding(NamedTuple):
     words: str
-    is_specific: bool = False  # if not, more samples might show more
+    is_final: bool = True  # if not, more samples might show more
 
 
 def cause_of(base: ProfiledSide, head: ProfiledSide) -> Finding:
@@ -57,17 +58,16 @@ def cause_of(base: ProfiledSide, head: ProfiledSide) -> Finding:
     if change.lost_ns < EXPLAINED * (
         head.time_ns - base.time_ns
     ):  # time that is spent asleep is in no sample
-        return Finding(f"{CAUSE_NOT_FOUND}: the head waits longer, and does little more work")
-    found = sorted(change.causes(), key=lambda cause: -cause.lost_ns)
-    named = [cause for cause in found[:MAX_NAMES] if cause.lost_ns >= NAMED * change.lost_ns]
-    if sum(cause.lost_ns for cause in named) >= EXPLAINED * change.lost_ns:
-        return Finding("; ".join(sorted(cause.words for cause in named)), is_specific=True)
-    return Finding(change.in_the_same_functions())
+        return Finding(f"{CAUSE_NOT_FOUND}: the head waits longer, and does little more work", is_final=False)
+    if named := change.named_causes():
+        return Finding(named)
+    words = change.in_the_same_functions()
+    return Finding(words, words != CAUSE_NOT_FOUND and not _Change(base, head, HINT_SIGMAS).named_causes())
 
 
 class _Change:
-    def __init__(self, base: ProfiledSide, head: ProfiledSide) -> None:
-        self.base, self.head = base, head
+    def __init__(self, base: ProfiledSide, head: ProfiledSide, sigmas: float = SIGMAS) -> None:
+        self.base, self.head, self._sigmas = base, head, sigmas
         self._totals = [sum(side.times.values()) or 1 for side in (base, head)]
         self._samples = [
             samples.cpu_ns / samples.period_ns if (samples := side.recording.samples) else UNSAMPLED_EVIDENCE
@@ -77,7 +77,14 @@ class _Change:
         self._left = set(self._places)
         self.lost_ns = self._growth(self._places)
 
-    def causes(self) -> Iterator[_Cause]:
+    def named_causes(self) -> str:
+        """Empty unless a few causes explain most of the lost time."""
+        found = sorted(self._causes(), key=lambda cause: -cause.lost_ns)
+        named = [cause for cause in found[:MAX_NAMES] if cause.lost_ns >= NAMED * self.lost_ns]
+        is_explained = sum(cause.lost_ns for cause in named) >= EXPLAINED * self.lost_ns
+        return "; ".join(sorted(cause.words for cause in named)) * is_explained
+
+    def _causes(self) -> Iterator[_Cause]:
         """Each with the time that it explains. No time is given to two."""
         yield from self._causes_that_are_counted()
         yield self._other_functions()
@@ -181,7 +188,9 @@ class _Change:
         """The time that these places gained, or 0 unless their share of the samples clearly grew."""
         share = sum(self.base.times[p] + self.head.times[p] for p in places) / sum(self._totals)
         variance = max(0.0, share * (1 - share)) * sum(1 / count for count in self._samples)
-        return self._growth(places) if self._share_gained(places) > SIGMAS * math.sqrt(variance) > 0 else 0
+        return (
+            self._growth(places) if self._share_gained(places) > self._sigmas * math.sqrt(variance) > 0 else 0
+        )
 
 
 def _may_be_onednn(place: Place) -> bool:

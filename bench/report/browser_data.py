@@ -26,7 +26,7 @@ from bench.report.results_by_run import FIELDS, NOISE_FIELDS, NOISE_RULE, result
 from bench.report.search_index import SPELLINGS, searched_fields
 from bench.report.trends import heights
 from bench.serialisation import Json, to_json
-from bench.stats.unpaired_noise import quiet_canaries
+from bench.stats.unpaired import speed_of
 
 POINTS_PER_FILE = 40_000  # about 1 MB of history, which loads at once
 SPARKLINE_POINTS = 48  # a sparkline in the list is about twice as many pixels wide
@@ -89,7 +89,7 @@ class BrowserData:
                 "machine": manifest.machine.key,
                 "page": page_name(manifest.id),
                 "file": file,
-                "quiet": (quiet := quiet_canaries(manifest)) and quiet._asdict(),
+                "speed": (speed := speed_of(manifest)) and speed._asdict(),
                 "partner": results.partner,
                 "shared": results.shared,
             }

@@ -1,4 +1,4 @@
-"""The commands that the pages offer, for a POSIX shell in the folder where the report was made."""
+"""The commands that pages and messages offer, for a POSIX shell in the folder where they were made."""
 
 import os
 import shlex
@@ -9,13 +9,14 @@ from pathlib import Path
 from bench.catalog.axes import AXES
 from bench.environment import set_differently
 from bench.history.events import HistoryEvent
-from bench.records import DEFAULT_THRESHOLD, Invocation, Manifest, Settings
+from bench.records import DEFAULT_THRESHOLD, Case, Invocation, Manifest, Run, Settings
 from bench.serialisation import Json
 from bench.store.hidden_values import ENV_OPTIONS
 from bench.suite.built_in_suites import built_in_names
 
 # A rerun has a store of its own too: in the nightly store, a failure in any series would be a finding.
 RERUN_PLACE = "--results", "reruns", "--series", "rerun"
+MAX_NAMED_CASES = 20  # in a command; with more, it takes the whole suite
 PATH_OPTIONS = "python", "base", "head", "base-root", "head-root"
 
 
@@ -51,6 +52,30 @@ class Commands:
         if compared:
             return _with_side_variables(words, started, manifest.details.get("differences", ()))
         return _line([*words, *RERUN_PLACE], manifest.build.env)
+
+    def compare_runs(self, base: Run, head: Run, cases: Sequence[Case]) -> str | None:
+        """Times in turns what two runs timed apart. The user fills in a base that has since been replaced."""
+        before, after = (self._started(run.manifest) for run in (base, head))
+        if not (before and after and base.manifest.kind == head.manifest.kind == "run"):
+            return None
+        words = ["compare", *after.suites]
+        if len(cases) < len(head.results):
+            words += ["-k", " or ".join(case.id for case in cases)] * (len(cases) <= MAX_NAMED_CASES)
+        words += _given(after, (name for name in after.options if name != "python"))
+        old, new = (started.options.get("python", [None])[0] for started in (before, after))
+        is_rebuilt = old == new and base.manifest.build.fingerprint != head.manifest.build.fingerprint
+        words += [*_option("base", "OLD_BUILD" if is_rebuilt else old), *_option("head", new)]
+        ids = {case.id for case in cases}
+        codes = ({r.case.id: (r.case.code, r.evidence.loaded) for r in run.results} for run in (base, head))
+        was, now = ([own[name] for name in sorted(ids)] for own in codes)
+        if edited := [(a[0].root, b[0].root) for a, b in zip(was, now, strict=True) if a != b]:
+            words += ["--base-root", "OLD_FOLDER" if edited[0][0] == edited[0][1] else edited[0][0]]
+        envs = base.manifest.build.env, head.manifest.build.env
+        for option, own, other in zip(ENV_OPTIONS, envs, envs[::-1], strict=True):
+            for name in (name for name in own if own[name] != other.get(name)):
+                words += [f"--{option}", f"{name}={own[name]}"]
+        words += [*self._threshold, *["--allow-unchecked"] * head.manifest.settings.allow_unchecked]
+        return _line([*words, *RERUN_PLACE], dict(envs[0].items() & envs[1].items()))
 
     def repro(self, manifest: Manifest, row: Json) -> str | None:
         if manifest.kind == "import" or row["op"] == "model":

@@ -45,7 +45,7 @@ class ComparedResult(StoredResult):
     @property
     def times_text(self) -> str:
         """The base's time and the head's, in one unit."""
-        times = [time for time in (self.base_time_ns, self.time_ns) if time]
+        times = [time for time in (self.base_time_ns, self.mean_ns or self.time_ns) if time]
         unit = wording.unit_for(min(times), wording.TIME_UNITS)
         return " → ".join(wording.quantity(time, [unit]) for time in times)
 

@@ -7,6 +7,8 @@ from bench.metrics import TIME, evidence_texts, measurements
 from bench.records import Manifest, Result, Run
 from bench.stats import machine_speed
 
+NOTABLE_MEAN = 1.1  # over the usual time; a busy machine can add half as much
+
 
 def time_cells(result: Result) -> list[str]:
     """Its time, spread and rate."""
@@ -20,6 +22,7 @@ def remarks(result: Result) -> list[str]:
     """Whatever weakens its check, and its measurements other than time."""
     case, figure = result.case, result.figure
     texts = [
+        slow_calls_text(result.time_ns, result.mean_ns),
         "known fault" if result.known_fault else "",
         "own reference" if result.evidence.reference == "self" else "",
         f"tolerance {case.tolerance}" if case.tolerance else "",
@@ -27,6 +30,13 @@ def remarks(result: Result) -> list[str]:
         f"{figure.value:.12g} {figure.unit}".strip() if figure else "",
     ]
     return [*filter(None, texts), *(evidence_texts(vars(result.evidence)) if measurements(result) else ())]
+
+
+def slow_calls_text(time_ns: float | None, mean_ns: float | None) -> str:
+    """Empty unless the kernel's own slow calls lift its mean time well above that of its usual call."""
+    if not (time_ns and mean_ns and mean_ns >= NOTABLE_MEAN * time_ns):
+        return ""
+    return f"mean {TIME.format(mean_ns)}, as slow calls add {mean_ns / time_ns - 1:.0%}"
 
 
 def disturbance(run: Run) -> str | None:

@@ -4,23 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bench.history.timeline import CaseSeries, DatedRun
 from bench.metrics import TIME
-from bench.stats import unpaired_noise
+from bench.stats import unpaired
 from bench.store.reader import DamagedRun, StoredRun
 
-HALF_WIDTH_STEP = 1e-4  # half-widths are sent as whole numbers of this, which is far below any threshold
-# `canaries` is their level above the run's quiet one, in the same steps, plus one; 0 where there are none.
-NOISE_FIELDS = dict.fromkeys(("halfWidth", "canaries", "least", "unevenness"), "<u2")
 FIELDS = {"case": "<u4", "value": "<f4", "state": "u1"}
-_WIDEST = 2**16 - 1
+NOISE_FIELDS = {"margin": "<f4", "mean_ns": "<f4"}  # NaN where a result has none
 NOISE_RULE = {
-    "step": HALF_WIDTH_STEP,
-    "canaryNoise": unpaired_noise.CANARY_NOISE,
-    "perCanary": unpaired_noise.SLOWDOWN_PER_CANARY,
+    "unknownMargin": unpaired.UNKNOWN_MARGIN,
+    "canaryNoise": unpaired.CANARY_NOISE,
+    "perCanary": unpaired.SLOWDOWN_PER_CANARY,
 }
 
 
@@ -55,19 +51,14 @@ def results_by_run(runs: Sequence[DatedRun], every_series: Sequence[CaseSeries])
 def noise_of(run: StoredRun) -> NDArray[np.void] | None:
     """The NOISE_FIELDS of its results, in the order of their ids. None if those columns are damaged."""
     try:
-        table = run.table(["id", *unpaired_noise.COLUMNS])
+        table = run.table(["id", *NOISE_FIELDS]).sort_by("id")
     except DamagedRun:
         return None
-    quiet = unpaired_noise.quiet_canaries(run.manifest)
-    level, *others = unpaired_noise.by_canaries(table, run.manifest)
-    above_quiet = np.maximum(level - (quiet.level if quiet else np.nan), 0)
-    fields = unpaired_noise.half_widths(table), np.nan_to_num(above_quiet + HALF_WIDTH_STEP), *others
-    noise = np.zeros(len(table), list(NOISE_FIELDS.items()))
-    for name, field in zip(NOISE_FIELDS, fields, strict=True):
-        noise[name] = np.minimum(np.rint(field / HALF_WIDTH_STEP), _WIDEST)
-    return np.asarray(noise[pc.sort_indices(table["id"]).to_numpy()])
+    noise = unknown_noise(len(table))
+    for name in NOISE_FIELDS:
+        noise[name] = table[name].to_numpy()
+    return noise
 
 
 def unknown_noise(results: int) -> NDArray[np.void]:
-    """With this, a run's times are shown, and none can be judged."""
-    return np.array([(_WIDEST, 0, 0, 0)] * results, list(NOISE_FIELDS.items()))
+    return np.full(results, np.nan, list(NOISE_FIELDS.items()))

@@ -12,6 +12,7 @@ import pyarrow as pa
 from bench import wording
 from bench.metrics import EVIDENCE_METRICS, base_fields, figure_metric
 from bench.records import FAILURES, Evidence, Status, StatusChecks, contender_name
+from bench.report.result_text import slow_calls_text
 from bench.serialisation import Json
 
 BASELINE = "dense"  # torch's default backend, against which speed-ups are measured
@@ -64,6 +65,7 @@ class StoredResult(StatusChecks):
     status: Status
     reason: str | None
     time_ns: float | None
+    mean_ns: float | None
     spread: float | None
     reference: str | None
     notes: list[str] | None
@@ -88,6 +90,10 @@ class StoredResult(StatusChecks):
     def checked_ns(self) -> float | None:
         """The time, if the case passed the gate. Only such times are ranked, compared or charted."""
         return self.time_ns if self.status == "ok" else None
+
+    @property
+    def slow_calls_text(self) -> str:
+        return slow_calls_text(self.time_ns, self.mean_ns)
 
     @property
     def state(self) -> str:

@@ -8,6 +8,7 @@ from bench.catalog.axes import AXES
 from bench.grouping import group_by
 from bench.metrics import EVIDENCE_METRICS, INSTRUCTIONS, TIME
 from bench.records import Case, Outcome, Result, Run, Verdict, across_keys
+from bench.report.result_text import slow_calls_text
 from bench.serialisation import Json
 from bench.stats.model_effect import Effect
 
@@ -114,7 +115,7 @@ def number_cells(result: Result, verdict: Verdict) -> list[str]:
     if counted := not result.time_ns and count_change(result, verdict):
         counts = verdict.base_instructions, result.evidence.instructions
         return [*(INSTRUCTIONS.format(count or 0) for count in counts), f"{counted} instructions", ""]
-    sides = (verdict.base_time_ns, verdict.base_status), (result.time_ns, result.status)
+    sides = (verdict.base_time_ns, verdict.base_status), (result.mean_ns or result.time_ns, result.status)
     times = [TIME.format(time) if time else str(status) for time, status in sides]
     return [*times, change(verdict.ratio), interval(verdict.ratio_low, verdict.ratio_high)]
 
@@ -162,11 +163,12 @@ def evidence_changes(columns: Json, joiner: str) -> Iterator[tuple[str, str]]:
 
 
 def caveats(result: Result) -> str:
-    """Whatever weakens the correctness check behind a verdict."""
-    case = result.case
+    """Whatever weakens the correctness check behind a verdict, and any slow calls."""
+    case, slow_calls = result.case, slow_calls_text(result.time_ns, result.mean_ns)
     remarks = {
         "unchecked": result.status == "unchecked" and result.time_ns,
         "known fault": result.known_fault,
+        slow_calls: slow_calls,
         f"tolerance {case.tolerance}": case.tolerance,
     }
     return ", ".join(remark for remark, applies in remarks.items() if applies)

@@ -4,11 +4,9 @@ A neighbour slows arithmetic, memory and the interpreter by different amounts, s
 in the controller, so that no change to the measured build can move them.
 """
 
-import contextlib
 import mmap
-import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from time import perf_counter_ns
@@ -32,22 +30,6 @@ def time_canaries() -> tuple[float, ...]:
 def runtime() -> str:
     """The software that runs the canaries. Their times can be compared only where it is the same."""
     return f"Python {platform.python_version()}, NumPy {version('numpy')}"
-
-
-@contextlib.contextmanager
-def running_on(cores: Sequence[int]) -> Iterator[None]:
-    """Keeps this thread on these cores, where the system allows it."""
-    if not cores or not hasattr(os, "sched_setaffinity"):
-        yield
-        return
-    before = os.sched_getaffinity(0)
-    with contextlib.suppress(OSError):
-        os.sched_setaffinity(0, cores)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(OSError):
-            os.sched_setaffinity(0, before)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The process that holds one case: its requests, its time and memory limits, and its end."""
+"""A process while it holds one case: its requests, its time and memory limits, and its end."""
 
 import contextlib
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ DEFAULT_TIMEOUT_S = 60  # for one step of a case: a thousand times a slow layer
 HARNESS_TIMEOUT_S = 1800  # for the harness's own steps, such as the float64 reference of a very large case
 WATCH_S = 0.1  # between checks of a silent case's memory
 REPORT_S = 1.0  # between reports of a long step, each of which takes the controller under a millisecond
+COSTLY_S = 0.5  # a process whose first case took longer to open, as with a model, is worth keeping
+MAX_GROWTH_BYTES = 2**30  # that a process may hold between cases, beyond what it did after its first
 _COMPILING_STEPS = "starting", "preparing it", "the forward call", "its first call"  # in a mode that compiles
 BACKWARD_IMPORTS = ("torch.fx.experimental.symbolic_shapes",)  # half a second that each child would repeat
 _OBVIOUS_STEPS = "loading its code", "compiling its sources", "its first call"  # which a reason need not name
@@ -44,36 +46,44 @@ class CaseProcess:
     ) -> None:
         self._extensions, self._workspace = extensions, workspace
         self._reported_at = 0.0
-        self._process, self._case, self._memory_bytes, self._fork = process, case, memory_bytes, fork
+        self._process, self.case, self._memory_bytes, self._fork = process, case, memory_bytes, fork
         self._ended = self._paused = False
         self._threaded: psutil.Process | None = None
         self._step = "starting"
         self.pid = 0  # until it has begun
         self.gate = GateResult("ok")  # as it stands after the last request
+        self.has_company = False  # whether the process has held another case
+        self.is_costly = False  # whether its first case was slow to open
+        self._most_bytes: int | None = None  # that it may hold between cases
 
-    def begin(self) -> int:
+    def begin(self, kept: "CaseProcess | None") -> None:
+        """In a new process, or in one that another case has released."""
         self._process.forget_output()
-        self._process.send(do="begin", fork=self._fork, preload=preloads(self._case))
+        if kept:
+            kept._resume()
+            self.pid, self.is_costly, self._most_bytes = kept.pid, kept.is_costly, kept._most_bytes
+        self._process.send(do="next" if kept else "begin", fork=self._fork, preload=preloads(self.case))
         self.pid = int(self._await("began"))
-        return self.pid
 
     def open(self, **options: Any) -> bool:
         """Prepares and gates the case, and says whether there is a call to time.
 
         `VisitHandlers.open` in the worker lists the options.
         """
+        began = monotonic()
         reply = self.start("open", **options)
+        self.is_costly |= self._most_bytes is None and monotonic() - began > COSTLY_S
         self.gate = from_json(GateResult, reply["gate"])
         return bool(reply["timeable"])
 
     def start(self, command: str, **arguments: Any) -> Any:
         """The first request, which sends the case."""
         resources = {"memory_bytes": self._memory_bytes, "own_process": self._fork, **self._extensions}
-        return self.ask(command, case=to_json(self._case), resources=resources, **arguments)
+        return self.ask(command, case=to_json(self.case), resources=resources, **arguments)
 
-    def confirm(self, first_visit: bool) -> None:
+    def confirm(self) -> None:
         """The checks after the timing."""
-        self.gate = from_json(GateResult, self.ask("confirm", first_visit=first_visit))
+        self.gate = from_json(GateResult, self.ask("confirm"))
 
     def ask(self, command: str, **arguments: Any) -> Any:
         self._resume()
@@ -91,12 +101,26 @@ class CaseProcess:
 
     def pin(self, cores: Sequence[int]) -> None:
         machine.pin(self.pid, cores)
+        self._process.read_on(machine.other_cores(cores))
 
     def _resume(self) -> None:
         if self._threaded and self._paused:
             self._paused = False
             with contextlib.suppress(psutil.Error):
                 self._threaded.resume()
+
+    def release(self) -> bool:
+        """Frees the case and keeps the process. Says whether that is fit to hold another."""
+        if not self._fork:  # the worker is that process
+            return False
+        try:
+            self.ask("release")
+            held = psutil.Process(self.pid).memory_info().rss
+        except (CaseFailure, psutil.Error):  # the case has passed its checks, and the next gets a new process
+            return False
+        self.pause()
+        self._most_bytes = self._most_bytes or held + MAX_GROWTH_BYTES
+        return held <= self._most_bytes
 
     def end(self) -> None:
         if not self._ended and self._process.is_running:
@@ -105,7 +129,7 @@ class CaseProcess:
             self._await_end()
 
     def _await(self, wanted: str) -> Any:
-        timeout = self._case.timeout or DEFAULT_TIMEOUT_S
+        timeout = self.case.timeout or DEFAULT_TIMEOUT_S
         limit, since = (timeout if self.pid else START_S), monotonic()
         while True:
             message = self._process.receive(min(WATCH_S, limit))
@@ -134,9 +158,9 @@ class CaseProcess:
     def _report_wait(self, since: float) -> None:
         if (now := monotonic()) - max(since, self._reported_at) >= REPORT_S:
             self._reported_at = now
-            compiles = MODES[self._case.mode].compiles and self._step in _COMPILING_STEPS
+            compiles = MODES[self.case.mode].compiles and self._step in _COMPILING_STEPS
             verb = "building" if self._step == "compiling its sources" else "compiling" * compiles
-            self._workspace.on_wait(self._case, Wait(self._step, now - since, verb))
+            self._workspace.on_wait(self.case, Wait(self._step, now - since, verb))
 
     def _failure(self, status: Status, reason: str) -> CaseFailure:
         return CaseFailure(status, reason, self.gate.evidence)

@@ -65,18 +65,18 @@ def _count(sides: Sequence[Side], under_valgrind: bool) -> list[InstructionCount
         for side in sides
     ]
     # A head that has other kernels than the base is checked against the references that the base leaves.
-    order = range(len(sides)) if any(side.case.code.judged_by for side in sides) else None
-    with SideProcesses(patient if under_valgrind else sides, order) as processes:
+    in_order = any(side.case.code.judged_by for side in sides)
+    with SideProcesses(patient if under_valgrind else sides, in_order) as processes:
 
         def count(index: int) -> None:
             instructions, isa = processes.running[index].ask("count", under_valgrind=under_valgrind)
             counts[index] = InstructionCount(instructions, f"{source} {isa}")
 
-        processes.prepare(allow_unchecked=any(side.first and side.first.status != "ok" for side in sides))
-        processes.each(count, overlaps=True, calls=False)
+        processes.prepare()
+        processes.each(count, calls=False)
         processes.finish()
-    for index, failure in processes.failures.items():
-        where = " under Valgrind" * under_valgrind
+    for index in processes.failed:
+        failure, where = processes.gates[index], " under Valgrind" * under_valgrind
         counts[index] = InstructionCount(why_none=f"{failure.status}{where}: {failure.reason}")
     return [
         counts.get(index, InstructionCount(why_none="it has no call to count")) for index in range(len(sides))

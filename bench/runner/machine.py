@@ -1,10 +1,11 @@
 """This computer: what it is, its cores, and its free memory."""
 
 import contextlib
+import os
 import platform
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -82,12 +83,33 @@ def cores_for(threads: int, turn: int = 0) -> list[int]:
     return [cores[(turn + offset) % len(cores)] for offset in range(min(threads, len(cores)))]
 
 
+def other_cores(cores: Sequence[int]) -> list[int]:
+    """Where the controller can work without interrupting a case on these; all cores if there is no other."""
+    return [core for core in usable_cores() if core not in cores] or list(usable_cores())
+
+
 def pin(pid: int, cores: Sequence[int]) -> None:
     """Pins each of the process's threads to these cores. Threads that start later inherit that."""
     with contextlib.suppress(psutil.Error, OSError):
         threads = [thread.id for thread in psutil.Process(pid).threads()] if psutil.LINUX else [pid]
         for thread in threads if cores else ():
             psutil.Process(thread).cpu_affinity(list(cores))
+
+
+@contextlib.contextmanager
+def running_on(cores: Sequence[int]) -> Iterator[None]:
+    """Keeps this thread on these cores, where the system allows it."""
+    if not cores or not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, before)
 
 
 def free_memory() -> int:

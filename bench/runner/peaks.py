@@ -85,7 +85,7 @@ def measure(host: Machine, threads: int, cores: Sequence[int], caches: Mapping[s
             lines = _output_of([program, str(PART_S), ",".join(map(str, cores)), *map(str, sizes)])
             for name, rate in map(str.split, lines.splitlines()):
                 rates[name] = max(float(rate), rates.get(name, 0))
-            with canaries.running_on(cores[:1]):
+            with machine.running_on(cores[:1]):
                 canaries_ns += [canaries.time_canaries() for _ in range(CANARY_REPEATS)]
     levels = enumerate({**caches, "DRAM": None}.items())
     memory = tuple(MemoryLevel(name, size, rates[str(index)]) for index, (name, size) in levels)

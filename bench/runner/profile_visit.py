@@ -7,8 +7,8 @@ from statistics import fmean, median
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.samples import Recording
 from bench.runner import machine
-from bench.runner.turn_taking import TurnTaker
-from bench.runner.visit import Side, SideProcesses, failures_of_side
+from bench.runner.turns import random_padding, take_turns
+from bench.runner.visit import Side, SideProcesses
 from bench.serialisation import from_json
 
 SPAN_NS = 300_000_000  # for which a side is usually sampled
@@ -17,32 +17,36 @@ TURN_NS = 4_000_000
 MIN_TURNS, MOST_SPANS = 5, 10  # a slow call gets so many turns, unless they take so many times the span
 
 
-def profile_sides(sides: Sequence[Side], span_ns: float, padding: Sequence[int] = ()) -> list[ProfiledSide]:
-    """Samples each side for about `span_ns`. The cases have passed the gate. Raises SideFailure."""
-    with SideProcesses(sides, order=range(len(sides))) as processes:
-        unchecked = any(side.first and side.first.status != "ok" for side in sides)
-        processes.prepare(allow_unchecked=unchecked, padding=padding)
+def profile_sides(sides: Sequence[Side], span_ns: float, core: int = 0) -> list[ProfiledSide]:
+    """Samples each side for about `span_ns`, from the nth core on. Raises SideFailure."""
+    rng, calls, recordings = random.Random(), dict[int, int](), dict[int, Recording]()
+    turns: list[list[float]] = [[] for _ in sides]  # the mean time of a call in each
+
+    def warm_up(index: int) -> None:
+        call_ns = (gate := sides[index].gate) and gate.call_ns
+        calls[index] = processes.running[index].ask("warm_up", block_ns=BLOCK_NS, call_ns=call_ns)[0]
+        processes.running[index].pause()
+
+    def turn(index: int) -> bool:
+        turns[index].append(processes.running[index].ask("sampled_turn", calls=calls[index], span_ns=TURN_NS))
+        processes.running[index].pause(look_again=False)
+        whole = list(zip(*turns, strict=False))  # the turns that every side has had
+        spent_ns = sum(fmean(max(TURN_NS, each) for each in times) for times in whole)
+        return not processes.failed and spent_ns < span_ns * (1 if len(whole) >= MIN_TURNS else MOST_SPANS)
+
+    def record(index: int) -> None:
+        recordings[index] = from_json(Recording, processes.running[index].ask("recording"))
+        processes.running[index].pause()
+
+    with SideProcesses(sides, in_order=any(side.case.code.judged_by for side in sides)) as processes:
+        processes.prepare(padding=random_padding(rng))
+        processes.each(warm_up, calls=True)
+        processes.pin(lambda case: machine.cores_for(case.threads, core))
+        take_turns(processes, turn, rng)
+        for index in list(processes.running):
+            with processes.dropping_on_failure(index):
+                record(index)
         processes.raise_any_failure()
-        takers = [TurnTaker(index, processes.running[index]) for index in range(len(sides))]
-        for index, taker in enumerate(takers):
-            processes.running[index].pin(machine.cores_for(sides[index].case.threads, 0))
-            taker.calibrate(BLOCK_NS)
-            while not taker.settled:
-                taker.block()
-        turns: list[list[float]] = [[] for _ in sides]
-        spent_ns = 0.0
-        while spent_ns < span_ns * (1 if len(turns[0]) >= MIN_TURNS else MOST_SPANS):
-            for index in random.Random().sample(range(len(sides)), len(sides)):
-                turns[index].append(takers[index].sampled_turn(TURN_NS))
-            spent_ns += fmean(max(TURN_NS, own[-1]) for own in turns)
-        recordings = [_recording(processes, index) for index in range(len(sides))]
-    ratios = (median(a / b for a, b in zip(own, turns[-1], strict=True)) for own in turns)
-    head_ns = recordings[-1].call_ns
-    return [ProfiledSide(each, head_ns * ratio) for each, ratio in zip(recordings, ratios, strict=True)]
-
-
-def _recording(processes: SideProcesses, index: int) -> Recording:
-    with failures_of_side(index):
-        recording = from_json(Recording, processes.running[index].ask("recording"))
-    processes.running[index].pause()
-    return recording
+    ratios = [median(a / b for a, b in zip(own, turns[-1], strict=False)) for own in turns]
+    head_ns = recordings[len(sides) - 1].call_ns
+    return [ProfiledSide(recordings[index], head_ns * ratio) for index, ratio in enumerate(ratios)]

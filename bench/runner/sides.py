@@ -5,13 +5,14 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from bench.errors import BenchError
 from bench.paths import with_home
 from bench.records import Build, Location
 from bench.runner.counting import start_counter
-from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker
+from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker, close_workers
 from bench.runner.workspace import Workspace
 
 
@@ -47,23 +48,57 @@ def find_python(given: Location | None) -> str:
 
 
 class Sides:
-    """Starts a worker for each build at once. Close it when done."""
+    """A worker for each build, which starts at once. Close it when done."""
 
-    _counters: Sequence[Worker] = ()
+    def __init__(self, launches: Sequence[Launch], workspace: Workspace) -> None:
+        self._launches, self._workspace = launches, workspace
+        self._counters: Sequence[Worker] = ()
+        self._later: list[list[Worker]] = []  # that will replace the workers, and have begun to start
+        self.generation = 0  # how many times the interpreters have been replaced
+        self.workers = self._start(0)
 
-    def __init__(self, choices: Sequence[BuildChoice], workspace: Workspace) -> None:
-        self.workers = [Worker(choice.launch(), workspace) for choice in choices]
+    @property
+    def builds(self) -> list[Build]:
+        return [worker.build for worker in self.workers]
 
     def counters(self) -> Sequence[Worker]:
         """For each side, a worker that counts instructions."""
         self._counters = self._counters or tuple(map(start_counter, self.workers))
         return self._counters
 
-    @property
-    def builds(self) -> list[Build]:
-        return [worker.build for worker in self.workers]
+    def start_later(self, generations: int) -> None:
+        """Starts the interpreters that `renew` will take, so that they use the cores that are idle now."""
+        while len(self._later) < generations:
+            self._later.append(self._start(self.generation + 1 + len(self._later)))
+
+    def await_later(self) -> None:
+        """Nothing may run beside a timing."""
+        for workers in self._later:
+            self._await(workers)
+
+    def renew(self) -> None:
+        """Takes new interpreters, and so a new layout of code and memory."""
+        before = self.builds
+        self.start_later(1)
+        close_workers(self.workers)
+        self.workers, self.generation = self._later.pop(0), self.generation + 1
+        self._await(self.workers)
+        self.await_later()
+        for side, build in enumerate(self.builds):
+            if build != before[side]:
+                raise self._changed(side)
 
     def close(self) -> None:
-        self.workers, self._counters = [*self.workers, *self._counters], ()
-        while self.workers:
-            self.workers.pop().close()
+        close_workers([*self.workers, *self._counters, *chain.from_iterable(self._later)])
+        self.workers, self._counters, self._later = [], (), []
+
+    def _start(self, generation: int) -> list[Worker]:
+        return [Worker(launch, self._workspace) for launch in self._launches]
+
+    def _await(self, workers: Sequence[Worker]) -> None:
+        for worker in workers:
+            worker.await_start()
+
+    def _changed(self, side: int) -> BenchError:
+        python = self._launches[side].python
+        return BenchError(f"the torch of {python} changed during the run, so the run cannot continue")

@@ -2,7 +2,8 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,10 @@ class Worker:
         self._process: WorkerProcess = forked or self._new_process()
         self._ready = bool(forked)
         self._copies: list[Worker] = []
-        self._is_holding = self._has_counters = False
+        self._lock = threading.Lock()  # several visits may ask for a process at once
+        self._kept: CaseProcess | None = None  # that has held a case, and waits for another
+        self._company: str | None = None  # of the cases that it may hold
+        self._is_holding = self._has_counters = self._is_closed = False
         self._pid = 0
         self.addresses: str | None = None  # once it has started
         self._loaded_code: list[Any] | None = None  # of the cases that it has run without forking, if any
@@ -85,47 +89,70 @@ class Worker:
         return Worker(replace(launch, layout=None, wrapper=wrapper), self._workspace)
 
     def close(self) -> None:
-        close_all([worker._process for worker in (self, *self._copies)])
+        close_workers([self])
 
-    def can_keep_waiting(self, case: Case) -> bool:
-        """Whether the case's process is cheap to keep while others run: a fork, with no device's memory."""
-        return self._launch.isolation == "fork" and backend_named(case.backend).device == "cpu"
+    @property
+    def forks(self) -> bool:
+        return self._launch.isolation == "fork"
 
-    def spare_workers(self, cases: Sequence[Case]) -> list["Worker"]:
-        """For each case a worker of this build that holds no other, and has imported what the case needs."""
-        self.await_start()
-        self._preloaded |= (wanted := {name for case in cases for name in preloads(case)})
-        idle = [each for each in self._copies if not each._is_holding]
-        stale = [each for each in idle if self._can_copy and not wanted <= each._preloaded]
-        for each in [*stale, *(each for each in idle if each not in stale and not each._process.is_running)]:
-            each.close()
-            self._copies.remove(each)
+    @contextlib.contextmanager
+    def hold(self, case: Case, company: str | None = None) -> Iterator[CaseProcess]:
+        """A process for the case, whose requests may raise CaseFailure.
+
+        With a `company`, the process is kept afterwards for the next case that names the same.
+        """
+        with self._lock:
+            worker = self._spare(case, company)
+            worker._is_holding = True
+        try:
+            with worker._hold_itself(case, company) as process:
+                yield process
+        finally:
+            worker._is_holding = False
+
+    def end_processes(self, keeps: Callable[[str, bool], bool]) -> None:
+        """Ends waiting processes. `keeps` is given each one's company, and whether it was slow to start."""
+        for worker in self, *self._copies:
+            if worker._kept and not keeps(str(worker._company), worker._kept.is_costly):
+                worker._kept.end()
+                worker._kept = None
+
+    def _spare(self, case: Case, company: str | None) -> "Worker":
+        """A worker of this build that holds no case, and has imported what this one needs."""
+        if self._can_copy or not self._ready:
+            self.await_start()
+        self._preloaded |= (wanted := set(preloads(case)))
+        for each in [each for each in self._copies if not each._is_holding]:
+            is_stale = self._can_copy and not (wanted <= each._preloaded or each._kept)
+            if is_stale or not each._process.is_running:
+                each.close()
+                self._copies.remove(each)
         # A worker that can be copied holds no case itself, since it could not be copied meanwhile.
-        spare = [each for each in (self, *self._copies)[self._can_copy :] if not each._is_holding]
-        while len(spare) < len(cases):
-            spare.append(Worker(self._launch, self._workspace, self))
-            self._copies.append(spare[-1])
-        return spare[: len(cases)]
+        idle = [each for each in (self, *self._copies)[self._can_copy :] if not each._is_holding]
+        kept = (each for each in idle if each._kept and company and each._company == company)
+        if spare := next(kept, None) or next((each for each in idle if not each._kept), None):
+            return spare
+        self._copies.append(Worker(self._launch, self._workspace, self))
+        return self._copies[-1]
 
     @property
     def _can_copy(self) -> bool:
-        return self._launch.isolation == "fork" and self._loaded_code is None
+        return self.forks and self._loaded_code is None
 
     @contextlib.contextmanager
-    def hold(self, case: Case, cores: Sequence[int]) -> Iterator[CaseProcess]:
-        """Starts a process for the case, pinned to these cores. Its requests may raise CaseFailure."""
+    def _hold_itself(self, case: Case, company: str | None) -> Iterator[CaseProcess]:
         # Apple's frameworks are not safe in a forked child.
         on_metal = sys.platform == "darwin" and backend_named(case.backend).device == "mps"
-        fork = self._launch.isolation == "fork" and not on_metal
+        fork = self.forks and not on_metal
         if on_metal and self._process.is_forked:
             self._process.close()
-        self._restart_if_needed(case, fork)
+        had_cases = self._restart_if_needed(case, fork)
         memory = self._launch.memory_bytes or int(machine.free_memory() * MEMORY_SHARE)
         process = CaseProcess(self._process, case, memory, fork, self._extensions, self._workspace)
-        self._is_holding = True
+        kept, self._kept, self._company = self._kept, None, company
+        process.has_company = had_cases or bool(kept and (kept.has_company or kept.case.id != case.id))
         try:
-            # A worker that is reused still has its last case's cores.
-            machine.pin(process.begin(), cores if cores or fork else machine.usable_cores())
+            process.begin(kept)
             yield process
         except CaseFailure as failure:
             # A worker that is reused may have been harmed by a kernel that went wrong in it.
@@ -136,12 +163,16 @@ class Worker:
         except BaseException:
             self._process.close()
             raise
-        finally:
-            self._is_holding = False
-        process.end()
+        if company and process.release():
+            self._kept = process
+        else:
+            process.end()
 
-    def _restart_if_needed(self, case: Case, fork: bool) -> None:
-        """A worker that has run cases itself cannot fork, nor load a namespace a second time."""
+    def _restart_if_needed(self, case: Case, fork: bool) -> bool:
+        """A worker that has run cases itself cannot fork, nor load a namespace a second time.
+
+        Says whether it has run any since it started.
+        """
         code = case.code
         wanted = (
             [code.root, code.sources, code.cflags, code.ldflags, code.library]
@@ -151,7 +182,9 @@ class Worker:
         if self._loaded_code is not None and (fork or (wanted and self._loaded_code not in ([], wanted))):
             self._process.close()
         self.await_start()
+        had_cases = self._loaded_code is not None
         self._loaded_code = None if fork else wanted or self._loaded_code or []
+        return had_cases
 
     @cached_property
     def _extensions(self) -> Json:
@@ -163,12 +196,14 @@ class Worker:
 
     def await_start(self) -> None:
         """Returns once it has imported torch, and starts it again if it has died."""
+        if self._is_closed:  # by Ctrl-C, while another thread was visiting a case
+            raise BenchError("the worker has been closed")
         if self._ready and not self._process.is_running:
             self._process.close()
             self._process, self._ready = self._new_process(), False
         if self._ready:
             return
-        self._loaded_code = None
+        self._loaded_code = self._kept = None
         python, message = self._launch.python, self._process.receive(START_S)
         if message is None:
             raise BenchError(f"{python} did not import torch within {START_S} s")
@@ -185,3 +220,10 @@ class Worker:
             raise BenchError(f"the torch of {python} changed during the run, so the run cannot continue")
         self._build, self._ready, self.addresses = build, True, code_addresses(message["pid"])
         self._pid, self._has_counters = message["pid"], message["has_counters"]
+
+
+def close_workers(workers: Sequence[Worker]) -> None:
+    with_copies = [each for worker in workers for each in (worker, *worker._copies)]
+    for worker in with_copies:
+        worker._is_closed = True
+    close_all([worker._process for worker in with_copies])

@@ -72,7 +72,8 @@ class WorkerProcess:
         self._messages: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         self._output = b""
         self._closed = False
-        threading.Thread(target=self._read_messages, args=[self._popen.stdout], daemon=True).start()
+        self._reader = threading.Thread(target=self._read_messages, args=[self._popen.stdout], daemon=True)
+        self._reader.start()
         self._listener = threading.Thread(target=self._read_output, args=[self._popen.stderr], daemon=True)
         self._listener.start()
 
@@ -117,6 +118,12 @@ class WorkerProcess:
             self._wait(1)
         self.close()
         return {"died": self._popen.returncode}
+
+    def read_on(self, cores: Sequence[int]) -> None:
+        """Keeps the thread that reads its messages on these cores."""
+        if cores and hasattr(os, "sched_setaffinity") and self._reader.is_alive() and self._reader.native_id:
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(self._reader.native_id, cores)
 
     def forget_output(self) -> None:
         self._output = b""

@@ -1,83 +1,91 @@
-"""When the evidence is enough for a verdict, and which cases should get more. Ratios are logarithms."""
+"""When a comparison's evidence is enough for a verdict, and how much more it needs. Ratios are logarithms."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from statistics import median
-from typing import NamedTuple
+from collections.abc import Sequence
+from statistics import fmean
 
 from bench.records import Outcome
-from bench.stats.paired_ratio import MAX_REPLICAS, MIN_REPLICAS, RatioEstimate, Replica
+from bench.stats import paired
+from bench.stats.paired import Estimate, Replica
 
-FALSE_DISCOVERY_RATE = 0.05  # of a suite's alerts, the share that may be changes within the threshold
-CONFIRMING_REPLICAS = 2  # so that no single pair of processes confirms an alert
-ROUGH_REPLICAS = 8  # with fewer, one outlier can make a case seem to need many times more
-REPLICAS_PER_GENERATION = 2  # for a case whose variance comes mostly from the interpreters' bias
-MIN_REPLICAS_TO_GIVE_UP = 20  # before a case is given up: until then, the estimate of its needs is too rough
+MIN_REPLICAS, MIN_INTERPRETERS = 4, 2  # for a verdict
+MAX_REPLICAS = 100
+# A case is looked at after every replica. With this error rate for one look, the interval at which it stops
+# holds the truth 95% of the time.
+MISS = 0.01
+CERTAIN = math.log(1.15)  # more than the luck of any layout: an interval beyond this needs no confirming
+SHOWING_INTERPRETERS = 3  # that must have shown a change before it is confirmed; two can agree by chance
+CONFIRMING_REPLICAS = 3  # with two, a very noisy machine gives about eight false alarms in 1,000 cases
+NEAR = 1 / 3  # of the threshold: with a half-width below this, an undecided change lies too near it to tell
+REPLICAS_PER_INTERPRETER = 4  # as in a suite of some twenty cases
 
 
-def outcome_of_interval(ratio: float, half_width: float, threshold: float) -> Outcome:
-    """The outcome that an interval supports, from where it lies relative to the threshold."""
-    if abs(ratio) - half_width > threshold:
+def outcome_of(ratio: float, half_width: float, threshold: float) -> Outcome:
+    """A change is an estimate beyond the threshold, with all of its interval beyond half of that."""
+    if abs(ratio) > threshold and abs(ratio) - half_width > threshold / 2:
         return "slower" if ratio > 0 else "faster"
     return "same" if abs(ratio) + half_width <= threshold else "inconclusive"
 
 
-def discovery_cutoff(p_values: Collection[float], cases: int) -> float:
-    """The largest p-value that counts as a discovery among so many cases (Benjamini-Hochberg)."""
-    allowed = (FALSE_DISCOVERY_RATE * rank / cases for rank in range(1, cases + 1))
-    passing = [most for p_value, most in zip(sorted(p_values), allowed, strict=False) if p_value <= most]
-    return max(passing, default=0.0)
+def has_enough(replicas: Sequence[Replica]) -> bool:
+    return len(replicas) >= MIN_REPLICAS and len({each.interpreter for each in replicas}) >= MIN_INTERPRETERS
 
 
-def confirmed(replicas: Sequence[Replica], threshold: float) -> bool:
-    """Whether earlier interpreters showed a change past the threshold, and the newest show it again."""
-    newest = replicas[-CONFIRMING_REPLICAS].generation
-    before = [replica.ratio for replica in replicas if replica.generation < newest]
-    again = [replica.ratio for replica in replicas if replica.generation >= newest]
-    sign = math.copysign(1, median(again))
-    return bool(before) and min(sign * median(before), sign * median(again)) > threshold
+def decide(replicas: Sequence[Replica], layout_sd: float, threshold: float) -> Outcome:
+    """A case that is looked at often enough will seem changed at some look, so a change must repeat.
 
-
-def decide(replicas: Sequence[Replica], found: RatioEstimate, threshold: float, cutoff: float) -> Outcome:
-    if len(replicas) < MIN_REPLICAS or replicas[0].generation == replicas[-1].generation:
-        return "inconclusive"
-    outcome = outcome_of_interval(found.ratio, found.half_width, threshold)
-    if outcome == "same" or (found.p_value(threshold) <= cutoff and confirmed(replicas, threshold)):
+    It must have shown before the newest interpreters. The replicas from those must lie beyond the
+    threshold too, and each must show half of the change.
+    """
+    outcome, found = seeming_outcome(replicas, layout_sd, threshold)
+    if outcome in ("same", "inconclusive") or abs(found.ratio) - found.half_width(MISS) > CERTAIN:
         return outcome
-    return "inconclusive"
+    newest = replicas[-CONFIRMING_REPLICAS].interpreter
+    earlier = [each for each in replicas if each.interpreter < newest]
+    if len({each.interpreter for each in earlier}) < SHOWING_INTERPRETERS:
+        return "inconclusive"
+    before, then = seeming_outcome(earlier, layout_sd, threshold)
+    if before != outcome:
+        return "inconclusive"
+    again = [each.ratio / then.ratio for each in replicas[len(earlier) :]]  # as shares of the change
+    is_repeated = min(again) > 1 / 2 and fmean(again) * abs(then.ratio) > threshold
+    return outcome if is_repeated else "inconclusive"
 
 
-def replicas_needed(count: int, found: RatioEstimate, threshold: float) -> int:
-    """How many more would clear the threshold, if the truth is a little further from it than it seems."""
-    room = abs(abs(found.ratio) - threshold) + found.error / 2
-    return max(1, math.ceil(count * ((found.half_width / room) ** 2 - 1)))
+def seeming_outcome(
+    replicas: Sequence[Replica], layout_sd: float, threshold: float
+) -> tuple[Outcome, Estimate]:
+    found = paired.estimate(replicas, layout_sd)
+    outcome = outcome_of(found.ratio, found.half_width(MISS), threshold)
+    return outcome if has_enough(replicas) else "inconclusive", found
 
 
-def needs_new_interpreters(replicas: Sequence[Replica], found: RatioEstimate, generation: int) -> bool:
-    """Whether more replicas from these interpreters would add little to the case's evidence."""
+def is_too_near(replicas: Sequence[Replica], found: Estimate, threshold: float) -> bool:
+    """Whether more replicas would only refine a change that lies just within the threshold."""
     return (
-        found.interpreter_share > 1 / 2
-        and sum(each.generation == generation for each in replicas) >= REPLICAS_PER_GENERATION
+        has_enough(replicas) and abs(found.ratio) <= threshold and found.half_width(MISS) <= NEAR * threshold
     )
 
 
-def cannot_be_settled(count: int, needed: int) -> bool:
-    return count >= MAX_REPLICAS or (count >= MIN_REPLICAS_TO_GIVE_UP and count + needed > MAX_REPLICAS)
+def may_have_changed(found: Estimate, threshold: float) -> bool:
+    return abs(found.ratio) + found.error > threshold
 
 
-class TimeRequest(NamedTuple):
-    """The time that an undecided case is expected to need."""
+def replicas_needed(count: int, found: Estimate, threshold: float) -> int:
+    """How many more would decide it, if the truth is a little further from the threshold than it seems."""
+    size = abs(found.ratio)
+    room = (size - threshold / 2 if size > threshold else threshold - size) + found.error / 2
+    return max(1, math.ceil(count * ((found.half_width(MISS) / room) ** 2 - 1)))
 
-    seems_changed: bool  # whether it seems to have changed
-    cost_s: float  # of settling it
 
-
-def affordable_cases(requests: Mapping[str, TimeRequest], left_s: float) -> set[str]:
-    """The cases that the time can settle: those that seem changed first, and then the cheapest."""
-    chosen = set()
-    for name in sorted(requests, key=lambda name: (not requests[name].seems_changed, requests[name].cost_s)):
-        if requests[name].cost_s <= left_s:
-            chosen.add(name)
-            left_s -= requests[name].cost_s
-    # Costs are guesses, so time that seems too short for anything is still worth spending.
-    return chosen or set(requests)
+def resolvable(visit_sd: float, layout_sd: float, replicas: int) -> float | None:
+    """The threshold, as a fraction, at which about two in three unchanged cases are by then `same`."""
+    if replicas < MIN_REPLICAS:
+        return None
+    replicas = min(replicas, MAX_REPLICAS)
+    interpreters = max(MIN_INTERPRETERS, replicas / REPLICAS_PER_INTERPRETER)
+    kept = replicas * (1 - 2 * paired.TRIMMED_VISITS)
+    by_visits = (visit_sd**2 + paired.VISIT_SD**2 / kept) / kept, kept
+    by_interpreters = (paired.INTERPRETER_SD**2 + layout_sd**2 / interpreters) / interpreters, interpreters
+    expected = paired.combined(0, by_visits, by_interpreters)
+    return math.expm1(expected.half_width(MISS) + expected.error)

@@ -5,9 +5,23 @@ from dataclasses import replace
 from statistics import median
 
 from bench.grouping import group_by
-from bench.records import FAILURES, CallFacts, Case, PlaceTime, Profile, Ranking, Result, Timing, Visit
+from bench.records import (
+    FAILURES,
+    Blocks,
+    CallFacts,
+    Case,
+    Evidence,
+    PlaceTime,
+    Profile,
+    Ranking,
+    Result,
+    Timing,
+    Visit,
+)
 from bench.stats.machine_speed import quietest
-from bench.stats.ranking import rank_row
+from bench.stats.paired import TRIMMED_VISITS, trimmed_mean
+from bench.stats.ranking import Rival, rank_row
+from bench.stats.unpaired import margin_of
 
 
 def add_visit(by_case: dict[str, list[Visit]], visit: Visit) -> None:
@@ -17,16 +31,23 @@ def add_visit(by_case: dict[str, list[Visit]], visit: Visit) -> None:
 
 
 def summarise_all(cases: Sequence[Case], visits: Mapping[str, Sequence[Visit]]) -> tuple[Result, ...]:
-    """Each case's result, and its ranking if its row was timed in turns."""
+    """Each case's result, with its ranking and margin if its row was timed in turns."""
     results = [summarise(case, visits[case.id]) for case in cases]
     # Only rows that took turns have canaries. A cluster may time a row's cases on unlike machines.
     timed = [result for result in results if result.timing and result.timing.canaries_ns]
     rankings: dict[str, Ranking] = {}
     for own in group_by(timed, lambda result: (result.case.row, result.evidence.machine)).values():
         row = [result for result in own if result.status == "ok"] or own  # unchecked ones outrank no other
-        blocks = {r.case.id: [visit.blocks for visit in visits[r.case.id] if visit.blocks] for r in row}
-        rankings |= rank_row(blocks, baseline_of([result.case for result in row]).id)
-    return tuple(replace(result, ranking=rankings.get(result.case.id)) for result in results)
+        rivals = {r.case.id: Rival(_blocks(visits[r.case.id]), r.timing.time_ns) for r in row if r.timing}
+        rankings |= rank_row(rivals, baseline_of([result.case for result in row]).id)
+    timings: dict[str, Timing] = {}
+    for own in group_by(timed, lambda result: result.evidence.machine).values():
+        quiet_ns = quietest(result.timing.canaries_ns for result in own if result.timing)
+        for case_id, timing in ((r.case.id, r.timing) for r in own if r.timing and r.timing.mean_ns):
+            timings[case_id] = replace(timing, margin=margin_of(_blocks(visits[case_id]), quiet_ns))
+    return tuple(
+        replace(r, timing=timings.get(r.case.id, r.timing), ranking=rankings.get(r.case.id)) for r in results
+    )
 
 
 def baseline_of(row: Sequence[Case]) -> Case:
@@ -53,25 +74,45 @@ def _summarise_timing(case: Case, visits: Sequence[Visit]) -> Result:
     if verdict and verdict.ratio:
         timing = _timing(visits)
         # Base's own fastest block came at another moment, and would contradict the ratio.
-        verdict = replace(verdict, base_time_ns=timing.time_ns / verdict.ratio)
-        return Result(case, first.status, first.reason, first.evidence, timing, verdict)
+        verdict = replace(verdict, base_time_ns=(timing.mean_ns or timing.time_ns) / verdict.ratio)
+        return Result(case, first.status, first.reason, _evidence(visits), timing, verdict)
     if verdict:  # in a comparison, only the first visit and one that fails have evidence
         evidence = last.evidence if last.status in (*FAILURES, "unsupported") else first.evidence
         return Result(case, last.status, last.reason, evidence, verdict=verdict)
     if visits[-1].blocks:
-        return Result(case, first.status, first.reason, first.evidence, _timing(visits))
+        return Result(case, first.status, first.reason, _evidence(visits), _timing(visits))
     reason = last.reason if len(visits) == 1 else f"in round {visits[-1].round + 1}: {last.reason}"
     return Result(case, last.status, reason, last.evidence)
 
 
+def _blocks(visits: Sequence[Visit]) -> list[Blocks]:
+    return [visit.blocks for visit in visits if visit.blocks]
+
+
 def _timing(visits: Sequence[Visit]) -> Timing:
     """The time is that of the fastest block of any round, since noise only ever adds."""
-    rounds = [visit.blocks for visit in visits if visit.blocks]
+    rounds = _blocks(visits)
     samples = [sample for blocks in rounds for sample in blocks.samples_ns]
     calls, by_round = tuple(blocks.calls for blocks in rounds), tuple(blocks.samples_ns for blocks in rounds)
     canaries = tuple(blocks.canaries_ns for blocks in rounds if blocks.canaries_ns)
-    fastest = quietest(canaries)
-    return Timing(min(samples), median(samples) / min(samples) - 1, calls, by_round, fastest, canaries)
+    time_ns = min(samples)
+    timing = Timing(time_ns, median(samples) / time_ns - 1, calls, by_round, quietest(canaries), canaries)
+    if not rounds[0].turns_ns:  # from a release that looked for no slow calls
+        return timing
+    added = trimmed_mean([each.slow_share for each in rounds], TRIMMED_VISITS)
+    return replace(timing, mean_ns=time_ns * (1 + added))
+
+
+def _evidence(visits: Sequence[Visit]) -> Evidence:
+    """The gate's, with what was seen while the case was timed."""
+    seen = [visit.gate.evidence for visit in visits]
+    return replace(
+        seen[0],
+        notes=tuple(dict.fromkeys(note for each in seen for note in each.notes)),
+        throttling=tuple(dict.fromkeys(reason for each in seen for reason in each.throttling)),
+        gpu_clock_mhz=min(filter(None, (each.gpu_clock_mhz for each in seen)), default=None),
+        gpu_memory_clock_mhz=min(filter(None, (each.gpu_memory_clock_mhz for each in seen)), default=None),
+    )
 
 
 def _scaled(profile: Profile, time_ns: float) -> Profile:

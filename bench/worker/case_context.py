@@ -59,7 +59,7 @@ class CaseContext:
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library
         self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
-        self.is_gated = True  # a visit that only times the case takes no record of its files
+        self.is_first_visit = True  # a later one adds nothing to the record of loaded files
         self._judge: Judge | None = None
         self.scratch = scratch
         self.data = scratch / "data"  # the raw arrays of data files
@@ -82,7 +82,7 @@ class CaseContext:
         evidence = replace(
             self.observed, **{name: value for name, value in vars(judged).items() if value not in (None, ())}
         )
-        if self.is_gated:
+        if self.is_first_visit:
             evidence = replace(evidence, loaded=self.loaded_files())
         return to_json(GateResult(status, reason, evidence, checksum, dispatches))
 

@@ -12,20 +12,22 @@ import torch
 from bench import wording
 from bench.catalog.dtypes import BYTES
 from bench.catalog.memory_cost import input_bytes
-from bench.records import CaseFailure, Status
+from bench.records import Block, CaseFailure, Status
 from bench.serialisation import Json
 from bench.worker.case_context import CaseContext
 from bench.worker.gate.checks import CheckOptions, Checks
 from bench.worker.inputs.input_values import Draw
 from bench.worker.kernels.programs.model import Model
-from bench.worker.measure import instructions, profiling, timed_loop
+from bench.worker.measure import instructions, profiling
 from bench.worker.measure.call_profiler import CallProfiler
 from bench.worker.measure.cold_cache import InputCopies, l2_flush, last_level_cache
 from bench.worker.measure.gpu_clocks import GpuClocks
+from bench.worker.measure.turns import Turns
 from bench.worker.placement.backends.switches import asks_for_tf32, switched
 from bench.worker.placement.backward_pass import Backward
 from bench.worker.placement.prepared_call import Forward
 from bench.worker.process.error_messages import describe
+from bench.worker.process.heap import padded
 from bench.worker.process.thread_affinity import ThreadAffinity
 
 HEARTBEAT_S = 0.05  # between messages while timing: rare enough not to disturb, and below any useful timeout
@@ -42,6 +44,7 @@ class VisitHandlers:
 
     def open(
         self,
+        first_visit: bool = True,
         allow_unchecked: bool = False,
         checksum: str | None = None,
         padding: Sequence[int] = (),
@@ -52,18 +55,20 @@ class VisitHandlers:
         """Prepares the case and checks its first call. The reply says whether there is a call to time.
 
         With the `checksum` of an earlier visit's output, only the checks after the timing are made. Blocks
-        of the sizes in `padding` are allocated first, which moves the case's buffers in memory. With
-        `repeats`, so many more calls are checked and none is timed. `CaseContext.load` takes the rest.
+        of the sizes in `padding` are allocated around the inputs, which moves them and the outputs in memory.
+        With `repeats`, so many more calls are checked and none is timed. `CaseContext.load` takes the rest.
         """
         context, timeable = self._context, False
-        context.is_gated = checksum is None
+        context.is_first_visit = first_visit
         context.load(declared, second_order)
         draw = self._enter_settings()
         if self._case.raises:
             self._expect_error(draw, self._case.raises)
             return {"timeable": False, "gate": context.gate_result()}
-        self._padding = [torch.empty(size, dtype=torch.uint8) for size in padding]
+        self._padding = padded(padding[::2])
         self._timer = context.prepare(draw)
+        self._padding += padded(padding[1::2])
+        self._turns = Turns(self._timer, self._block, context.backend.device == "cpu")
         self._gpu_clocks = GpuClocks(context.backend.device)
         self._checks = Checks(self._timer, context.judge, self._check_options(), checksum)
         if context.mode.spec.timed:
@@ -76,20 +81,16 @@ class VisitHandlers:
             self._checks.each_stage(context.mode.stages(self._timer.call.kernel, self._case.op == "model"))
         return {"timeable": timeable, "gate": context.gate_result()}
 
-    def calibrate(self, block_ns: float = timed_loop.BLOCK_NS) -> int:
-        """Warms up, and gives the number of calls for a block of this length."""
-        calls = self._timer.calibrate(block_ns, self._block)
-        if self._timer.changed and self._timer.copies:  # warming up may have used a copy twice over
-            self._timer.copies.used = self._timer.copies.all
-        return calls
+    def warm_up(self, block_ns: float, call_ns: float | None = None) -> tuple[int, float]:
+        return self._turns.warm_up(block_ns, call_ns)
 
-    def turn(self, calls: int, blocks: int = 1) -> int:
-        """The nanoseconds of the fastest block of so many calls. Others use the cores between turns."""
+    def turn(self, calls: int, blocks: int = 1) -> list[Block]:
+        """Others use the cores between turns."""
         self._affinity = self._affinity or ThreadAffinity()
         with self._affinity.freed():
-            elapsed = min(self._block(calls) for _ in range(blocks))
+            timed = self._turns.turn(calls, blocks)
         self._gpu_clocks.sample()
-        return elapsed
+        return timed
 
     def sampled_turn(self, calls: int, span_ns: float) -> float:
         """As `turn`, for about this long and under the profiler. It gives the mean time of one call."""
@@ -114,8 +115,8 @@ class VisitHandlers:
             count = instructions.count_call(self._timer, self._block, counter)
         return count, torch.backends.cpu.get_cpu_capability()
 
-    def confirm(self, first_visit: bool) -> Json:
-        checks = self._checks
+    def confirm(self) -> Json:
+        checks, first_visit = self._checks, self._context.is_first_visit
         self._note_device_conditions()
         checks.after_timing(first_visit, self._profile)
         if first_visit:

@@ -12,19 +12,20 @@ from torch.utils._pytree import tree_leaves
 
 from bench.catalog.backends import parse_backend
 from bench.catalog.dtypes import BYTES, FLOATING
-from bench.records import CaseFailure, Evidence, GateResult, Status, Tolerance
+from bench.records import Block, CaseFailure, Evidence, GateResult, Status, Tolerance
 from bench.serialisation import Json
 from bench.worker.gate.reference import dtype_name
 from bench.worker.in_process import GatedCall
 from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.users_builds import USERS_BUILDS
 from bench.worker.measure import profiling
+from bench.worker.measure.turns import Turns
 from bench.worker.placement import devices
 from bench.worker.placement.buffers import refill
 from bench.worker.placement.constant_inputs import is_constant
 from bench.worker.process.build_info import describe_build as describe_build
 from bench.worker.process.error_messages import explain
-from bench.worker.process.heap import warm_up_heap
+from bench.worker.process.heap import padded, warm_up_heap
 
 _NO_INPUT = "it is passed no tensor, so it was not tried on new values; pass its tensors as arguments"
 _CONSTANT = "{} holds one value throughout, which can hide a fault in its use; pass random values"
@@ -103,10 +104,16 @@ class LiveRival:
         self._call: GatedCall | None = None
         self._observed: Json = {}  # the evidence that is not the judge's
 
-    def open(self, checksum: str | None, allow_unchecked: bool) -> None:
+    def open(
+        self, first_visit: bool, checksum: str | None, allow_unchecked: bool, padding: Sequence[int] = ()
+    ) -> None:
+        self._is_first_visit = first_visit
         with self._request():
+            self._padding = padded(padding[::2])
             self._call = call = self._original.of_rival(self._kernel)
             self._timer, self._checks = call.timer_and_checks(checksum=checksum)
+            self._padding += padded(padding[1::2])
+            self._turns = Turns(self._timer, self._timer.block, call.device == "cpu")
             if checksum is None:
                 self._checks.before_timing(allow_unchecked)
             call.written = self._timer.changed
@@ -117,24 +124,24 @@ class LiveRival:
                 unvaried = (name for name in seen if name not in call.written and is_constant(seen[name]))
                 call.judge.notes += map(_CONSTANT.format, unvaried)
 
-    def calibrate(self, block_ns: float) -> int:
+    def warm_up(self, block_ns: float, call_ns: float | None = None) -> tuple[int, float]:
         with self._request():
-            return self._timer.calibrate(block_ns)
+            return self._turns.warm_up(block_ns, call_ns)
 
-    def turn(self, calls: int, blocks: int) -> int:
+    def turn(self, calls: int, blocks: int) -> list[Block]:
         with self._request():
-            return min(self._timer.block(calls) for _ in range(blocks))
+            return self._turns.turn(calls, blocks)
 
-    def confirm(self, first_visit: bool) -> GateResult:
+    def confirm(self) -> GateResult:
         with self._request():
-            (checks := self._checks).after_timing(first_visit, self._profile)
+            (checks := self._checks).after_timing(self._is_first_visit, self._profile)
         status: Status = "unchecked" if checks.unchecked else "ok"
         return GateResult(status, checks.unchecked, self._evidence(), checks.checksum)
 
     def close(self) -> None:
         """Frees the visit's tensors."""
         self._call = None
-        for name in ("_timer", "_checks"):
+        for name in ("_timer", "_checks", "_turns", "_padding"):
             vars(self).pop(name, None)
 
     def _profile(self) -> int | None:

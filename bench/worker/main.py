@@ -44,6 +44,7 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
     warm_up_heap()
     _report_ready(channel)
     gc.freeze()  # or each child's first collection would copy every page of the parent's objects
+    gc.enable()
     while True:
         command = channel.receive()
         if command.get("do") not in ("begin", "copy"):
@@ -55,10 +56,9 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
         if command["do"] == "copy":
             _copy_worker(channel, Path(command["pipes"]))
         elif command["fork"]:
-            channel.send(ended=_in_child(lambda: _hold_case(channel, scratch)))
+            channel.send(ended=_in_child(lambda: _hold_cases(channel, scratch)))
         else:
-            if device := _hold_case(channel, scratch):  # this process now waits while others hold cases
-                release_memory(device)
+            _free(_hold_case(channel, scratch)[1])
             channel.send(ended=0)
 
 
@@ -109,14 +109,34 @@ def _in_child(work: Callable[[], object]) -> int:
     return os.waitstatus_to_exitcode(status)
 
 
-def _hold_case(channel: Channel, scratch: Path) -> str | None:
-    """Gives the device that the case has used, if it is not the CPU."""
+def _hold_cases(channel: Channel, scratch: Path) -> None:
+    """One case after another, for as long as each is released and not ended."""
+    while True:
+        last_request, device = _hold_case(channel, scratch)
+        if last_request == "end":
+            return
+        _free(device)
+        channel.send(reply=None)
+        if channel.receive()["do"] == "end":
+            return
+
+
+def _free(device: str | None) -> None:
+    """What the last case left, since this process now waits while others hold cases."""
+    gc.collect()
+    gc.freeze()  # or each case would pay for looking through the modules that the first one imported
+    if device:
+        release_memory(device)
+
+
+def _hold_case(channel: Channel, scratch: Path) -> tuple[str, str | None]:
+    """Gives the request that let the case go, and the device that it has used, if that is not the CPU."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, Linux should kill this
     channel.send(began=os.getpid())
     with contextlib.ExitStack() as settings:
         context: CaseContext | None = None
-        while (command := channel.receive())["do"] != "end":
+        while (command := channel.receive())["do"] not in ("end", "release"):
             action = command.pop("do")
             try:
                 if "case" in command:  # the first request sends the case, and decides the handlers
@@ -132,4 +152,4 @@ def _hold_case(channel: Channel, scratch: Path) -> str | None:
                 )
     with contextlib.suppress(OSError, ValueError):
         sys.stdout.flush()
-    return context.backend.device if context and context.observed.device else None
+    return command["do"], context.backend.device if context and context.observed.device else None

@@ -25,8 +25,8 @@ import torch
 
 from bench.catalog.backends import backend_named
 from bench.catalog.ops import OPS
-from bench.records import Case, Settings
-from bench.runner.row_visit import visit
+from bench.records import Case
+from bench.runner.gate_visit import gate_case
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
 from bench.suite.loader import load_cases
@@ -233,10 +233,7 @@ def judge(group, worker, folder):
     kinds = {f"b{at}": honest for at, (_, honest) in enumerate(group)}
     benchmarks = [benchmark | {"name": name} for name, (benchmark, _) in zip(kinds, group, strict=True)]
     (folder / "suite.yaml").write_text(json.dumps({"benchmarks": benchmarks}))
-    visits = [
-        (case, visit(worker, Settings(1, 0), case, 0, None).gate)
-        for case in load_cases([folder / "suite.yaml"])
-    ]
+    visits = [(case, gate_case(worker, case)) for case in load_cases([folder / "suite.yaml"])]
     ran = [(case, made, *outputs_of(case, folder)) for case, made in visits if made.status != "unsupported"]
     discontinuous = group[0][0].get("call", "").rpartition(":")[2] in STEPS_AND_CHOICES
     error_of = differing if discontinuous else largest_error

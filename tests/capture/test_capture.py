@@ -13,8 +13,7 @@ from ruamel.yaml import YAML
 from bench.errors import BenchError
 from bench.jobs.capture import capture
 from bench.jobs.worker_setup import stage_data
-from bench.records import Settings
-from bench.runner.row_visit import visit
+from bench.runner.gate_visit import gate_case
 from bench.suite.loader import load_cases
 from bench.worker.capture import recording
 from bench.worker.capture.module_fqns import QualifiedNames
@@ -41,7 +40,7 @@ def failures(worker, workspace):
         cases = load_cases([suite], select)
         assert cases
         stage_data(cases, workspace)
-        visits = [(case, visit(worker, Settings(visit_ms=0), case, 0, None).gate) for case in cases]
+        visits = [(case, gate_case(worker, case)) for case in cases]
         return [(c.name, c.backend, made.status, made.reason) for c, made in visits if made.status != "ok"]
 
     return run

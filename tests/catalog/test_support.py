@@ -26,7 +26,7 @@ LAYOUTS = [name for name, backend in BACKENDS.items() if backend.name == backend
 
 def outcome(worker, case, declared):
     try:
-        with worker.hold(case, []) as holder:
+        with worker.hold(case) as holder:
             holder.open(declared=declared)
     except CaseFailure as failure:
         return failure.status, failure.reason

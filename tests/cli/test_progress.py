@@ -1,6 +1,7 @@
 """What a waiting user is told, on a fake clock, and by a real worker."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -8,37 +9,39 @@ from bench.cli.progress import ProgressText
 from bench.cli.time_left import Estimate, TimeLeft
 from bench.records import Case
 from bench.runner import case_process
-from bench.runner.scheduler import Plan, reporting_waits, schedule
+from bench.runner.scheduler import Phase, Plan, Round, reporting_waits, schedule
 from bench.runner.workspace import Wait
 
 
-class Rounds(Plan):
+class Rounds(Phase):
     """Three rounds on a fake clock. `cost` gives the seconds of a visit."""
 
-    def begin(self, cost):
-        self.cost, self.clock = cost, 0.0
+    clock = 0.0
 
-    def next_round(self, round_):
-        self.later_visits = (2 - round_) * len(self.groups)
-        return self.groups if round_ < 3 else None
+    def rounds(self, job):
+        for number in range(3):
+            visit = partial(self.visit, job.sides, number)
+            yield Round(f"round {number + 1}", job.groups, visit, (2 - number) * len(job.groups))
 
-    def visit(self, group, round_):
-        self.clock += self.cost(group[0], round_)
+    def visit(self, cost, number, group):
+        spent = cost(group[0], number)
+        self.clock += spent
         return []
 
-    def is_settled(self, group, visits):
-        return False
+    def run(self, cases, cost, watch):
+        plan = Plan([(case,) for case in cases], [self])
+        list(schedule(plan, plan.job_on(cost), watch))
 
 
 def estimates(cases, cost):
     """At each visit: its round, the estimate, and the time that was really left."""
-    plan, left, made = Rounds([(case,) for case in cases]), TimeLeft(), []
+    plan, left, made = Rounds(), TimeLeft(), []
 
     def watch(progress):
         left.update(progress, plan.clock)
         made.append((progress.round, left.estimate(plan.clock), plan.clock))
 
-    list(schedule(plan, cost, watch))
+    plan.run(cases, cost, watch)
     return [(round_, estimate, plan.clock - then) for round_, estimate, then in made]
 
 
@@ -68,12 +71,6 @@ def test_no_end_is_promised_until_a_compiler_has_been_seen():
     assert all(estimate.most >= truth for _, estimate, truth in made[9:12])
 
 
-def test_rounds_that_may_be_added_widen_the_estimate(monkeypatch):
-    monkeypatch.setattr(Rounds, "extra_share", 0.15)
-    _, last, truth = estimates(map(case, range(20)), lambda visited, round_: 1)[-1]
-    assert last == pytest.approx((truth, truth + 0.15 * 60))
-
-
 def test_an_estimate_is_no_more_precise_than_it_is_known():
     estimates = (None, None), (41, None), (None, 600), (58, 64), (12, 200), (9000, 9000)
     assert [str(Estimate(*each)).removesuffix(" left") for each in estimates] == [
@@ -82,7 +79,7 @@ def test_an_estimate_is_no_more_precise_than_it_is_known():
 
 
 def test_a_log_says_at_once_that_a_case_compiles_and_then_keeps_its_pace():
-    lines, plan = [], Rounds([(case(0, mode="compile", rival="mine"),)])
+    lines, plan = [], Rounds()
     watch, on_wait = reporting_waits(
         ProgressText(lambda _, doing, __: lines.append(doing), 10, lambda: plan.clock)
     )
@@ -93,7 +90,7 @@ def test_a_log_says_at_once_that_a_case_compiles_and_then_keeps_its_pace():
             on_wait(visited, Wait("preparing it", second, "compiling"))
         return 0
 
-    list(schedule(plan, cost, watch))
+    plan.run([case(0, mode="compile", rival="mine")], cost, watch)
     assert lines == [
         "round 1: n0 mine compile",
         *(f"round 1: compiling n0 mine compile ({s} s)" for s in (1, 11)),

@@ -1,93 +1,117 @@
-"""A noisy machine on a fake clock, under the real turns, statistics and schedule."""
+"""A noisy machine on a fake clock, under the real gate, turns, sweeps, statistics and schedule."""
 
 import math
 import random
+from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from bench.jobs.pairing import Pair
-from bench.plans.comparison import ComparisonPlan
-from bench.records import Case, GateResult
-from bench.runner import turn_taking
-from bench.runner.paired_sides import Turns
+from bench.plans.comparison import TimingPairs, comparison_plan
+from bench.records import Block, Case, GateResult
+from bench.runner import turns
 from bench.runner.scheduler import schedule
 from bench.stats.summary import summarise
 
-NO_PROCESS = 2**22 + 1  # above any pid
+PARAMS = {"args": [{"shape": [4]}], "kwargs": {}}
 
 
 class FakeSides:
     """Its speed flips and drifts, blocks meet spikes, and processes and interpreters are biased."""
 
-    start_s = 2.5
+    start_s, call_ns = 2.5, 2e6
 
-    def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02, layout_sd=0.0):
-        self.layout_sd = layout_sd
-        self.ratios, self.rng = ratios, random.Random(seed)
+    def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02, dispatches=0):
+        """With `dispatches`, the sides lie at different addresses, and a call runs so many operators."""
+        self.ratios, self.seed, self.rng = ratios, seed, random.Random(seed)
         self.process_bias, self.interpreter_bias, self.jitter = process_bias, interpreter_bias, jitter
+        self.dispatches, self.share_layout = dispatches, not dispatches
         self.generation, self.now_s, self.state = 0, 0.0, 1.0
-        self.biases = {}
+        self.biases, self.visits = {}, {}
+        self.workers = [FakeWorker(self, side) for side in (0, 1)]
+
+    def start_later(self, generations): ...
+
+    def await_later(self): ...
 
     def renew(self):
         self.generation += 1
         self.now_s += self.start_s
         self.biases = {}
 
-    def gate(self, pair, allow_unchecked):
-        self.now_s += 0.1
-        return (GateResult("ok"),) * 2
-
     def true_ratio(self, name):
         return self.ratios[int(name)]
 
-    def replica(self, pair, gates, number, threshold):
-        self.now_s += 0.07
-        runners = [turn_taking.TurnTaker(side, self._process(pair.head.id, side)) for side in (0, 1)]
-        return Turns(1, turn_taking.take_turns(runners, threshold, 60e6, self.rng), self.layout_sd)
+    def open(self, name, side, visit):
+        """The first visit, the gate, is 0."""
+        self.now_s += 0.01 if visit else 0.05
 
-    def _process(self, name, side):
+    def time_of(self, name, side):
         gauss = self.rng.gauss
-        bias = self.biases.setdefault((name, side), gauss(0, self.interpreter_bias)) + gauss(
-            0, self.process_bias
-        )
-        if self.rng.random() < 0.01:  # a bad memory layout
-            bias += 0.2
-        time_ns = 2e6 * math.exp(bias) * (self.true_ratio(name) if side else 1)
-        return SimpleNamespace(
-            pid=NO_PROCESS,
-            pause=lambda look_again: None,
-            ask=lambda command, calls, blocks: self._block(time_ns * calls),
-        )
+        bias = self.biases.setdefault((name, side), gauss(0, self.interpreter_bias))
+        bias += gauss(0, self.process_bias) + 0.2 * (self.rng.random() < 0.01)  # a bad memory layout
+        return self.call_ns * math.exp(bias) * (self.true_ratio(name) if side else 1)
 
-    def _block(self, time_ns):
+    def block(self, time_ns):
         if self.rng.random() < 0.01:
             self.state = 2.6 - self.state
-        spike = 5 if self.rng.random() < 0.03 else 1
+        is_preempted = self.rng.random() < 0.03
         drift = 1 + 0.2 * math.sin(self.now_s * 3)
-        elapsed = time_ns * self.state * spike * drift * math.exp(self.rng.gauss(0, self.jitter))
-        self.now_s += elapsed / 1e9
-        return elapsed
+        own = time_ns * self.state * drift * math.exp(self.rng.gauss(0, self.jitter))
+        self.now_s += (elapsed := own * (5 if is_preempted else 1)) / 1e9
+        return Block(elapsed, own, is_preempted)
+
+
+class FakeWorker:
+    isolates = forks = False
+
+    def __init__(self, sides, side):
+        self.sides, self.side = sides, side
+
+    def end_processes(self, keeps): ...
+
+    def hold(self, case, company=None):
+        sides, key = self.sides, (case.id, self.side)
+        visit = sides.visits[key] = sides.visits.get(key, -1) + 1
+        time_ns = sides.time_of(*key)
+
+        def ask(command, calls=1, blocks=1, **_):
+            if command == "warm_up":
+                return 1, time_ns
+            if not visit:  # the search for slow calls
+                return [Block(time_ns, time_ns)] * 5
+            return [sides.block(time_ns * calls) for _ in range(blocks)]
+
+        process = SimpleNamespace(
+            gate=GateResult("ok", checksum="0", dispatches=sides.dispatches),
+            has_company=False,
+            open=lambda **_: sides.open(*key, visit) or True,
+            ask=ask,
+            confirm=lambda: None,
+            pause=lambda look_again=True: None,
+            pin=lambda cores: None,
+        )
+        return nullcontext(process)
 
 
 @pytest.fixture
-def fake_sides(monkeypatch):
-    monkeypatch.setattr(turn_taking.TurnTaker, "_faults", lambda self: 0)  # there is no process to ask
+def fake_sides():
     return FakeSides
 
 
 @pytest.fixture
-def compare_on():
+def compare_on(monkeypatch):
     """For each case of these sides: its result, and all its visits."""
+    monkeypatch.setattr(turns, "random_padding", lambda rng: [])
 
-    def run(sides, threshold=2, budget=None, **options):
-        cases = [Case(str(index), "s", f"b{index}", "custom") for index in range(len(sides.ratios))]
-        visits = {case.id: [] for case in cases}
-        plan = ComparisonPlan(
-            [Pair(c, c) for c in cases], threshold, budget, now=lambda: sides.now_s, **options
-        )
-        for made in schedule(plan, sides):
-            visits[made.case_id].append(made)
-        return [summarise(case, visits[case.id]) for case in cases], list(visits.values())
+    def run(sides, threshold=2, budget=None):
+        monkeypatch.setattr(turns, "monotonic", lambda: sides.now_s)
+        cases = [Case(str(n), "s", f"b{n}", "custom", params=PARAMS) for n in range(len(sides.ratios))]
+        plan = comparison_plan([Pair(case, case) for case in cases], TimingPairs(threshold, budget))
+        job = replace(plan.job_on(sides), now=lambda: sides.now_s)
+        list(schedule(plan, job))
+        return [summarise(case, job.visits[case.id]) for case in cases], list(job.visits.values())
 
     return run

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bench.runner.noise_advice import settings_advice
-from bench.stats.resolution import resolvable
+from bench.stats.stopping_rules import resolvable
 
 CPU = "sys/devices/system/cpu"
 

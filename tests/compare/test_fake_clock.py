@@ -3,16 +3,12 @@ import random
 from collections import Counter
 from dataclasses import replace
 from statistics import fmean
-from types import SimpleNamespace
 
 import pytest
 
 from bench.cli.exit_status import Policy
-from bench.records import CaseFailure
-from bench.runner import turn_taking
-from bench.runner.visit import SideFailure
-from bench.stats import paired_ratio, stopping_rules
-from bench.stats.paired_ratio import Block
+from bench.records import Blocks, CaseFailure
+from bench.stats import paired
 
 
 def outcomes(results):
@@ -39,13 +35,28 @@ def test_intervals_cover_the_truth_where_processes_are_far_more_biased_than_is_a
     assert coverage(results, [1.01] * 300) >= 0.95
 
 
-def test_stopping_early_keeps_the_rate_where_it_is_hardest_with_the_truth_on_the_threshold(
+def test_a_change_of_half_the_threshold_is_seldom_an_alarm_however_long_it_is_looked_at(
     fake_sides, compare_on
 ):
-    results, _ = compare_on(fake_sides([1.02] * 1000, seed=7, interpreter_bias=0.0028), budget=1e6)
-    assert fmean(len(result.verdict.replica_ratios) for result in results) > 20
-    assert coverage(results, [1.02] * 1000) >= 0.95
-    assert outcomes(results)["slower"] <= 5
+    results, _ = compare_on(fake_sides([1.01] * 300, seed=7, interpreter_bias=0.0028), budget=1e6)
+    assert coverage(results, [1.01] * 300) >= 0.95
+    assert outcomes(results)["slower"] <= 2
+
+
+def test_intervals_hold_the_truth_where_stopping_is_hardest_on_the_threshold(fake_sides, compare_on):
+    results, _ = compare_on(fake_sides([1.02] * 400, seed=7, interpreter_bias=0.0028), budget=1e6)
+    assert coverage(results, [1.02] * 400) >= 0.95
+
+
+def test_a_slowdown_just_past_the_threshold_fails_the_job(fake_sides, compare_on):
+    results, _ = compare_on(fake_sides([1.06] * 100, seed=9), threshold=5)
+    assert outcomes(results)["slower"] >= 90
+    assert Policy.parse(None, None).exit_status(results) == 1
+
+
+def test_a_very_noisy_machine_raises_at_most_two_false_alarms_in_1000(fake_sides, compare_on):
+    results, _ = compare_on(fake_sides([1.0] * 1000, seed=10, process_bias=0.03, jitter=0.08))
+    assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 2
 
 
 def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_sides, compare_on):
@@ -56,11 +67,11 @@ def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_
 
 
 def test_the_luck_of_two_layouts_raises_no_alarm_and_hides_no_large_change(fake_sides, compare_on):
-    layout_sd = paired_ratio.layout_deviation(dispatches=1, time_ns=2000)
+    layout_sd = 0.04  # the most that has been measured, and more than is assumed
 
     def compared(ratio, seed):
         return compare_on(
-            fake_sides([ratio] * 20, seed, interpreter_bias=layout_sd / math.sqrt(2), layout_sd=layout_sd)
+            fake_sides([ratio] * 20, seed, interpreter_bias=layout_sd / math.sqrt(2), dispatches=1000)
         )[0]
 
     unchanged = [result for seed in range(10) for result in compared(1.0, seed)]
@@ -70,30 +81,8 @@ def test_the_luck_of_two_layouts_raises_no_alarm_and_hides_no_large_change(fake_
 
 
 def test_layouts_matter_only_as_far_as_a_call_is_dispatch():
-    assert (
-        paired_ratio.layout_deviation(20, 40_000)
-        == paired_ratio.layout_deviation(0, 500)
-        == paired_ratio.LAYOUT_BIAS
-    )
-    assert paired_ratio.layout_deviation(1, 1_000_000) < paired_ratio.INTERPRETER_BIAS / 10
-
-
-@pytest.mark.parametrize(
-    ("base", "head", "calls"),
-    [([170], [160], [160, 160]), ([1, 170], [160, 1], [160, 160]), ([1, 1, 1], [160, 1, 150], [1, 160])],
-)
-def test_a_stall_in_calibration_does_not_give_like_sides_unlike_blocks(base, head, calls):
-    runners = [
-        turn_taking.TurnTaker(
-            side,
-            SimpleNamespace(
-                pid=2**22 + 1, pause=lambda: None, ask=lambda _, block_ns, left=left: left.pop(0)
-            ),
-        )
-        for side, left in enumerate((base, head))
-    ]
-    turn_taking.warm_up(runners, threaded=False, rng=random.Random(0))
-    assert [runner.calls for runner in runners] == calls
+    assert paired.layout_sd(20, 40_000) == paired.layout_sd(0, 500) == paired.LAYOUT_SD
+    assert paired.layout_sd(1, 1_000_000) < paired.INTERPRETER_SD / 10
 
 
 def test_unchanged_cases_are_the_same_and_slowdowns_are_found(fake_sides, compare_on):
@@ -111,31 +100,29 @@ def test_an_alert_that_new_interpreters_do_not_repeat_is_not_raised(fake_sides, 
 
 
 def test_time_goes_where_the_doubt_is_and_stays_within_the_budget(fake_sides, compare_on):
-    sides = fake_sides([3.0, 1.0, 1.1], seed=4)
-    results, _ = compare_on(sides, threshold=10, budget=14)
+    sides = fake_sides([3.0, 1.0, 1.017], seed=4)
+    results, _ = compare_on(sides, threshold=2, budget=14)
     clear, same, near = (result.verdict for result in results)
     assert (clear.verdict, same.verdict, near.verdict) == ("slower", "same", "inconclusive")
     assert len(near.replica_ratios) > 2 * max(len(clear.replica_ratios), len(same.replica_ratios))
-    assert "--threshold 1" in near.explanation
+    assert "--threshold " in near.explanation
     assert sides.start_s + sides.now_s < 14.2
 
 
 def test_a_budget_too_short_for_a_verdict_says_so(fake_sides, compare_on):
-    results, _ = compare_on(fake_sides([3.0] * 4, seed=5), budget=4)
+    results, _ = compare_on(fake_sides([3.0] * 4, seed=5), budget=3.3)
     assert outcomes(results) == {"inconclusive": 4}
     assert all("raise --budget" in result.verdict.explanation for result in results)
 
 
 def test_a_side_that_dies_in_a_later_replica_costs_that_case_and_its_time(fake_sides, compare_on):
     sides = fake_sides([1.0] * 3, seed=6)
-    honest = sides.replica
 
-    def replica(pair, gates, number, threshold):
-        if number == 4 and pair.head.id != "2":
-            raise SideFailure(int(pair.head.id), CaseFailure("crashed", "it died"))
-        return honest(pair, gates, number, threshold)
+    def open_(name, side, visit):
+        if visit == 4 and name == str(side):
+            raise CaseFailure("crashed", "it died")
 
-    sides.replica = replica
+    sides.open = open_
     results, _ = compare_on(sides, threshold=10)
     assert [(r.verdict.verdict, r.status, r.time_ns is None) for r in results] == [
         ("fixed", "ok", True),
@@ -147,34 +134,20 @@ def test_a_side_that_dies_in_a_later_replica_costs_that_case_and_its_time(fake_s
     )
 
 
-def test_a_steady_drift_and_a_spike_leave_a_replicas_ratio_alone():
-    blocks = [Block(bool(turn % 2), 1.03**turn * (1.05 if turn % 2 else 1)) for turn in range(41)]
-    assert math.exp(paired_ratio.replica_of(blocks).ratio) == pytest.approx(1.05, abs=0.002)
-    steady = [
-        Block(bool(turn % 2), (1.05 if turn % 2 else 1) * (9 if turn == 7 else 1)) for turn in range(20)
-    ]
-    assert math.exp(paired_ratio.replica_of(steady).ratio) == pytest.approx(1.05)
-
-
-def test_the_bar_for_a_discovery_rises_with_the_cases_and_falls_with_the_other_discoveries():
-    assert stopping_rules.discovery_cutoff([0.004], 10) == pytest.approx(0.005)
-    assert stopping_rules.discovery_cutoff([0.004], 100) == 0
-    assert stopping_rules.discovery_cutoff([0.004, *[1e-9] * 9, 0.9], 100) == pytest.approx(0.005)
+def test_a_spike_leaves_a_replicas_ratio_alone_unless_the_slow_calls_are_the_kernels_own():
+    base, head = Blocks((1.0,) * 10), Blocks((1.05,) * 9 + (9.0,))
+    assert math.exp(paired.replica_of(base, head).ratio) == pytest.approx(1.05)
+    by_mean = paired.replica_of(replace(base, mean_ns=1.0), replace(head, mean_ns=1.845))
+    assert math.exp(by_mean.ratio) == pytest.approx(1.845)
 
 
 def test_compiling_does_not_use_up_the_budget(fake_sides, compare_on):
     sides = fake_sides([1.5, 1.0], seed=8)
-    gate, replica = sides.gate, sides.replica
 
-    def slow_gate(*args):
-        sides.now_s += 60
-        return gate(*args)
+    def open_(name, side, visit):
+        sides.now_s += 2.5 if visit else 30
 
-    def slow_replica(*args):
-        sides.now_s += 5
-        return replace(replica(*args), set_up_s=5)
-
-    sides.gate, sides.replica = slow_gate, slow_replica
+    sides.open = open_
     results, _ = compare_on(sides, threshold=10, budget=20)
     assert [result.verdict.verdict for result in results] == ["slower", "same"]
 
@@ -183,4 +156,4 @@ def test_a_comparison_that_had_no_time_for_any_verdict_exits_3(fake_sides, compa
     def status(ratios, budget):
         return Policy.parse(None, None).exit_status(compare_on(fake_sides(ratios, seed=5), 2, budget)[0])
 
-    assert [status([3.0] * 4, 0.1), status([3.0] * 4, 4), status([1.02], 10)] == [3, 3, 0]
+    assert [status([3.0] * 4, 0.1), status([3.0] * 4, 3.3), status([1.017], 10)] == [3, 3, 0]

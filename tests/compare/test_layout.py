@@ -9,11 +9,13 @@ import psutil
 import pytest
 
 from bench.jobs.pairing import Pair
+from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.runner.machine import usable_cores
 from bench.runner.paired_sides import PairedSides
+from bench.runner.scheduler import schedule
 from bench.runner.sides import BuildChoice
 from bench.runner.worker import Launch, Worker
-from bench.stats.paired_ratio import LAYOUT_BIAS
+from bench.stats import paired
 from bench.suite.loader import load_cases
 
 MAY_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
@@ -39,13 +41,19 @@ def test_a_layout_fixes_the_addresses_of_a_workers_code_and_of_no_later_process(
     assert len(set(addresses)) == 4
 
 
-def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(write_suite, workspace):
+def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(
+    write_suite, workspace, monkeypatch
+):
     case, rival = (case_of(write_suite, THRICE, name=name) for name in "ab")
+    allowed, estimate = [], paired.estimate
+    monkeypatch.setattr(paired, "estimate", lambda *args: allowed.append(args[1]) or estimate(*args))
     with closing(PairedSides([BuildChoice()] * 2, workspace, seed=0)) as sides:
-        gates = sides.gate(Pair(case, case))
-        assert [gate.dispatches for gate in gates] == [3, 3]
-        assert (sides.replica(Pair(case, case), gates, 1, 1.0).layout_sd == 0) == MAY_FIX_ADDRESSES
-        assert 0 < sides.replica(Pair(case, rival), gates, 1, 1.0).layout_sd <= LAYOUT_BIAS
+        monkeypatch.setattr(sides, "renew", lambda: setattr(sides, "generation", sides.generation + 1))
+        for head in case, rival:
+            plan = comparison_plan([Pair(case, head)], TimingPairs(threshold=1000))
+            assert next(iter(list(schedule(plan, plan.job_on(sides))))).gate.dispatches == 3
+    assert (allowed[0] == 0) == MAY_FIX_ADDRESSES
+    assert 0 < allowed[-1] <= paired.LAYOUT_SD
 
 
 @pytest.mark.skipif(len(usable_cores()) < 2, reason="it needs two cores")
@@ -56,8 +64,9 @@ def test_threads_wait_on_cores_of_their_own_and_are_free_during_a_turn(write_sui
         print(sorted(os.sched_getaffinity(0)), file=open({str(seen)!r}, "w"))
         return x + torch.ones(2**18).sum()
     """
-    with worker.hold(case_of(write_suite, kernels, threads=2), cores) as holder:
+    with worker.hold(case_of(write_suite, kernels, threads=2)) as holder:
         holder.open()
+        holder.pin(cores)
         for _ in range(2):
             holder.ask("turn", calls=1)
             waiting = {t.id: os.sched_getaffinity(t.id) for t in psutil.Process(holder.pid).threads()}

@@ -139,7 +139,7 @@ def test_a_case_that_fails_in_a_later_round_loses_its_time(custom, tmp_path):
         Settings(rounds=3, visit_ms=1),
     )
     assert (result.status, result.time_ns) == ("wrong", None)
-    assert result.reason.startswith("in round 2: after the timing, output[")
+    assert result.reason.startswith("in round 1: after the timing, output[")
 
 
 def test_an_interpreter_that_cannot_serve_is_named_with_the_cause(workspace, tmp_path):

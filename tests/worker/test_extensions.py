@@ -8,12 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from bench.records import Settings
-from bench.runner.row_visit import visit
+from bench.runner.gate_visit import gate_case
 from bench.runner.worker import Launch, Worker
 from bench.suite.loader import load_cases
 
-CHECK = Settings(rounds=1, visit_ms=0)
 # In the namespace of the built-in suite's ops, and with the tail of each row left out of its sum.
 WRONG = """
 #include <ATen/ops/mul.h>
@@ -50,11 +48,11 @@ def libraries():
 
 def test_the_custom_suite_passes_and_a_second_run_compiles_nothing(worker, workspace, tmp_path):
     cases = load_cases(["custom"])
-    assert [visit(worker, CHECK, case, 0, None).gate.reason for case in cases] == [None] * len(cases)
+    assert [gate_case(worker, case).reason for case in cases] == [None] * len(cases)
     (tmp_path / "ninja").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "ninja").chmod(0o755)
     with closing(Worker(Launch(env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}), workspace)) as unable:
-        assert visit(unable, CHECK, cases[2], 0, None).gate.status == "ok"
+        assert gate_case(unable, cases[2]).status == "ok"
 
 
 def test_a_wrong_kernel_is_caught_and_one_namespace_in_two_suites_kills_neither(
@@ -72,11 +70,11 @@ def test_a_wrong_kernel_is_caught_and_one_namespace_in_two_suites_kills_neither(
     built_in = load_cases(["custom"], "rms_norm_defaults")[0]
     for isolation in ("fork", "spawn"):
         with closing(Worker(Launch(isolation=isolation), workspace)) as on:
-            visits = [visit(on, CHECK, case, 0, None).gate for case in (whole, built_in, ragged)]
+            visits = [gate_case(on, case) for case in (whole, built_in, ragged)]
             assert [each.status for each in visits] == ["ok", "ok", "wrong"]
             (library,) = (str(path) for path in libraries() if path.name.startswith("sums"))
             ready = replace(whole, code=replace(whole.code, sources=(), library=(library,)))
-            assert visit(on, CHECK, ready, 0, None).gate.status == "ok"
+            assert gate_case(on, ready).status == "ok"
 
 
 def test_a_build_is_optimised_and_kept_by_its_headers_and_flags(custom, tmp_path):
@@ -162,9 +160,7 @@ def test_a_copy_of_the_suite_shares_a_build_only_if_all_that_it_read_is_in_the_c
         code = 'call: "k.py:kernel", reference: "k.py:reference", sources: plain.cpp'
         (suite / "s.yaml").write_text(f"benchmarks: [{{name: b, op: custom, {code}, args: [{{shape: 8}}]}}]")
         before = libraries()
-        return visit(
-            worker, CHECK, *load_cases([suite / "s.yaml"]), 0, None
-        ).gate.status, libraries() != before
+        return gate_case(worker, *load_cases([suite / "s.yaml"])).status, libraries() != before
 
     assert [status("a", "copied.h", 3), status("b", "copied.h", 3)] == [("ok", True), ("ok", False)]
     assert [status("a", "../up.h", 3), status("b", "../up.h", 4)] == [("ok", True), ("wrong", True)]

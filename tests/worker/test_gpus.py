@@ -8,7 +8,6 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,14 +15,16 @@ import psutil
 import pytest
 import torch
 
-from bench.jobs.self_test import judged, self_test_plan
+from bench.jobs.self_test import judged, self_test_groups
 from bench.plans.check import check_case
+from bench.plans.each_device import OnEachDevice
 from bench.records import Settings
+from bench.runner.gate_visit import gate_case
 from bench.runner.machine import usable_cores
-from bench.runner.row_visit import check_only, visit
-from bench.runner.scheduler import schedule
-from bench.stats.summary import summarise
+from bench.runner.scheduler import Plan, schedule
+from bench.runner.worker import Launch, Worker
 from bench.suite.loader import load_cases
+from tests.conftest import timed
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or torch.backends.cuda.is_built(), reason="the simulation replaces CUDA and MPS"
@@ -127,7 +128,7 @@ def on_gpu(folder, worker):
         benchmark = {"name": "b", "op": "custom", **code, "args": [{"shape": [32, 48]}], "backend": backend}
         (folder / "s.yaml").write_text(json.dumps({"imports": [str(FAKE)], "benchmarks": [benchmark | keys]}))
         (case,) = load_cases([folder / "s.yaml"])
-        return summarise(case, [visit(worker, Settings(1, 1), case, 0, None)])
+        return timed([case], worker)[0]
 
     return run
 
@@ -241,12 +242,12 @@ def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_and_cores_for
         json.dumps({"imports": [str(FAKE), "spy.py"], "benchmarks": [benchmark]})
     )
     (case,) = load_cases([tmp_path / "s.yaml"])
-    (spare,) = worker.spare_workers([case])
-    with closing(spare):
-        with spare.hold(case, usable_cores()[:1]) as held:
+    with closing(Worker(Launch(), worker._workspace, worker)) as spare:
+        with spare.hold(case) as held:
             assert held.open() and psutil.Process(held.pid).ppid() == os.getpid()
         assert (tmp_path / "allocated").read_text() == "0"
-        with spare.hold(case, ()) as again:
+        assert timed([case], spare)[0].time_ns
+        with spare.hold(case) as again:
             assert (again.pid, os.sched_getaffinity(again.pid)) == (held.pid, set(usable_cores()))
 
 
@@ -258,12 +259,12 @@ def test_the_metal_suites_shader_is_checked_and_a_fault_in_it_is_caught(worker, 
     benchmark |= {"call": code.call, "reference": code.reference, "sources": code.sources}
     (tmp_path / "s.yaml").write_text(json.dumps({"imports": [str(FAKE)], "benchmarks": [benchmark]}))
     on_metal, on_cpu = load_cases([tmp_path / "s.yaml"])
-    assert check_only(worker, on_cpu).reason == "a Metal shader needs the backend metal"
-    assert check_only(worker, on_metal).reason is None
+    assert gate_case(worker, on_cpu).reason == "a Metal shader needs the backend metal"
+    assert gate_case(worker, on_metal).reason is None
     shader.write_text(source.replace("-beta * x", "-x"))
-    assert check_only(worker, on_metal).status == "wrong"
+    assert gate_case(worker, on_metal).status == "wrong"
     shader.write_text(source.replace("-beta", "-alpha"))
-    assert check_only(worker, on_metal).reason.startswith("cannot build kernels/swish.metal: SyntaxError")
+    assert gate_case(worker, on_metal).reason.startswith("cannot build kernels/swish.metal: SyntaxError")
 
 
 @pytest.mark.parametrize(
@@ -286,10 +287,10 @@ def test_the_self_test_finds_each_device_and_fails_where_waiting_does_nothing(
     (tmp_path / "s.yaml").write_text(
         json.dumps({"imports": [str(FAKE), "fault.py"], "benchmarks": [benchmark]})
     )
-    plan = self_test_plan(load_cases([tmp_path / "s.yaml"]))
-    plan = replace(plan, groups=plan.groups[1:], settings=Settings(1, 1))  # the CPU's time is not simulated
-    list(schedule(plan, SimpleNamespace(workers=[worker])))
-    checks = list(map(judged, plan.results))
+    groups, phase = self_test_groups(load_cases([tmp_path / "s.yaml"])), OnEachDevice(Settings(1, 1))
+    plan = Plan(groups[1:], [phase])  # the CPU's time is not simulated
+    list(schedule(plan, plan.job_on(SimpleNamespace(workers=[worker]))))
+    checks = list(map(judged, phase.results))
     assert list(dict.fromkeys(each.device for each in checks)) == devices
     assert [each.check for each in checks if not each.passed] == failing, checks
 

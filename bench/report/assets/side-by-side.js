@@ -21,25 +21,22 @@
 
   async function resultsOf(run) {
     const packed = (await bench.load(`runs-${run.file}`))[runs.indexOf(run)];
-    const [values, codes, halfWidths] = [bench.unpack(packed.value, Float32Array), bench.unpack(packed.state, Uint8Array), bench.unpack(packed.halfWidth, Uint16Array)];
-    const [canaries, least, unevenness] = [packed.canaries, packed.least, packed.unevenness].map((field) => bench.unpack(field, Uint16Array));
+    const [values, margins, means] = [packed.value, packed.margin, packed.mean_ns].map((field) => bench.unpack(field, Float32Array));
+    const codes = bench.unpack(packed.state, Uint8Array);
     const results = Array.from(bench.unpack(packed.case, Uint32Array), (number, at) => {
       const item = cases[number];
       // A comparison's value here is its head's time.
       const metric = metrics[item.base ? time : item.metric];
-      const noise = { halfWidth: halfWidths[at] * noiseRule.step, quiet: canaries[at] && run.quiet, aboveQuiet: (canaries[at] - 1) * noiseRule.step };
-      Object.assign(noise, { least: least[at] * noiseRule.step, unevenness: unevenness[at] * noiseRule.step });
-      return { item, metric, value: values[at], status: states[codes[at]], ...noise, imported: run.kind === "import" };
+      return { item, metric, value: values[at], status: states[codes[at]], margin: margins[at], mean: means[at], speed: run.speed, imported: run.kind === "import" };
     });
     return new Map(results.map((result) => [`${result.item.id} ${result.metric.unit}`, result]));
   }
 
-  // How far above its undisturbed time each of two results may lie, and the least change for an alert.
-  function margins(pair) {
-    if (!pair.every(({ quiet }) => quiet && quiet.setting === pair[0].quiet.setting)) return pair.map(() => Math.max(...pair.map((each) => each.halfWidth)));
-    const quietest = Math.min(...pair.map(({ quiet }) => quiet.level));
-    const excesses = pair.map(({ quiet, aboveQuiet, least }) => least + noiseRule.perCanary * Math.max(0, quiet.level + aboveQuiet - quietest - noiseRule.canaryNoise));
-    return [...excesses, Math.max(...pair.map((each) => each.unevenness))];
+  // As `half_width` in bench/stats/unpaired.py.
+  function halfWidth(a, b) {
+    if (!(a.speed && a.speed.setting === b.speed?.setting && a.margin + b.margin >= 0)) return Math.log1p(Math.max(noiseRule.unknownMargin, a.margin || 0, b.margin || 0));
+    const drift = Math.abs(Math.log(a.speed.canaries_ns / b.speed.canaries_ns)) - Math.log(noiseRule.canaryNoise);
+    return Math.log1p(a.margin) + Math.log1p(b.margin) + noiseRule.perCanary * Math.max(0, drift);
   }
 
   function judged(before, after) {
@@ -47,14 +44,13 @@
     const [was, is] = [before.status === "ok", after.status === "ok"];
     if (!(before.value > 0 && after.value > 0)) return { verdict: was === is ? "skipped" : was ? "broken" : "fixed" };
     if (before.item.machine !== after.item.machine) return { verdict: "skipped", apart: true };
-    const ratio = after.value / before.value;
+    const ratio = after.mean / before.mean || after.value / before.value;
     // An import is never checked, and its figures are all that there is to compare.
     if (!was || !is) return { verdict: "unchecked", ratio: (was || before.imported) && (is || after.imported) ? ratio : null };
-    const [ofBefore, ofAfter, ofAnAlert = 0] = margins([before, after]);
-    const [low, high, least] = [Math.log(ratio) - ofAfter, Math.log(ratio) + ofBefore, Math.log1p(threshold / 100)];
-    const alerts = Math.abs(Math.log(ratio)) > ofAnAlert;
-    const verdict = alerts && low > least ? "slower" : alerts && high < -least ? "faster" : Math.max(high, -low) <= least ? "same" : "inconclusive";
-    return { verdict, ratio, interval: [low, high].map(Math.exp) };
+    const [change, reach, least] = [Math.log(ratio), halfWidth(before, after), Math.log1p(threshold / 100)];
+    const size = Math.abs(change);
+    const verdict = size > least && size - reach > least / 2 ? (change > 0 ? "slower" : "faster") : size + reach <= least ? "same" : "inconclusive";
+    return { verdict, ratio, interval: [change - reach, change + reach].map(Math.exp) };
   }
 
   const side = (result) => result && [bench.format(result.value, result.metric), result.status !== "ok" && [" ", bench.badge(result.status)]];

@@ -282,7 +282,7 @@ class _Dispatcher:
         if self._watch and latest and done:
             total = self._steps_ended + sum(each.total for each in latest)
             behind = min(latest, key=lambda each: each.round)
-            self._watch(Progress(done, total, behind.round, behind.case))
+            self._watch(Progress(done, total, behind.round, behind.case, behind.doing))
 
     def _failure(self, cause: str) -> BenchError:
         return BenchError(f"{cause}{'. What was measured is in the store.' if self._first else ''}")

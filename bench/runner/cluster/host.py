@@ -80,9 +80,8 @@ class _RunningAssignment:
                     tuple(assignment.bundle.moved(case, files) for case in group)
                     for group in assignment.work.plan.groups
                 ]
-                with closing(
-                    assignment.work.with_groups(groups).events(workspace, self._before_visit)
-                ) as events:
+                work = assignment.work.with_groups(groups, one_at_a_time=assignment.announces_cases)
+                with closing(work.events(workspace, self._before_visit)) as events:
                     for event in events:
                         self._queue(event, urgent=isinstance(event, Started))
         except _CallerGone:

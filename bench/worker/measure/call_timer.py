@@ -52,11 +52,16 @@ class CallTimer:
     def restore(self) -> None:
         self.call.restore(self.changed, [self.call.variables])
 
-    def calibrate(self, block_ns: float, block: timed_loop.BlockTimer | None = None) -> int:
+    def calibrate(
+        self, block_ns: float, block: timed_loop.BlockTimer | None = None, call_ns: float = math.inf
+    ) -> int:
         """Warms up, and gives the calls for a block of this length, or longer if the clock is costly."""
         block_ns = max(block_ns, self.clock.overhead_ns / timed_loop.CLOCK_SHARE)
         most = MAX_FLUSHED_CALLS if self.flush else self.most_calls
-        return self._steady_calls(timed_loop.calibrate(block or self.block, block_ns, most))
+        calls = self._steady_calls(timed_loop.calibrate(block or self.block, block_ns, most, call_ns))
+        if self.changed and self.copies:  # warming up may have used a copy twice over
+            self.copies.used = self.copies.all
+        return calls
 
     def block(self, calls: int) -> int:
         """The nanoseconds that so many calls take."""

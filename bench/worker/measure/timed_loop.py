@@ -13,7 +13,7 @@ from bench.worker.measure.clocks import Clock
 
 BLOCK_NS = 1_000_000  # long beside the clock's own cost, and short enough to fall between interruptions
 CLOCK_SHARE = 0.01  # of a block: the most that reading the clock and waiting for a device should take
-WARM_UP_NS = 2_000_000  # for caches, branch predictors and the allocator to settle
+WARM_UP_NS = 1_000_000  # for caches, branch predictors and the allocator to settle
 MAX_GROWTH = 100  # of a block from one try to the next, in case the last was misread
 
 # The last call stands apart so that its output is kept, and no other's: holding one output while the
@@ -69,11 +69,18 @@ def compile_loop(statement: str, variables: Sequence[str], clock: Clock, rotate:
     return loop
 
 
-def calibrate(block: BlockTimer, block_ns: float = BLOCK_NS, most: int = sys.maxsize) -> int:
-    """Warms up, and gives the number of calls that fill a block, or `most` if that is fewer."""
+def calibrate(
+    block: BlockTimer, block_ns: float = BLOCK_NS, most: int = sys.maxsize, call_ns: float = math.inf
+) -> int:
+    """Warms up, and gives the number of calls that fill a block, or `most` if that is fewer.
+
+    `call_ns` is the time of a call, if an earlier visit has found it.
+    """
     # A new process's first call starts its threads and faults in its pages, so it tells nothing of the rest.
     block(1)
-    calls, spent, fastest = 1, 0, math.inf
+    if max(block_ns, WARM_UP_NS) <= call_ns < math.inf:
+        return 1
+    calls, spent, fastest = 1, 0, call_ns
     while True:
         elapsed = max(block(calls), 1)
         spent += elapsed

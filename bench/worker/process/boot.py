@@ -4,6 +4,7 @@ It makes this copy of `bench` importable without putting the folder around it, w
 controller's site-packages, on the path.
 """
 
+import gc
 import importlib.util
 import mmap
 import os
@@ -30,6 +31,7 @@ def main() -> None:
     if (pages := int(sys.argv[2])) and sys.platform == "linux":
         _gap = mmap.mmap(-1, pages * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE, prot=0)
 
+    gc.disable()  # collecting finds next to nothing among imports, and takes a fifth of their time
     from bench.worker.main import serve
 
     serve(commands, replies, Path(sys.argv[1]))

@@ -1,0 +1,113 @@
+"""The first phase of every plan: each case is checked in a process of its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bench.catalog.backends import backend_named
+from bench.catalog.memory_cost import memory_needed
+from bench.catalog.ops import OPS
+from bench.records import Case, CaseFailure, GateResult, Verdict, Visit
+from bench.runner.gate_visit import gate_case
+from bench.runner.holders import Holder
+from bench.runner.paired_sides import BASE, HEAD
+from bench.runner.scheduler import CaseGroup, Job, Phase, Round, compiles
+from bench.stats.status_verdicts import base_verdict, by_status
+
+SMALL_BYTES = 2**29  # a case whose check needs more has the machine to itself, and uses all its cores
+TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"
+
+
+@dataclass
+class Gating(Phase):
+    allow_unchecked: bool = False
+    to_time: bool = True
+
+    def rounds(self, job: Job) -> Iterator[Round]:
+        began = job.now()
+        due = [group for group in job.groups if any(case.id not in job.visits for case in group)]
+        yield Round("checking", due, partial(self.visit, job), overlaps=partial(self.overlaps, job))
+        job.gate_s = job.now() - began
+
+    def visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
+        for case in group:
+            if case.id not in job.visits:
+                yield Visit(case.id, 0, self.gate(job.sides.workers[0], case))
+
+    def gate(self, worker: Holder, case: Case) -> GateResult:
+        return gate_case(worker, case, self.allow_unchecked, self.to_time)
+
+    def overlaps(self, job: Job, group: CaseGroup) -> bool:
+        return is_small(job, group)
+
+
+class PairGating(Gating):
+    """Base goes first, and leaves in the cache the inputs and references that head then gets."""
+
+    def visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
+        (base_case, head_case), workers = group, job.sides.workers
+        base = job.base_gates[head_case.id] = self.gate(workers[BASE], base_case)
+        if (
+            head_case.code.judged_by
+            and base.status != "ok"
+            and not _cache_references(workers[BASE], base_case)
+        ):
+            head_case = replace(head_case, code=replace(head_case.code, judged_by=None))
+        head = self.gate(workers[HEAD], head_case)
+        if base.call_ns and head.call_ns:
+            verdict = replace(base_verdict("inconclusive", base_case.id, base), explanation=TOO_SOON)
+            yield Visit(head_case.id, 0, head, verdict=verdict)
+        else:
+            yield _untimed_pair(group, (base, head))
+
+
+def failed_pair(
+    job: Job, group: CaseGroup, failures: Mapping[int, GateResult | CaseFailure], where: str
+) -> Visit:
+    """Ends a case of which these sides have failed since the gate."""
+    gates = gates_of(job, group)
+    for side, failure in failures.items():
+        gates[side] = replace(gates[side], status=failure.status, reason=f"in {where}: {failure.reason}")
+    return _untimed_pair(group, gates)
+
+
+def _untimed_pair(group: CaseGroup, gates: Sequence[GateResult]) -> Visit:
+    """Ends a case that has no pair of times, and drops any times that it had."""
+    outcome, why = by_status(gates[BASE], gates[HEAD], rivals=group[BASE].id != group[HEAD].id)
+    verdict = replace(base_verdict(outcome, group[BASE].id, gates[BASE]), explanation=why)
+    return Visit(group[HEAD].id, 0, gates[HEAD], verdict=verdict)
+
+
+def gates_of(job: Job, group: CaseGroup) -> list[GateResult]:
+    """Of a comparison's two sides."""
+    return [job.base_gates[group[HEAD].id], job.visits[group[HEAD].id][0].gate]
+
+
+def is_compared(verdict: Verdict | None) -> bool:
+    """Whether neither side has failed."""
+    return verdict is not None and verdict.verdict not in ("broken", "fixed", "skipped")
+
+
+def is_small(job: Job, group: CaseGroup) -> bool:
+    """Whether untimed work on it is known to need only a fork, one core and little memory."""
+    return (
+        all(worker.forks for worker in job.sides.workers)
+        and not compiles(group)
+        and all(
+            case.threads == 1
+            and backend_named(case.backend).device == "cpu"
+            and case.op not in ("model", "problem")
+            and memory_of(case) <= SMALL_BYTES
+            for case in group
+        )
+    )
+
+
+def memory_of(case: Case) -> int:
+    return memory_needed(case, OPS[case.op].workload(case.params))
+
+
+def _cache_references(worker: Holder, case: Case) -> bool:
+    """For a base that failed before it had made them all: its reference stands in as the kernel."""
+    code = replace(case.code, call=case.code.reference, setup=None)
+    return bool(code.call) and gate_case(worker, replace(case, code=code)).status == "ok"

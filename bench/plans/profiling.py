@@ -1,0 +1,92 @@
+"""The phases that profile cases after their timing: each case of one build, or the slower ones of two."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bench.plans.gating import failed_pair, gates_of, is_compared, is_small
+from bench.profiles.causes import cause_of
+from bench.profiles.differences import ProfiledSide, profile_of
+from bench.records import CAUSE_NOT_FOUND, Visit
+from bench.runner import machine
+from bench.runner.gate_visit import gate_case
+from bench.runner.paired_sides import BASE, HEAD
+from bench.runner.profile_visit import SPAN_NS, profile_sides
+from bench.runner.scheduler import CaseGroup, Job, Phase, Round
+from bench.runner.visit import Side, SideFailure
+
+SHORT_SPAN_NS = 60_000_000  # for which a side is sampled at first; it is enough for a large change
+RATIO_NOISE = 0.07  # of one profile; where its ratio lies within this of the verdict's, that is the better
+ATTEMPTS = 3  # pairs of processes, since a change that comes from memory's layout is not in every pair
+
+
+class Profiling(Phase):
+    def rounds(self, job: Job) -> Iterator[Round]:
+        timed = [(case,) for row in job.groups for case in row if job.visits[case.id][-1].blocks]
+        yield Round("profiling", timed, partial(self._visit, job))
+
+    def _visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
+        (case,), (first, *_, latest) = group, job.visits[group[0].id]
+        try:
+            sides = profile_sides([Side(job.sides.workers[0], case, first.gate)], SPAN_NS)
+        except SideFailure as failure:
+            yield Visit(
+                case.id, latest.round + 1, replace(first.gate, status=failure.status, reason=failure.reason)
+            )
+        else:
+            yield Visit(case.id, latest.round + 1, latest.gate, profile=profile_of(sides))
+
+
+@dataclass
+class FindingCauses(Phase):
+    profiles_all: bool = False  # and not only the cases that are slower
+
+    def rounds(self, job: Job) -> Iterator[Round]:
+        verdicts = ((group, job.visits[group[HEAD].id][-1].verdict) for group in job.groups)
+        timed = [
+            (group, each.verdict) for group, each in verdicts if each and is_compared(each) and each.ratio
+        ]
+        due = [group for group, outcome in timed if self.profiles_all or outcome == "slower"]
+        # The sides of a case take turns on one core, so what runs on another affects both alike.
+        free_cores = list(range(machine.core_count()))[::-1]
+
+        def visit(group: CaseGroup) -> Iterator[Visit]:
+            core = free_cores.pop()
+            yield from self._visit(job, group, core)
+            free_cores.append(core)
+
+        yield Round("profiling", due, visit, overlaps=partial(is_small, job))
+
+    def _visit(self, job: Job, group: CaseGroup, core: int) -> Iterator[Visit]:
+        latest, cause = job.visits[group[HEAD].id][-1], None
+        assert latest.verdict and latest.verdict.ratio
+        for attempt in range(ATTEMPTS):
+            span_ns = SPAN_NS if attempt or self.profiles_all else SHORT_SPAN_NS
+            try:
+                base, head = _profile(job, group, span_ns, core)
+            except SideFailure as failure:
+                yield failed_pair(job, group, {failure.side: failure}, "its profile")
+                return
+            if latest.verdict.verdict != "slower":
+                break
+            if abs(math.log(head.time_ns / base.time_ns / latest.verdict.ratio)) < RATIO_NOISE:
+                base = ProfiledSide(base.recording, head.time_ns / latest.verdict.ratio)
+            if head.time_ns / base.time_ns < math.sqrt(latest.verdict.ratio):
+                cause = f"{CAUSE_NOT_FOUND}: the processes that were profiled did not show the slowdown"
+            elif (found := cause_of(base, head)).is_final or span_ns == SPAN_NS:
+                cause = found.words
+                break
+        verdict = replace(latest.verdict, cause=cause)
+        yield replace(latest, blocks=None, verdict=verdict, profile=profile_of([base, head]))
+
+
+def _profile(job: Job, group: CaseGroup, span_ns: float, core: int) -> list[ProfiledSide]:
+    sides = list(map(Side, job.sides.workers, group, gates_of(job, group)))
+    try:
+        return profile_sides(sides, span_ns, core)
+    except SideFailure as failure:
+        if failure.status != "unchecked" or not group[HEAD].code.judged_by:
+            raise
+    gate_case(job.sides.workers[BASE], group[BASE])  # the cache has dropped the reference that judges both
+    return profile_sides(sides, span_ns, core)

@@ -1,0 +1,90 @@
+"""Sweeps: one process for each side goes through many cases, in a new random order each time.
+
+A new process costs several times what a visit's blocks take, and many visits are what make a figure steady.
+"""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from bench.catalog.memory_cost import input_bytes
+from bench.catalog.ops import OPS
+from bench.grouping import group_by
+from bench.records import Case, Code, Evidence, GateResult
+from bench.runner.holders import Holder
+from bench.runner.scheduler import CaseGroup
+from bench.runner.turns import SideOutcome, TurnSettings, timed_visit
+from bench.runner.visit import Side
+from bench.serialisation import digest, to_json
+
+# glibc maps fresh pages for a larger block at every call, unless an earlier case has left a hole for it.
+LARGE_BYTES = 31 * 2**20
+TRIES_ALONE = 3  # of a case that failed in company, since a fault of its own need not show every time
+WHILE_TIMED = "notes", "gpu_clock_mhz", "gpu_memory_clock_mhz", "throttling"  # fields of `Evidence`
+
+
+def company_of(case: Case, gate: GateResult) -> str:
+    """A key that is the same for cases which can follow each other in a process, and keep their times.
+
+    They are torch's own operators, or one function of the user's with the same files and settings.
+    """
+    workload, code = OPS[case.op].workload(case.params), case.code
+    if (gate.evidence.peak_bytes or 0) + input_bytes(case, workload, workload.operands) > LARGE_BYTES:
+        return case.id
+    return digest(
+        [to_json(Code() if code.is_torchs else code), case.mode, case.threads, gate.evidence.device]
+    )
+
+
+class Sweeps:
+    def __init__(self, settings: TurnSettings, rng: random.Random) -> None:
+        self._settings, self._rng = settings, rng
+        self._alone: set[str] = set()  # the cases that have failed in company
+
+    def order(
+        self, groups: Iterable[CaseGroup], sides_of: Callable[[CaseGroup], Sequence[Side]]
+    ) -> list[CaseGroup]:
+        """A random order, in which the groups that can use the same processes come together."""
+        shuffled = list(groups)
+        self._rng.shuffle(shuffled)
+        together = group_by(shuffled, lambda group: frozenset(map(self._company, sides_of(group))))
+        return [group for own in together.values() for group in own]
+
+    def visit(self, sides: Sequence[Side], number: int) -> list[SideOutcome]:
+        """A failure in company may be an earlier case's doing, so only one that repeats alone is blamed."""
+        sides = [side._replace(company=self._company(side)) for side in sides]
+        wanted = {side.company for side in sides}
+        for worker in {side.worker for side in sides}:
+            worker.end_processes(lambda company, is_costly: company in wanted)
+        made = timed_visit(sides, self._settings, number, self._rng)
+        suspects = {at: each.gate for at, each in enumerate(made) if each.had_company and not each.blocks}
+        self._alone |= {sides[at].case.id for at in suspects}
+        left = [at for at, each in enumerate(made) if each.blocks or at in suspects]
+        for _ in range(TRIES_ALONE):
+            if suspects.keys().isdisjoint(left):
+                break
+            alone = [sides[at]._replace(company=None) for at in left]
+            for at, outcome in zip(left, timed_visit(alone, self._settings, number, self._rng), strict=True):
+                made[at] = outcome
+            left = [at for at in left if made[at].blocks]
+        for at in suspects.keys() & left:
+            note = f"it failed once after other cases in its process, and not alone: {suspects[at].reason}"
+            evidence = replace(made[at].gate.evidence, notes=(note,))
+            made[at] = made[at]._replace(gate=replace(made[at].gate, evidence=evidence))
+        return made
+
+    def end(self, workers: Iterable[Holder]) -> None:
+        """The next sweep has new processes, and so new pages, wherever they are quick to start."""
+        for worker in workers:
+            worker.end_processes(lambda company, is_costly: is_costly)
+
+    def _company(self, side: Side) -> str | None:
+        assert side.gate
+        return None if side.case.id in self._alone else company_of(side.case, side.gate)
+
+
+def observed_by(gate: GateResult) -> GateResult:
+    """What a timed visit that passed adds to the evidence of the gate."""
+    return GateResult(
+        gate.status, gate.reason, Evidence(**{name: getattr(gate.evidence, name) for name in WHILE_TIMED})
+    )
