@@ -1,7 +1,7 @@
 """`bench compare` against its peers, on the same workloads. Run it alone on the machine.
 
 python tests/benchmarks/lockstep.py peers          24 cases, half of them 5% slower: all three tools
-python tests/benchmarks/lockstep.py planted 3      24 cases, all 3% slower
+python tests/benchmarks/lockstep.py planted 3      24 cases, all 3% slower; or 5 or 7. --threshold is 2 by default
 python tests/benchmarks/lockstep.py unchanged 200  add --busy to load every core, and --threads 2
 python tests/benchmarks/lockstep.py diff           two runs of one build, unpaired
 python tests/benchmarks/lockstep.py counts --busy  the 24 cases' instructions, with 5% planted and with none
@@ -29,9 +29,9 @@ from pathlib import Path
 
 from lockstep_workloads import SIZES
 
+GIVEN = argparse.Namespace()  # the command line
 HERE = Path(__file__).resolve().parent
-THRESHOLD = 2  # percent
-ROUNDS = {5: 20, 3: 33}  # of which one more is so many percent
+ROUNDS = {7: 14, 5: 20, 3: 33}  # of which one more is so many percent
 
 PYTEST_FILE = """
 import json, os, pytest, torch
@@ -102,7 +102,7 @@ def copy_torch(folder):
 
 
 def ours(folder, cases, threads=1):
-    sides = "--head-env", "EXTRA_ROUNDS=1", "--threshold", THRESHOLD
+    sides = "--head-env", "EXTRA_ROUNDS=1", "--threshold", GIVEN.threshold
     if "--scattered" in sys.argv:
         python = folder / "python"
         python.write_text(f'#!/bin/sh\nexec setarch "$(uname -m)" {shlex.quote(sys.executable)} "$@"\n')
@@ -126,7 +126,7 @@ def one_after_the_other(measure, cases):
     env = {**os.environ, "CASES": json.dumps(cases), "PYTHONPATH": str(HERE)}
     base, head = measure(env), measure({**env, "EXTRA_ROUNDS": "1"})
     ratios = [after / before for before, after in zip(base, head, strict=True)]
-    limit = 1 + THRESHOLD / 100
+    limit = 1 + GIVEN.threshold / 100
     return [("slower" if r > limit else "faster" if r < 1 / limit else "same", r) for r in ratios]
 
 
@@ -163,7 +163,7 @@ def score(name, tool, folder, cases, *more):
 
 
 def score_unpaired(folder, cases):
-    """Not at THRESHOLD, which is below the least margin that separate runs are given."""
+    """Not at 2%, which is below the least margin that separate runs are given."""
     suite = write_suite(folder, cases)
     for label in ("a", "b"):
         bench(folder, "run", suite, "--label", label)
@@ -176,7 +176,7 @@ def score_unpaired(folder, cases):
 
 
 def score_counts(folder, cases, truth, threads):
-    start, options = time.perf_counter(), ("--head-env", "EXTRA_ROUNDS=1", "--threshold", THRESHOLD)
+    start, options = time.perf_counter(), ("--head-env", "EXTRA_ROUNDS=1", "--threshold", GIVEN.threshold)
     results = bench(folder, "compare", write_suite(folder, cases, threads), *options, "--count-only")
     errors = [abs(each["instructions"] / each["base_instructions"] / truth - 1) for each in results]
     for each in results if "--each" in sys.argv else ():
@@ -209,7 +209,8 @@ def main(folder):
     parser.add_argument("--copy", action="store_true")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--each", action="store_true", help="print every case")
-    given = parser.parse_args()
+    parser.add_argument("--threshold", type=float, default=2)
+    given = parser.parse_args(namespace=GIVEN)
     if given.copy:
         copy_torch(folder)
     with busy_cores(os.cpu_count() if given.busy else 0):

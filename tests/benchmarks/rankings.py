@@ -36,7 +36,7 @@ from bench.worker.case_context import CaseContext
 from bench.worker.placement.backends.switches import switched
 suite, seconds, scratch = sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])
 resources = {"memory_bytes": 2**40, "libraries": scratch, "build": "", "own_process": False}
-channel = SimpleNamespace(step=lambda *a, **k: 0)
+channel = SimpleNamespace(step=lambda *a, **k: 0, slow_step=print)
 times = {}
 for case in load_cases([suite]):
     with ExitStack() as settings, torch.no_grad():
