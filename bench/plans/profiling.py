@@ -9,7 +9,6 @@ from bench.plans.gating import failed_pair, gates_of, is_compared, is_small
 from bench.profiles.causes import cause_of
 from bench.profiles.differences import ProfiledSide, profile_of
 from bench.records import CAUSE_NOT_FOUND, Visit
-from bench.runner import machine
 from bench.runner.gate_visit import gate_case
 from bench.runner.paired_sides import BASE, HEAD
 from bench.runner.profile_visit import SPAN_NS, profile_sides
@@ -49,22 +48,15 @@ class FindingCauses(Phase):
         ]
         due = [group for group, outcome in timed if self.profiles_all or outcome == "slower"]
         # The sides of a case take turns on one core, so what runs on another affects both alike.
-        free_cores = list(range(machine.core_count()))[::-1]
+        yield Round("profiling", due, partial(self._visit, job), overlaps=partial(is_small, job))
 
-        def visit(group: CaseGroup) -> Iterator[Visit]:
-            core = free_cores.pop()
-            yield from self._visit(job, group, core)
-            free_cores.append(core)
-
-        yield Round("profiling", due, visit, overlaps=partial(is_small, job))
-
-    def _visit(self, job: Job, group: CaseGroup, core: int) -> Iterator[Visit]:
+    def _visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
         latest, cause = job.visits[group[HEAD].id][-1], None
         assert latest.verdict and latest.verdict.ratio
         for attempt in range(ATTEMPTS):
             span_ns = SPAN_NS if attempt or self.profiles_all else SHORT_SPAN_NS
             try:
-                base, head = _profile(job, group, span_ns, core)
+                base, head = _profile(job, group, span_ns)
             except SideFailure as failure:
                 yield failed_pair(job, group, {failure.side: failure}, "its profile")
                 return
@@ -81,12 +73,12 @@ class FindingCauses(Phase):
         yield replace(latest, blocks=None, verdict=verdict, profile=profile_of([base, head]))
 
 
-def _profile(job: Job, group: CaseGroup, span_ns: float, core: int) -> list[ProfiledSide]:
+def _profile(job: Job, group: CaseGroup, span_ns: float) -> list[ProfiledSide]:
     sides = list(map(Side, job.sides.workers, group, gates_of(job, group)))
     try:
-        return profile_sides(sides, span_ns, core)
+        return profile_sides(sides, span_ns)
     except SideFailure as failure:
         if failure.status != "unchecked" or not group[HEAD].code.judged_by:
             raise
     gate_case(job.sides.workers[BASE], group[BASE])  # the cache has dropped the reference that judges both
-    return profile_sides(sides, span_ns, core)
+    return profile_sides(sides, span_ns)

@@ -82,7 +82,7 @@ class _Change:
         found = sorted(self._causes(), key=lambda cause: -cause.lost_ns)
         named = [cause for cause in found[:MAX_NAMES] if cause.lost_ns >= NAMED * self.lost_ns]
         is_explained = sum(cause.lost_ns for cause in named) >= EXPLAINED * self.lost_ns
-        return "; ".join(sorted(cause.words for cause in named)) * is_explained
+        return "; ".join(sorted(cause.words for cause in named)) if is_explained else ""
 
     def _causes(self) -> Iterator[_Cause]:
         """Each with the time that it explains. No time is given to two."""

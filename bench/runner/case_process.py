@@ -100,7 +100,8 @@ class CaseProcess:
                 self._paused = True
 
     def pin(self, cores: Sequence[int]) -> None:
-        machine.pin(self.pid, cores)
+        """With no cores, it may use any."""
+        machine.pin(self.pid, cores or machine.usable_cores())
         self._process.read_on(machine.other_cores(cores))
 
     def _resume(self) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bench.records import Case, GateResult
+from bench.runner import machine
 from bench.runner.holders import HeldCase, Holder
 from bench.runner.turns import BLOCK_NS, blocks_of
 from bench.runner.visit import Side, SideProcesses
@@ -22,7 +23,10 @@ def gate_case(
 ) -> GateResult:
     """`options` are those of `CaseProcess.open`."""
     call_ns, mean_calls = 0.0, 0
-    with SideProcesses([Side(worker, case)]) as processes:
+    with (
+        machine.least_used(case.threads) as cores,
+        SideProcesses([Side(worker, case, cores=cores)]) as processes,
+    ):
         processes.prepare(allow_unchecked=allow_unchecked, **options)
         for process in list(processes.running.values()):
             with processes.dropping_on_failure(0):

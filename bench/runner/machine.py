@@ -5,6 +5,8 @@ import os
 import platform
 import re
 import subprocess
+import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from bench.records import Machine
 
 # The extensions that kernels dispatch on. Other flags come and go with microcode and the hypervisor.
 _DISPATCHED = re.compile(r"sse4_2|avx|avx2|fma|f16c|avx512.*|avx_vnni|amx_.*|asimd.*|sve.*|sme.*|bf16|i8mm")
+_visits_on, _choosing = Counter[int](), threading.Lock()  # by core
 
 
 def describe_machine() -> Machine:
@@ -81,6 +84,19 @@ def cores_for(threads: int, turn: int = 0) -> list[int]:
     """The cores for a round. They change each round, so one busy core cannot spoil all of them."""
     cores = usable_cores()
     return [cores[(turn + offset) % len(cores)] for offset in range(min(threads, len(cores)))]
+
+
+@contextlib.contextmanager
+def least_used(threads: int) -> Iterator[list[int]]:
+    """Cores for one of the untimed visits that run side by side."""
+    with _choosing:
+        cores = sorted(usable_cores(), key=_visits_on.__getitem__)[:threads]
+        _visits_on.update(cores)
+    try:
+        yield cores
+    finally:
+        with _choosing:
+            _visits_on.subtract(cores)
 
 
 def other_cores(cores: Sequence[int]) -> list[int]:

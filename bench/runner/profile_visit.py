@@ -17,8 +17,8 @@ TURN_NS = 4_000_000
 MIN_TURNS, MOST_SPANS = 5, 10  # a slow call gets so many turns, unless they take so many times the span
 
 
-def profile_sides(sides: Sequence[Side], span_ns: float, core: int = 0) -> list[ProfiledSide]:
-    """Samples each side for about `span_ns`, from the nth core on. Raises SideFailure."""
+def profile_sides(sides: Sequence[Side], span_ns: float) -> list[ProfiledSide]:
+    """Samples each side for about `span_ns`. They have passed the gate. Raises SideFailure."""
     rng, calls, recordings = random.Random(), dict[int, int](), dict[int, Recording]()
     turns: list[list[float]] = [[] for _ in sides]  # the mean time of a call in each
 
@@ -38,10 +38,14 @@ def profile_sides(sides: Sequence[Side], span_ns: float, core: int = 0) -> list[
         recordings[index] = from_json(Recording, processes.running[index].ask("recording"))
         processes.running[index].pause()
 
-    with SideProcesses(sides, in_order=any(side.case.code.judged_by for side in sides)) as processes:
+    with (
+        machine.least_used(max(side.case.threads for side in sides)) as cores,
+        SideProcesses(
+            [side._replace(cores=cores[: side.case.threads]) for side in sides], in_order=True
+        ) as processes,
+    ):
         processes.prepare(padding=random_padding(rng))
         processes.each(warm_up, calls=True)
-        processes.pin(lambda case: machine.cores_for(case.threads, core))
         take_turns(processes, turn, rng)
         for index in list(processes.running):
             with processes.dropping_on_failure(index):

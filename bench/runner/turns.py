@@ -95,6 +95,11 @@ def timed_visit(
     )
     by_mean, threads = any(gate.mean_calls for gate in gates), max(side.case.threads for side in sides)
     block_ns = SHORT_BLOCK_NS if by_mean else BLOCK_NS
+    # Each side is set up on cores of its own.
+    sides = [
+        s._replace(cores=machine.cores_for(s.case.threads, number + at * threads))
+        for at, s in enumerate(sides)
+    ]
     takers: dict[int, _Taker] = {}
 
     def warm_up(index: int) -> None:
@@ -116,13 +121,13 @@ def timed_visit(
         for index, taker in takers.items():
             taker.least_calls = math.ceil(stretch * gates[index].mean_calls)
         span_ns = max(settings.span_ns, *(stretch * gate.mean_calls * gate.call_ns for gate in gates))
-        processes.pin(lambda case: machine.cores_for(case.threads, number))
+        processes.pin(lambda side: machine.cores_for(side.case.threads, number))
         cores = machine.cores_for(threads, number) if sides[0].worker.isolates else []
         set_up_s, beside = monotonic() - began, _canaries(cores[:1], settings)
         with machine.running_on(cores and machine.other_cores(cores)):
             take_turns(processes, turn, rng)
         canaries_ns = quietest([*beside, *_canaries(cores[:1], settings)])
-        processes.pin(lambda case: machine.usable_cores())
+        processes.pin(lambda side: side.cores)
         processes.finish()
     blocks = {index: takers[index].blocks(canaries_ns, by_mean) for index in takers.keys() - processes.failed}
     return [

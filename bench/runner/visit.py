@@ -16,6 +16,7 @@ class Side(NamedTuple):
     case: Case
     gate: GateResult | None = None  # once the case has passed it
     company: str | None = None  # cases with the same may use one process in turn; None for one of its own
+    cores: Sequence[int] = ()  # that it is pinned to from the start, as a library may size a pool by them
 
 
 class SideFailure(CaseFailure):
@@ -48,8 +49,9 @@ class SideProcesses(contextlib.ExitStack):
         """Takes the options of `CaseProcess.open`. The sides that have a call to time stay running."""
 
         def prepare_side(index: int) -> None:
-            worker, case, gate, company = self._sides[index]
+            worker, case, gate, company, cores = self._sides[index]
             process = self.running[index] = self._held[index].enter_context(worker.hold(case, company))
+            process.pin(cores)
             if process.has_company:
                 self.had_company.add(index)
             passed = {"allow_unchecked": gate.status != "ok"} if gate else {}
@@ -69,9 +71,9 @@ class SideProcesses(contextlib.ExitStack):
 
         self.each(finish_side, not self._is_checked)
 
-    def pin(self, cores_of: Callable[[Case], Sequence[int]]) -> None:
+    def pin(self, cores_of: Callable[[Side], Sequence[int]]) -> None:
         for index, process in self.running.items():
-            process.pin(cores_of(self._sides[index].case))
+            process.pin(cores_of(self._sides[index]))
 
     def raise_any_failure(self) -> None:
         if self.failed:

@@ -61,6 +61,7 @@ class YamlDocument:
         self._yaml = YAML(typ="safe", pure=True)
         self._yaml.max_depth = MAX_DEPTH
         self._built: dict[int, tuple[Any, int, int] | None] = {}
+        self._lines: list[str] = []  # until the file has been read
         text = self._text()
         self._lines = re.split(r"\r\n?|\n", text.decode("utf-8-sig", "replace"))
         node = self._compose(text)

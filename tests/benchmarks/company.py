@@ -44,7 +44,9 @@ def main(folder, rounds):
     run = bench.run(folder / "suite.yaml", results=folder / "results", rounds=rounds)
     together = [result for result in run.results if result.case.rival == "together"]
     for r in together:
-        print(f"{r.case.name:18} {r.speedup:.3f} ({r.speedup_low:.3f} to {r.speedup_high:.3f}), rank {r.rank}")
+        print(
+            f"{r.case.name:18} {r.speedup:.3f} ({r.speedup_low:.3f} to {r.speedup_high:.3f}), rank {r.rank}"
+        )
     held = sum(result.speedup_low <= 1 <= result.speedup_high for result in together)
     print(f"{held} of {len(together)} intervals hold 1")
 

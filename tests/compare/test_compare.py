@@ -252,7 +252,8 @@ def test_the_idle_side_is_stopped_and_kill_9_leaves_no_process(bench, write_suit
         stopped = False
         while not stopped:
             assert controller.poll() is None
-            family = controller.children(recursive=True)
+            # A worker's copies are no descendants of it, but they are in its folder.
+            family = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(tmp_path)]
             with contextlib.suppress(psutil.Error):
                 stopped = any(member.status() == psutil.STATUS_STOPPED for member in family)
         controller.kill()

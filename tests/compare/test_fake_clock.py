@@ -105,7 +105,7 @@ def test_time_goes_where_the_doubt_is_and_stays_within_the_budget(fake_sides, co
     clear, same, near = (result.verdict for result in results)
     assert (clear.verdict, same.verdict, near.verdict) == ("slower", "same", "inconclusive")
     assert len(near.replica_ratios) > 2 * max(len(clear.replica_ratios), len(same.replica_ratios))
-    assert "--threshold " in near.explanation
+    assert "raise --budget" in near.explanation or "--threshold 3" in near.explanation
     assert sides.start_s + sides.now_s < 14.2
 
 

@@ -51,7 +51,7 @@ def _results(rng, cases):
         kernels = (f"aten::{op}", f"aten::{'mkldnn' if backend == 'mkldnn' else 'native'}_{op}")
         evidence = Evidence("builtin", rng.uniform(0.05, 0.3), kernels=kernels, peak_bytes=200_704 * size)
         samples = tuple(map(tuple, time * (1 + rng.exponential(0.03, (3, 10)))))
-        yield Result(case, "ok", None, evidence, Timing(time, 0.021, (50, 50, 50), samples))
+        yield Result(case, "ok", None, evidence, Timing(time, 0.021, (50, 50, 50), samples, margin=0.04))
 
 
 def write_year(folder, nights=365, cases=2000, seed=0, compared=False):
@@ -72,6 +72,7 @@ def write_year(folder, nights=365, cases=2000, seed=0, compared=False):
     conv = having(name="conv3x3", backend="mkldnn")
     broken = pooled & having(threads=4) & (np.arange(cases) < 100)
     first = Manifest("", "", Build("", "", "3.12.4", "", "AVX2", ""), MACHINE)
+    first = replace(first, details={"canaries": {"runtime": "", "fastest_ns": [1e5] * 3}})
     table = to_table(first, results)
     usual, peaks = table["time_ns"].to_numpy(), table["peak_bytes"].to_numpy()
     sigma, wander = rng.uniform(0.005, 0.03, cases), np.zeros(cases)

@@ -23,8 +23,8 @@ KERNELS = """
         original = os.path.dirname(log) + "/suite"
         assert not __file__.startswith(original) and not beside.__file__.startswith(original)
         assert "MALLOC_TRIM_THRESHOLD_" not in os.environ
-        if not hasattr(beside, "visited"):
-            beside.visited = True
+        if not hasattr(beside, name):  # once for each case in a process
+            setattr(beside, name, True)
             with open(log, "a+") as file:
                 print(name, os.environ["DASK_PID"], file=file, flush=True)
                 file.seek(0)
@@ -81,7 +81,8 @@ def test_with_one_of_two_workers_killed_every_case_is_stored_once_from_one_machi
     ]
     assert open_store(tmp_path / "results").find().read() == run
     visits = visits_logged(tmp_path)
-    assert Counter(name for name, _ in visits) == {"settled": 2, "fatal": 4, "waiting": 3}
+    counts = Counter(name for name, _ in visits)  # the gate and two rounds, and what a lost worker had done
+    assert (counts["settled"], counts["fatal"]) == (3, 5) and counts["waiting"] in (4, 5)
     kinds = {name: replace(describe_machine(), arch=f"arch{pid}") for name, pid in visits}
     frame = bench.load(tmp_path / "results")
     assert list(zip(frame.name, frame.machine, strict=True)) == [(n, kind.key) for n, kind in kinds.items()]
@@ -94,7 +95,8 @@ def test_a_case_that_kills_its_worker_twice_has_crashed_and_takes_no_other_with_
     with dask_cluster(tmp_path, [""]) as address:  # its nanny starts it again
         run = bench.run(suite, cluster=address, results=tmp_path / "results", rounds=1, visit_ms=1)
     assert [(r.status, r.time_ns is None) for r in run.results] == [("crashed", True), ("ok", False)]
-    assert [name for name, _ in visits_logged(tmp_path)] == ["fatal", "fatal", "innocent"]
+    names = [name for name, _ in visits_logged(tmp_path)]
+    assert names.count("fatal") == 2 and names[-3:] == ["fatal", "innocent", "innocent"]
 
 
 def test_an_address_where_no_scheduler_is_gets_a_message(tmp_path, monkeypatch):

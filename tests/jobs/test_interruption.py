@@ -55,6 +55,7 @@ def interrupt(suite, how, *options):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as run:
         eventually((folder / "reached").exists)
+        eventually(lambda: any(path.stat().st_size for path in folder.glob("results/*/visits.jsonl")))
         family = psutil.Process(run.pid).children(recursive=True)
         os.killpg(run.pid, how)
         stderr = run.communicate()[1]
@@ -81,7 +82,7 @@ def test_an_interrupted_run_can_be_shown_and_finished(bench, write_suite, how, i
 
     finished = json.loads(bench("run", suite, "--resume", "--json").stdout)
     assert finished["run"] == partial["run"]
-    assert [(r["status"], r["rounds"]) for r in finished["results"]] == [("ok", 3)] * 3
+    assert [(r["status"], r["rounds"]) for r in finished["results"]] == [("ok", 9)] * 3
 
 
 def test_a_run_is_not_resumed_on_another_build_or_with_other_code(bench, write_suite, tmp_path):

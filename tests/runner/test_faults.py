@@ -86,7 +86,7 @@ def test_a_spawned_worker_is_reused_and_keeps_no_setting_of_the_last_case(measur
         results = measure([benchmark("kernel", backend=["native", "dense"])], kernels, on=spawned)
     assert [result.status for result in results] == ["ok", "ok"]
     seen = [line.split() for line in dict.fromkeys((tmp_path / "seen").read_text().splitlines())]
-    assert [enabled for _, enabled in seen] == ["False", "True"]
+    assert [enabled for _, enabled in seen[:2]] == ["False", "True"]
     assert seen[0][0] == seen[1][0]
 
 

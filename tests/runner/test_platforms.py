@@ -64,7 +64,10 @@ def test_cases_on_a_device_are_never_prepared_side_by_side(monkeypatch, backend,
     monkeypatch.setattr(machine, "core_count", lambda: 2)
     threads = set()
     held = SimpleNamespace(
-        open=lambda **options: threads.add(threading.current_thread()), gate=None, has_company=False
+        open=lambda **options: threads.add(threading.current_thread()),
+        gate=None,
+        has_company=False,
+        pin=lambda cores: None,
     )
     worker = SimpleNamespace(isolates=True, hold=lambda case, company: nullcontext(held))
     side = Side(worker, Case("id", "s", "b", "relu", backend=backend), GateResult("ok", checksum="0"))

@@ -20,7 +20,6 @@ from bench.plans.check import check_case
 from bench.plans.each_device import OnEachDevice
 from bench.records import Settings
 from bench.runner.gate_visit import gate_case
-from bench.runner.machine import usable_cores
 from bench.runner.scheduler import Plan, schedule
 from bench.runner.worker import Launch, Worker
 from bench.suite.loader import load_cases
@@ -232,7 +231,7 @@ def test_blocks_on_mps_are_long_beside_its_synchronisation(on_gpu):
     assert result.evidence.peak_bytes is None
 
 
-def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_and_cores_for_the_next_case(
+def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_for_the_next_case(
     worker, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("bench.runner.worker.sys", SimpleNamespace(platform="darwin"))
@@ -248,7 +247,7 @@ def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_and_cores_for
         assert (tmp_path / "allocated").read_text() == "0"
         assert timed([case], spare)[0].time_ns
         with spare.hold(case) as again:
-            assert (again.pid, os.sched_getaffinity(again.pid)) == (held.pid, set(usable_cores()))
+            assert again.pid == held.pid
 
 
 def test_the_metal_suites_shader_is_checked_and_a_fault_in_it_is_caught(worker, tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+
+from bench.worker.process.thread_affinity import on_all_cores
 
 THREADED_ELEMENTS = 2**18  # of a case: fewer are not worth waking other threads for
 OFFLOADED_ELEMENTS = 2**18  # of a product's operands: fewer are not worth the trip to a GPU
@@ -31,7 +33,8 @@ def checking(device: str, may_use_cores: bool) -> Iterator[None]:
     token = _spare.set(_Spare(may_use_cores, device if device.startswith("cuda") else None))
     _set_threads(1)
     try:
-        yield
+        with on_all_cores() if may_use_cores else nullcontext():
+            yield
     finally:
         _spare.reset(token)
         _set_threads(threads)

@@ -22,6 +22,7 @@ from bench.environment import hide
 from bench.serialisation import Json, digest, file_digest
 from bench.worker.kernels.loaded_files import TORCH_AND_BENCH, is_installed, note_build
 from bench.worker.process.error_messages import describe
+from bench.worker.process.thread_affinity import on_all_cores
 
 LOCK_POLL_S = 0.2  # on Windows, whose waiting lock gives up after ten seconds
 MAX_ERROR_LINES = 6  # the first errors are the causes; the rest mostly follow from them
@@ -38,7 +39,7 @@ _ERROR_LINE = re.compile(
 )
 _LINK = "$cxx $in $ldflags -o $out"
 _LINKED = "linked.txt"
-_ALL_CORES = os.sched_getaffinity(0) if sys.platform == "linux" else set()  # before any case is pinned
+
 _held_locks: set[Path] = set()
 
 
@@ -231,9 +232,7 @@ def _run_in(work: Path, name: str, run_torch: Callable[[Path], object]) -> Path:
         stack.enter_context(replaced(cpp_extension, "_import_module_from_library", lambda *args: None))
         # With no memory of earlier builds, torch neither renames this one nor skips it.
         stack.enter_context(replaced(cpp_extension.JIT_EXTENSION_VERSIONER, "entries", {}))
-        if sys.platform == "linux":
-            stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
-            os.sched_setaffinity(0, _ALL_CORES)
+        stack.enter_context(on_all_cores())
         program = run_torch(work)  # only the build of a program gives its path
     return Path(program) if isinstance(program, str) else library
 

@@ -9,6 +9,21 @@ from pathlib import Path
 
 # Whoever sets one of these has chosen the threads' cores, and may be comparing that very choice.
 BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+_ALL_CORES = os.sched_getaffinity(0) if sys.platform == "linux" else set()  # before any case is pinned
+
+
+@contextlib.contextmanager
+def on_all_cores() -> Iterator[None]:
+    """For work that is not the kernel's, such as a build. It frees this thread, and those that it starts."""
+    if sys.platform != "linux":
+        yield
+        return
+    pinned = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, _ALL_CORES)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, pinned)
 
 
 class ThreadAffinity:
