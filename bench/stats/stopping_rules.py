@@ -13,7 +13,9 @@ MAX_REPLICAS = 100
 # A case is looked at after every replica. With this error rate for one look, the interval at which it stops
 # holds the truth 95% of the time.
 MISS = 0.01
-CERTAIN = math.log(1.15)  # more than the luck of any layout: an interval beyond this needs no confirming
+CERTAIN = math.log(
+    1.1
+)  # the most that a layout has been seen to do: an interval beyond this needs no confirming
 SHOWING_INTERPRETERS = 3  # that must have shown a change before it is confirmed; two can agree by chance
 CONFIRMING_REPLICAS = 3  # with two, a very noisy machine gives about eight false alarms in 1,000 cases
 NEAR = 1 / 3  # of the threshold: with a half-width below this, an undecided change lies too near it to tell

@@ -73,21 +73,20 @@ def visits_logged(tmp_path):
 
 
 def test_with_one_of_two_workers_killed_every_case_is_stored_once_from_one_machine(suite_of, tmp_path):
-    suite = suite_of(settled=[], fatal=[2], waiting=[])
+    names = "fatal", "a", "b", "c"
+    suite = suite_of(fatal=[3], a=[], b=[], c=[])  # in its last visit, after the gate and one round
     with dask_cluster(tmp_path, [OWN_KIND] * 2, "--no-nanny") as address:
         run = bench.run(suite, cluster=address, results=tmp_path / "results", rounds=2, visit_ms=1)
-    assert [(r.case.name, r.status, len(r.samples_ns)) for r in run.results] == [
-        (name, "ok", 2) for name in ("settled", "fatal", "waiting")
-    ]
+    assert [(r.case.name, r.status, len(r.samples_ns)) for r in run.results] == [(n, "ok", 2) for n in names]
     assert open_store(tmp_path / "results").find().read() == run
     visits = visits_logged(tmp_path)
-    counts = Counter(name for name, _ in visits)  # the gate and two rounds, and what a lost worker had done
-    assert (counts["settled"], counts["fatal"]) == (3, 5) and counts["waiting"] in (4, 5)
+    before = Counter(name for name, pid in visits if pid == visits[0][1])
+    unfinished = [name for name in names if before[name] < 3 or name == "fatal"]
+    assert Counter(name for name, pid in visits if pid != visits[0][1]) == dict.fromkeys(unfinished, 3)
     kinds = {name: replace(describe_machine(), arch=f"arch{pid}") for name, pid in visits}
     frame = bench.load(tmp_path / "results")
-    assert list(zip(frame.name, frame.machine, strict=True)) == [(n, kind.key) for n, kind in kinds.items()]
-    assert frame.machine.nunique() == 2
-    assert run.manifest.machine_of(frame.machine[1]) == kinds["fatal"]
+    assert list(zip(frame.name, frame.machine, strict=True)) == [(name, kinds[name].key) for name in names]
+    assert run.manifest.machine_of(frame.machine[0]) == kinds["fatal"]
 
 
 def test_a_case_that_kills_its_worker_twice_has_crashed_and_takes_no_other_with_it(suite_of, tmp_path):
