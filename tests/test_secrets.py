@@ -164,7 +164,8 @@ def test_nor_has_a_call_in_the_users_own_process(project):
         "    open('out/time', 'w').write(f'{run} {run.results} {run._repr_html_()}')\n"
     )
     # pytest's own tracebacks are left out.
-    line = f"env -u PYTEST_XDIST_WORKER {sys.executable} -m pytest --bench-store out/results --tb=no -rN test_it.py"
+    python = f"env -u PYTEST_XDIST_WORKER {sys.executable}"  # or pytest-benchmark would turn itself off
+    line = f"{python} -m pytest --bench-store out/results --tb=no -rN test_it.py"
     assert "2 failed, 1 passed" in project.shell(line, INHERITED | GIVEN)
     reasons = [r.reason for run in open_store(project.out / "results").runs for r in run.read().results]
     assert sum("login failed: ['$HF_TOKEN'" in str(reason) for reason in reasons) == 3

@@ -1,7 +1,7 @@
 """`bench compare` against its peers, on the same workloads. Run it alone on the machine.
 
 python tests/benchmarks/lockstep.py peers          24 cases, half of them 5% slower: all three tools
-python tests/benchmarks/lockstep.py planted 3      24 cases, all 3% slower; or 5 or 7. --threshold is 2 by default
+python tests/benchmarks/lockstep.py planted 3      24 cases, all 3% slower; or 5 or 7, and --threshold 5
 python tests/benchmarks/lockstep.py unchanged 200  add --busy to load every core, and --threads 2
 python tests/benchmarks/lockstep.py diff           two runs of one build, unpaired
 python tests/benchmarks/lockstep.py counts --busy  the 24 cases' instructions, with 5% planted and with none
@@ -206,6 +206,7 @@ def main(folder):
     parser.add_argument("number", nargs="?", type=int)
     parser.add_argument("--busy", action="store_true")
     parser.add_argument("--scattered", action="store_true")
+    parser.add_argument("--no-timer", action="store_true", help="of the peers, only pytest-benchmark")
     parser.add_argument("--copy", action="store_true")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--each", action="store_true", help="print every case")
@@ -221,7 +222,7 @@ def main(folder):
                 "pytest-benchmark": pytest_benchmark,
                 "torch's Timer": torch_timer,
             }
-            for name, tool in tools.items():
+            for name, tool in list(tools.items())[: 2 if given.no_timer else None]:
                 score(name, tool, folder, cases)
         elif given.part == "counts":
             for truth in (1.05, 1):

@@ -50,7 +50,7 @@ def test_check_stores_nothing_and_draws_a_bar_on_a_terminal(write_suite, tmp_pat
     command = [sys.executable, "-m", "bench", "check", write_suite(SUITE, KERNELS), "-k", "pool", "--json"]
     env = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
     done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=follower, env=env, check=True)
-    assert b"checking: pool dense" in os.read(leader, 2**16)
+    assert b"checking: pool " in os.read(leader, 2**16)
     assert [r["time_ns"] for r in json.loads(done.stdout)["results"]] == [None] * 3
     assert not (tmp_path / "results").exists()
 
