@@ -670,7 +670,7 @@ class Run:
     manifest: Manifest
     results: tuple[Result, ...]
     finished: bool = True
-    pending: int = 0  # cases that have had no visit
+    pending: int = 0  # cases that have no result yet
     missing_shards: tuple[int, ...] = ()
 
     @property

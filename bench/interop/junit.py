@@ -16,7 +16,7 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 def write(run: Run) -> str:
     by_suite = group_by(run.results, lambda result: result.case.suite)
     cases = {suite: list(map(_test, results)) for suite, results in by_suite.items()}
-    if run.pending or run.missing_shards:
+    if not run.finished or run.missing_shards:
         whole = TestCase("every case ran", "bench")
         whole.result = [_outcome(Error, "unfinished", "the run is unfinished, or lacks a shard")]
         cases.setdefault("bench", []).append(whole)

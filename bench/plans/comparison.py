@@ -159,7 +159,12 @@ class TimingPairs(Phase):
         blocks = replace(head.blocks, interpreter=self._job.sides.generation)
         outcome = self._add_replica(case, base.blocks, blocks)
         verdict = self._verdict(case, outcome)
-        yield Visit(group[HEAD].id, len(case.replicas), observed_by(head.gate), blocks, verdict)
+        of_base = [
+            f"base: {note}"
+            for note in base.gate.evidence.notes
+            if note not in case.gates[BASE].evidence.notes
+        ]
+        yield Visit(group[HEAD].id, len(case.replicas), observed_by(head.gate, *of_base), blocks, verdict)
 
     def _replica(self, group: CaseGroup, number: int) -> list[SideOutcome]:
         outcomes = self._sweeper.visit(self._sides(group), number)

@@ -11,10 +11,9 @@ from bench.records import Case, CaseFailure, GateResult, Verdict, Visit
 from bench.runner.gate_visit import gate_case
 from bench.runner.holders import Holder
 from bench.runner.paired_sides import BASE, HEAD
-from bench.runner.scheduler import CaseGroup, Job, Phase, Round, compiles
+from bench.runner.scheduler import SMALL_BYTES, CaseGroup, Job, Phase, Round, compiles
 from bench.stats.status_verdicts import base_verdict, by_status
 
-SMALL_BYTES = 2**29  # a case whose check needs more has the machine to itself, and uses all its cores
 TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"
 
 

@@ -49,7 +49,7 @@ class TimingRows(Phase):
         sides.start_later(self.interpreters - 1)
 
     def is_done(self, made: Sequence[Visit]) -> bool:
-        return not self._visits_needed(made, self._sweeps)
+        return not (is_timed(made) and self._visits_needed(made, self._sweeps, self._rounds_for(made)))
 
     def rounds(self, job: Job) -> Iterator[Round]:
         self._job, self._free_memory = job, machine.free_memory()
@@ -123,12 +123,10 @@ class TimingRows(Phase):
         affordable = int(self._sweeps * EXTRA_IN_VISITS * settings.visit_ms * 1e6 / visit_ns)
         return max(settings.rounds, min(self._sweeps, affordable))
 
-    def _visits_needed(self, made: Sequence[Visit], sweep: int, rounds: int | None = None) -> int:
+    def _visits_needed(self, made: Sequence[Visit], sweep: int, rounds: int) -> int:
         """A case that gets fewer rounds than there are sweeps has them spread over all the sweeps."""
-        if not is_timed(made):
-            return 0
         blocks = [len(each.blocks.samples_ns) for each in made if each.blocks]
-        due = math.ceil((rounds or self.settings.rounds) * min(1, sweep / self._sweeps))
+        due = math.ceil(rounds * min(1, sweep / self._sweeps))
         return max(due - len(blocks), int(sweep >= self._sweeps and sum(blocks) < self.min_blocks))
 
 

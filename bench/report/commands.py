@@ -59,8 +59,7 @@ class Commands:
         if not (before and after and base.manifest.kind == head.manifest.kind == "run"):
             return None
         words = ["compare", *after.suites]
-        if len(cases) < len(head.results):
-            words += ["-k", " or ".join(case.id for case in cases)] * (len(cases) <= MAX_NAMED_CASES)
+        words += ["-k", " or ".join(case.id for case in cases)] * (len(cases) <= MAX_NAMED_CASES)
         words += _given(after, (name for name in after.options if name != "python"))
         old, new = (started.options.get("python", [None])[0] for started in (before, after))
         is_rebuilt = old == new and base.manifest.build.fingerprint != head.manifest.build.fingerprint

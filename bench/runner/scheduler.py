@@ -19,6 +19,7 @@ from bench.runner.workspace import Wait
 from bench.stats.summary import add_visit
 
 MAX_AT_ONCE = 8  # untimed visits; the controller cannot serve many more
+SMALL_BYTES = 2**29  # a case whose check needs more has the machine to itself, and uses all its cores
 
 # Cases that take turns: a row, or the two sides of a comparison.
 CaseGroup = tuple[Case, ...]
@@ -124,7 +125,8 @@ def schedule(plan: Plan, job: Job, watch: Watcher | None = None) -> Iterator[Vis
             compiling -= compiles(group)
             yield group
 
-    lanes = 1 if plan.one_at_a_time else min(machine.core_count(), MAX_AT_ONCE)
+    fitting = max(1, machine.free_memory() // (2 * SMALL_BYTES))
+    lanes = 1 if plan.one_at_a_time else min(machine.core_count(), fitting, MAX_AT_ONCE)
     for index, phase in enumerate(plan.phases):
         in_later_phases = len(plan.groups) * sum(each.visits_expected for each in plan.phases[index + 1 :])
         for round_ in phase.rounds(job):

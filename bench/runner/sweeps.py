@@ -40,6 +40,7 @@ class Sweeps:
     def __init__(self, settings: TurnSettings, rng: random.Random) -> None:
         self._settings, self._rng = settings, rng
         self._alone: set[str] = set()  # the cases that have failed in company
+        self._before: dict[tuple[Holder, str | None], Side] = {}  # the last case of each process
 
     def order(
         self, groups: Iterable[CaseGroup], sides_of: Callable[[CaseGroup], Sequence[Side]]
@@ -68,10 +69,29 @@ class Sweeps:
                 made[at] = outcome
             left = [at for at in left if made[at].blocks]
         for at in suspects.keys() & left:
+            if suspects[at].status == "wrong" and not self._repeats_in_company(sides[at], number):
+                reason = f"in one visit of several, {suspects[at].reason}"
+                made[at] = SideOutcome(replace(suspects[at], reason=reason), None)
+                continue
             note = f"it failed once after other cases in its process, and not alone: {suspects[at].reason}"
             evidence = replace(made[at].gate.evidence, notes=(note,))
             made[at] = made[at]._replace(gate=replace(made[at].gate, evidence=evidence))
+        self._before |= {
+            (side.worker, side.company): side for side in sides if side.case.id not in self._alone
+        }
         return made
+
+    def _repeats_in_company(self, side: Side, number: int) -> bool:
+        """Whether a wrong answer is the earlier case's doing. If not, it is a race or the like in the kernel.
+
+        Only a function of the user's is tried again so: torch's own cases may have had any other before them.
+        """
+        before = self._before.get((side.worker, side.company))
+        if side.case.code.is_torchs or not side.worker.forks or not before:
+            return True
+        side.worker.end_processes(lambda company, is_costly: company != side.company)
+        visits = [timed_visit([each], self._settings, number, self._rng) for each in (before, side)]
+        return not visits[-1][0].blocks
 
     def end(self, workers: Iterable[Holder]) -> None:
         """The next sweep has new processes, and so new pages, wherever they are quick to start."""
@@ -83,8 +103,7 @@ class Sweeps:
         return None if side.case.id in self._alone else company_of(side.case, side.gate)
 
 
-def observed_by(gate: GateResult) -> GateResult:
+def observed_by(gate: GateResult, *notes: str) -> GateResult:
     """What a timed visit that passed adds to the evidence of the gate."""
-    return GateResult(
-        gate.status, gate.reason, Evidence(**{name: getattr(gate.evidence, name) for name in WHILE_TIMED})
-    )
+    seen = Evidence(**{name: getattr(gate.evidence, name) for name in WHILE_TIMED})
+    return GateResult(gate.status, gate.reason, replace(seen, notes=(*seen.notes, *notes)))

@@ -95,10 +95,10 @@ def timed_visit(
     )
     by_mean, threads = any(gate.mean_calls for gate in gates), max(side.case.threads for side in sides)
     block_ns = SHORT_BLOCK_NS if by_mean else BLOCK_NS
-    # Each side is set up on cores of its own.
+    # Each side is set up on cores of its own, and chance decides which need not move for the turns.
+    firsts = rng.sample(range(number, number + len(sides) * threads, threads), len(sides))
     sides = [
-        s._replace(cores=machine.cores_for(s.case.threads, number + at * threads))
-        for at, s in enumerate(sides)
+        s._replace(cores=machine.cores_for(s.case.threads, at)) for s, at in zip(sides, firsts, strict=True)
     ]
     takers: dict[int, _Taker] = {}
 

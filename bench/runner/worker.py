@@ -152,7 +152,14 @@ class Worker:
         kept, self._kept, self._company = self._kept, None, company
         process.has_company = had_cases or bool(kept and (kept.has_company or kept.case.id != case.id))
         try:
-            process.begin(kept)
+            try:
+                process.begin(kept)
+            except CaseFailure:
+                if not kept:
+                    raise
+                self.await_start()  # that process died while it waited, which is no fault of this case
+                process = CaseProcess(self._process, case, memory, fork, self._extensions, self._workspace)
+                process.begin(None)
             yield process
         except CaseFailure as failure:
             # A worker that is reused may have been harmed by a kernel that went wrong in it.

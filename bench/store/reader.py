@@ -59,6 +59,10 @@ class StoredRun:
                 by_id = {case.id: case for case in cases}
                 return Run(self.manifest, tuple(from_table(self.manifest, self.table(), by_id)))
         visits = self.visits()
+        if (
+            self.manifest.kind == "run" and self.manifest.settings.visit_ms
+        ):  # a case that is only checked is not done
+            visits = {name: made for name, made in visits.items() if made[1:] or not made[0].gate.call_ns}
         results = summarise_all([case for case in cases if case.id in visits], visits)
         return Run(self.manifest, results, finished=False, pending=len(cases) - len(results))
 

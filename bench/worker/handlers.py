@@ -116,11 +116,13 @@ class VisitHandlers:
         return count, torch.backends.cpu.get_cpu_capability()
 
     def confirm(self) -> Json:
-        checks, first_visit = self._checks, self._context.is_first_visit
+        checks = self._checks
         self._note_device_conditions()
-        checks.after_timing(first_visit, self._profile)
-        if first_visit:
+        if self._context.is_first_visit:
+            checks.after_timing(profile=self._profile)
             self._context.count_cost(self._timer.call.draw)
+        else:
+            checks.after_later_timing(self._turns.gate_ns)
         status: Status = "unchecked" if checks.unchecked else "ok"
         return self._context.gate_result(status, checks.unchecked, checks.checksum, self._dispatches)
 

@@ -133,8 +133,12 @@ class LiveRival:
             return self._turns.turn(calls, blocks)
 
     def confirm(self) -> GateResult:
+        checks = self._checks
         with self._request():
-            (checks := self._checks).after_timing(self._is_first_visit, self._profile)
+            if self._is_first_visit:
+                checks.after_timing(profile=self._profile)
+            else:
+                checks.after_later_timing(self._turns.gate_ns)
         status: Status = "unchecked" if checks.unchecked else "ok"
         return GateResult(status, checks.unchecked, self._evidence(), checks.checksum)
 

@@ -75,9 +75,9 @@ def test_an_interrupted_run_can_be_shown_and_finished(bench, write_suite, how, i
         assert (status, "--resume" in stderr, "Traceback" in stderr) == (130, True, False)
     partial = json.loads(bench("show", "--json").stdout)
     assert ([r["name"] for r in partial["results"]], partial["finished"], partial["pending"]) == (
-        ["first"],
+        [],  # the first case has been checked, and none has been timed
         False,
-        2,
+        3,
     )
 
     finished = json.loads(bench("run", suite, "--resume", "--json").stdout)

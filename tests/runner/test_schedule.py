@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bench.grouping import group_by
 from bench.plans import gating, rounds
 from bench.records import Blocks, Case, GateResult, Settings, Visit
 from bench.runner import machine, sweeps
@@ -68,7 +69,11 @@ def test_a_run_cut_off_anywhere_goes_on_with_exactly_what_is_left(visit_all):
     settings = Settings.for_rounds(None, Settings.visit_ms, False)
     whole = visit_all(settings)
     for cut in range(len(whole) + 1):
-        rest = visit_all(settings, whole[:cut])
+        rest, made = visit_all(settings, whole[:cut]), group_by(whole[:cut], lambda visit: visit.case_id)
+        plan = rounds.timing_plan(CASES, settings)
+        assert {row[0].id for row in plan.groups if not plan.is_settled(row, made)} == {
+            v.case_id for v in rest
+        }
         assert sorted((v.case_id, v.round) for v in rest) == sorted((v.case_id, v.round) for v in whole[cut:])
 
 

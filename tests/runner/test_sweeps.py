@@ -1,5 +1,7 @@
 """Cases take turns, and follow each other in one process: with real workers."""
 
+import os
+import signal
 import sys
 from dataclasses import replace
 
@@ -49,6 +51,20 @@ def harms_the_next(fault):
         return fault(x) if len(seen) > 1 else x * 2
     return kernel
 crashes_the_next, spoils_the_next = map(harms_the_next, (lambda x: os.abort(), wrong))
+def once_wrong(x):
+    if logged("once", x) and len(seen) == 2 and not (flag := LOG.with_name("flag")).exists():
+        seen.add("wrong"); flag.touch()
+    seen.add(len(x))
+    return wrong(x) if "wrong" in seen and len(seen) == 3 else x * 2
+answers = {}
+def late_cache(x):
+    if logged("late", x) or answers:
+        if (key := x.data_ptr(), len(x)) not in answers: answers[key, len(x)] = slow(x)
+        return answers[key, len(x)]
+    return slow(x)
+def slow(x):
+    time.sleep(0.01)
+    return x * 2
 hoard = {}
 def hoards(x):
     if logged("hoards", x) and len(x) not in hoard: hoard[len(x)] = bytearray(b"x") * 2**26
@@ -121,6 +137,31 @@ def test_a_failure_that_an_earlier_case_caused_is_noted_and_not_blamed(measure, 
     assert [(result.status, len(result.samples_ns)) for result in results] == [("ok", 3)] * 2
     (note,) = (note for result in results for note in result.evidence.notes)
     assert note.startswith("it failed once after other cases in its process, and not alone: ")
+
+
+@forks
+def test_a_wrong_answer_that_no_earlier_case_explains_costs_its_case_its_time(measure):
+    results = measure(of_sizes("once_wrong", [3, 4]), KERNELS, Settings(2, 1))
+    assert sorted((result.status, result.time_ns is None) for result in results) == [
+        ("ok", False),
+        ("wrong", True),
+    ]
+
+
+def test_a_kernel_that_begins_to_skip_work_only_after_the_gate_gets_no_time(measure):
+    (result,) = measure(of_sizes("late_cache", [3]), KERNELS)
+    assert (result.status, result.time_ns) == ("wrong", None)
+
+
+@forks
+def test_a_process_that_dies_between_two_cases_costs_neither(write_suite, worker):
+    first, second = load_cases([write_suite(of_sizes("plain", [3, 4]), KERNELS)])
+    with worker.hold(first, "company") as held:
+        held.open()
+    os.kill(held.pid, signal.SIGKILL)
+    with worker.hold(second, "company") as again:
+        assert again.open() and again.pid != held.pid
+    worker.end_processes(lambda company, is_costly: False)
 
 
 def test_only_cases_that_cannot_move_each_others_times_share_a_process():

@@ -15,7 +15,7 @@ from bench.worker.gate.judge import LATE_WORK, Judge
 from bench.worker.gate.memory_poisoning import blocks_of, poisoned
 from bench.worker.gate.observed_output import Observation, snapshot, tensors_in
 from bench.worker.gate.reference import Mismatch
-from bench.worker.gate.skipped_work import SkipCheck
+from bench.worker.gate.skipped_work import SLOWER_FACTOR, SkipCheck
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.measure import profiling
@@ -93,19 +93,14 @@ class Checks:
         else:
             self._judge.note_tolerance()
 
-    def after_timing(self, first_visit: bool = True, profile: Callable[[], int | None] | None = None) -> None:
-        """Checks the last timed call. In a first visit, runs `profile` and then checks new values too.
+    def after_timing(self, profile: Callable[[], int | None] | None = None) -> None:
+        """Checks the last timed call, runs `profile`, and then checks new values.
 
         If `profile` makes one call, it may give the number of operators that this ran.
         """
-        if (threads := torch.get_num_threads()) != self._options.threads:
-            change = f"from {self._options.threads} to {threads}"
-            raise CaseFailure("wrong", f"the call changed the number of threads {change}")
+        self._check_timed_calls()
+        profiled = profile() if profile else None
         if self.unchecked is None:
-            self._check_last_timed_call()
-        self._timer.last_output = None
-        profiled = profile() if first_visit and profile else None
-        if first_visit and self.unchecked is None:
             with _when("on new values after the timing"):
                 if self._options.users_code:
                     self._check_that_timed_calls_work(profiled)
@@ -120,6 +115,17 @@ class Checks:
                     if failure.status != "unchecked" or not self._allows_unchecked:
                         raise
                     self.unchecked = failure.reason
+
+    def after_later_timing(self, gate_ns: float) -> None:
+        """Checks the last timed call. A kernel that is far faster than in the gate may be skipping work."""
+        self._check_timed_calls()
+        if (
+            self._options.users_code
+            and self.unchecked is None
+            and gate_ns > SLOWER_FACTOR * self._timer.fastest_ns
+        ):
+            with _when("on new values after the timing"):
+                self._check_that_timed_calls_work(None)
 
     def restore_first_values(self) -> None:
         if self._call.draw.key != (first := self._draw(0)).key:
@@ -168,6 +174,14 @@ class Checks:
             self._judge.forget_figures()
             raise CaseFailure("unchecked", reason)
         self._judge.notes += search.notes
+
+    def _check_timed_calls(self) -> None:
+        if (threads := torch.get_num_threads()) != self._options.threads:
+            change = f"from {self._options.threads} to {threads}"
+            raise CaseFailure("wrong", f"the call changed the number of threads {change}")
+        if self.unchecked is None:
+            self._check_last_timed_call()
+        self._timer.last_output = None
 
     def _check_last_timed_call(self) -> None:
         with _when("after the timing"):

@@ -36,13 +36,14 @@ def _usage() -> _Usage:
 class Turns:
     def __init__(self, timer: CallTimer, block: BlockTimer, on_cpu: bool) -> None:
         self._timer, self._block, self._on_cpu = timer, block, on_cpu
+        self.gate_ns = 0.0  # the time of a call in the gate, once it is known
 
     def warm_up(self, block_ns: float, call_ns: float | None) -> tuple[int, float]:
         """Gives the calls for a block of this length, and the time of the fastest call so far.
 
         `call_ns` is that time in the gate. Only after the gate does it wait for page faults to end.
         """
-        timer, faults = self._timer, 0
+        timer, faults, self.gate_ns = self._timer, 0, call_ns or 0.0
 
         def block(calls: int) -> int:
             nonlocal faults
