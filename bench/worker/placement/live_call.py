@@ -158,7 +158,9 @@ class LiveCall:
 
     def _find_inputs_to_roll(self, values: Tensors) -> set[str]:
         with _without_warnings():
-            return inputs_to_roll(self.run_reference, values, self.renewable, FIRST_FACTOR)
+            return inputs_to_roll(
+                self.run_reference, values, self.renewable, FIRST_FACTOR, self.references.slicing(self.draw)
+            )
 
     def _note_devices(self, tree: Any) -> None:
         for leaf in tree_leaves(tree):

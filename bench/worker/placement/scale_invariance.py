@@ -4,13 +4,16 @@ Scaling such an input gives the old answer again, so a kernel that had remembere
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 
+from bench.worker.gate.derived.operator_call import LARGE_OPERAND, Watcher
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.observed_output import observe
 from bench.worker.gate.reference import in_float64, is_float8, widened
+from bench.worker.gate.slices import Slicing
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.random_values import seed_kernels
 
@@ -29,7 +32,11 @@ def rolled(values: torch.Tensor, steps: int) -> torch.Tensor:
 
 
 def inputs_to_roll(
-    run: Callable[[Tensors], Any], values: Tensors, names: Iterable[str], factor: float
+    run: Callable[[Tensors], Any],
+    values: Tensors,
+    names: Iterable[str],
+    factor: float,
+    slicing: Slicing | None,
 ) -> set[str]:
     """Those of `names` that can be scaled by `factor` to no effect, and that can be rolled instead."""
 
@@ -37,7 +44,10 @@ def inputs_to_roll(
         for convert in torch.clone, lambda tensor: in_float64(tensor).clone():  # it need take only one kind
             try:
                 seed_kernels(0)
-                return observe(run({n: convert(t) for n, t in (values | changed).items()})).tensors
+                inputs = {name: convert(tensor) for name, tensor in (values | changed).items()}
+                with Watcher() if has_half else nullcontext():  # which keeps large products quick
+                    output = run(inputs)
+                return observe(output).tensors
             except Exception:
                 continue
         return None
@@ -50,6 +60,10 @@ def inputs_to_roll(
         return bool(outputs({name: rolled(values[name], 1)}))
 
     free = [name for name in names if _has_no_pattern(values[name])]
+    values = values | slicing.inputs_at(values, slicing.sample()) if slicing else values
+    has_half = any(
+        t.dtype in (torch.float16, torch.bfloat16) and t.numel() > LARGE_OPERAND for t in values.values()
+    )
     with torch.random.fork_rng(devices=[]), uncompiled():
         first = outputs({}) if free else None
         return {name for name in free if first and needs_rolling(name, first)}
@@ -57,9 +71,17 @@ def inputs_to_roll(
 
 def _has_no_pattern(values: torch.Tensor) -> bool:
     """A triangular matrix, for one, would be outside the kernel's domain once it was rolled."""
-    if values.layout != torch.strided or not values.dim() or not (wide := widened(values)).isfinite().all():
+    if values.layout != torch.strided or not values.dim():
         return False
-    is_triangular = values.dim() > 1 and not (wide.triu(1).any() and wide.tril(-1).any())
+    values = values.float() if is_float8(values.dtype) else values
+    if not (values.sum().isfinite() or values.isfinite().all()):
+        return False
+    has_corners = (
+        values.dim() > 1 and values.numel() and values[..., 0, -1].any() and values[..., -1, 0].any()
+    )
+    is_triangular = (
+        values.dim() > 1 and not has_corners and not (values.triu(1).any() and values.tril(-1).any())
+    )
     return not (is_triangular and min(values.shape[-2:]) > 1)
 
 
