@@ -139,6 +139,7 @@ NOT_BY_ROWS = {
     "a sum that is cut off": lambda x, w: (x * 2, x.abs().sum().clamp(max=500_000)),
     "a mean": lambda x, w: (x * 2, x.mean()),
     "a sum that the rows then meet": lambda x, w: x + x.sum() * 0,
+    "rare terms of running sums": lambda x, w: x + (x - 4.9).relu().cumsum(0).cumsum(1),
     "running sums": lambda x, w: x.cumsum(0).cumsum(1),
     "mirrored": lambda x, w: x.flip(0, 1),
     "a value that Python reads": lambda x, w: x * (2 if x.max() > 4.5 else 3),

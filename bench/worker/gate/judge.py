@@ -80,8 +80,16 @@ class Judge:
 
         compare = cache(lambda: self._compare(seen, inputs, written, draw, only))
         facts = None
-        if not (written or only or references.judges_others):
-            call = [seen.checksum, list(inputs), str(self.tolerance), wants_accuracy, references.solver.own]
+        if not (only or references.judges_others):
+            left = Observation(str(written), {name: plain(inputs[name], name, []) for name in written})
+            call = [
+                seen.checksum,
+                left.checksum,
+                list(inputs),
+                str(self.tolerance),
+                wants_accuracy,
+                references.solver.own,
+            ]
             facts = references.cache.fetch(
                 ["verdict", references.key, draw.key, call], lambda: (compare(), {})
             )[0]

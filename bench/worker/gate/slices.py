@@ -17,6 +17,7 @@ from bench.worker.inputs.input_values import Tensors
 LARGE_ELEMENTS = 2**21  # of a case's inputs and outputs: with fewer, the trial would cost more than it saves
 SLICE_ELEMENTS = 2**19  # in a slice's largest tensor: its temporaries stay in the cache, and get no new pages
 SAMPLE_ELEMENTS = 2**17  # in the rows that stand for all: for a median, and on new values
+TRIAL_ELEMENTS = 2**15  # in the rows of a trial and the tensors that they share, if three rows have fewer
 MIN_ROWS = 8  # on an axis that is worth slicing
 MAX_TRIALS = 12
 AGREEMENT = 1e-11  # of an element and the median: more than another order of float64 sums gives
@@ -42,9 +43,9 @@ class Slicing:
         count = max(1, self.rows // self.rows_in(max(SLICE_ELEMENTS, self.shared_elements // 8)))
         return [slice(n * self.rows // count, (n + 1) * self.rows // count) for n in range(count)]
 
-    def sample(self) -> Tensor:
+    def sample(self, elements: int = SAMPLE_ELEMENTS) -> Tensor:
         """An odd number of evenly spaced rows, with the first and the last."""
-        count = min(self.rows_in(SAMPLE_ELEMENTS), self.rows // 4) | 1
+        count = min(self.rows_in(elements), self.rows // 4) | 1
         return torch.arange(count) * (self.rows - 1) // (count - 1)
 
     def rows_in(self, elements: int) -> int:
@@ -77,8 +78,8 @@ def find_slicing(
         row_elements = max(values[name].numel() for name in axes) // rows
         shared = {name: wide(name) for name in values if name not in axes}
         slicing = Slicing(rows, axes, [], row_elements, sum(tensor.numel() for tensor in shared.values()))
-        sample = {name: _uneven(t, name) for name, t in slicing.inputs_at(values, slicing.sample()).items()}
-        count = len(slicing.sample())
+        count = len(tried := slicing.sample(max(TRIAL_ELEMENTS - slicing.shared_elements, 0)))
+        sample = {name: _uneven(t, name) for name, t in slicing.inputs_at(values, tried).items()}
         some = 1 + torch.randperm(count - 1, generator=random_values.generator("rows"))[: count // 2 + 1]
         try:
             few = trial(values | shared | slicing.inputs_at(sample, some), slicing)

@@ -26,6 +26,7 @@ _SUMS |= {f"native_{kind}_norm_backward" for kind in ("layer", "group", "batch")
 _LINEAR = {"add", "add_", "sub", "neg", "sum", "mul", "div", "clone", "_to_copy", "_unsafe_view"}
 # These compare a row's number with a constant, which a trial may be too small to reach.
 _BY_POSITION = {"triu", "tril", "triu_", "tril_"}
+_ADDS_AXIS = {"stack", "select_backward"}  # their `dim` is no axis to work along
 _WAYS_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
 
 
@@ -41,6 +42,7 @@ class Traced:
     holder: type | None  # of the outputs, unless the result is one tensor
     reads: list[int]  # the numbers of its tensors' storages
     writes: list[int | None]
+    axes: list[int]  # that it works along
 
 
 class Sealed(TorchFunctionMode):
@@ -93,7 +95,7 @@ class Trace(Float64Run):
             list(map(self._number, call.tensors)),
             [None if t is None else self._number(t) for t in items],
         )
-        self.calls.append(Traced(call.func, leaves, outputs, holder, reads, writes))
+        self.calls.append(Traced(call.func, leaves, outputs, holder, reads, writes, _axes(call)))
         return result
 
     def _number(self, tensor: Tensor) -> int:
@@ -132,6 +134,12 @@ def _require_by_rows(small: Traced, whole: Traced, rows: int, all_rows: int, tot
     name = small.func.overloadpacket.__name__
     given = [(a, b) for a, b in zip(small.leaves, whole.leaves, strict=True) if isinstance(a, torch.Size)]
     has_rows = name != "lift_fresh" and any(a != b for a, b in given)  # which brings in Python's values
+    if (
+        small.axes and has_rows and name not in _SUMS
+    ):  # such as a running sum of terms that are nearly all zero
+        one_shape, all_shape = next((a, b) for a, b in given if a != b)
+        if any(one_shape[axis] != all_shape[axis] for axis in small.axes):
+            raise NotByRows
     has_totals = bool(totals.intersection(small.reads))
     if has_totals and (has_rows or not (small.func.is_view or name in _LINEAR)):
         raise NotByRows
@@ -205,6 +213,15 @@ def _blank(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> 
         return torch.empty_strided(shape, strides, dtype=dtype)
     except RuntimeError:  # the system will not promise so much
         return torch.empty((), dtype=dtype).expand(shape)
+
+
+def _axes(call: OperatorCall) -> list[int]:
+    named = (
+        None
+        if call.func.is_view or call.name in _ADDS_AXIS
+        else call.named.get("dim", call.named.get("dims"))
+    )
+    return [named] if isinstance(named, int) else list(named or ())
 
 
 def _leaves(call: OperatorCall) -> list[Any]:
