@@ -148,6 +148,7 @@ class VisitHandlers:
             self._case.threads,
             output_bytes=None if shape is None else math.prod(shape) * BYTES[self._case.dtype],
             users_code=bool(self._case.code.call),
+            may_use_cores=context.is_first_visit,
             compiles=context.mode.spec.compiles,
             step=context.step,
             locate_failure=program.locating_failure if isinstance(program, Model) else nullcontext,

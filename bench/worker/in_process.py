@@ -59,10 +59,12 @@ class GatedCall(LiveCall):
         return rival
 
     def timer_and_checks(
-        self, output_bytes: int | None = None, checksum: str | None = None
+        self, output_bytes: int | None = None, checksum: str | None = None, first_visit: bool = True
     ) -> tuple[CallTimer, Checks]:
         timer = CallTimer(self, Clock(self.wait, self.devices))
-        options = CheckOptions(self.scaled_inputs, self.device, torch.get_num_threads(), output_bytes)
+        options = CheckOptions(
+            self.scaled_inputs, self.device, torch.get_num_threads(), output_bytes, may_use_cores=first_visit
+        )
         return timer, Checks(timer, self.judge, options, checksum)
 
     @contextmanager

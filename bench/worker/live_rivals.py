@@ -111,7 +111,7 @@ class LiveRival:
         with self._request():
             self._padding = padded(padding[::2])
             self._call = call = self._original.of_rival(self._kernel)
-            self._timer, self._checks = call.timer_and_checks(checksum=checksum)
+            self._timer, self._checks = call.timer_and_checks(checksum=checksum, first_visit=first_visit)
             self._padding += padded(padding[1::2])
             self._turns = Turns(self._timer, self._timer.block, call.device == "cpu")
             if checksum is None:

@@ -39,6 +39,7 @@ class CheckOptions:
     threads: int
     output_bytes: int | None  # if it is known, for poisoning the memory that the first output will get
     users_code: bool = True  # torch's own kernels are not checked for skipped work, which takes time
+    may_use_cores: bool = True  # False in a later visit, whose process goes on to time other cases
     compiles: bool = False  # whether any call may be slow, as a backward is compiled on first use
     step: Callable[[str, bool], None] = lambda doing, may_be_slow: None  # as `Channel.step`
     # Wraps each call and each check on these values, and may add to a failure where it arose.
@@ -59,7 +60,6 @@ class Checks:
         self._generator_state = 0  # after the last call that was checked
         self._call_ns = 0  # of the same call
         self._output_shape: tuple[int, ...] = ()  # of the first output
-        self._is_first_visit = checksum is None
         self._allows_unchecked = False
         self._can_fail_in_full = False  # whether its checks are known to be able to fail at their widest
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
@@ -314,7 +314,7 @@ class Checks:
 
     def _checking(self) -> AbstractContextManager[None]:
         self._options.step("the check", True)
-        return spare_hardware.checking(self._options.device, may_use_cores=self._is_first_visit)
+        return spare_hardware.checking(self._options.device, self._options.may_use_cores)
 
     def _require_same_random_numbers(self, draw: Draw) -> None:
         """A random kernel that draws its numbers in another way than the reference is not thereby wrong."""
