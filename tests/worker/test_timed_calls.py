@@ -7,7 +7,7 @@ import threading
 import pytest
 import torch
 
-from bench.worker.gate.observed_output import snapshot
+from bench.worker.gate.observed_output import observe, snapshot
 
 MATRICES = [{"shape": [64, 64]}, {"shape": [64, 64]}]
 PREAMBLE = """
@@ -160,3 +160,4 @@ def test_no_python_thread_runs_before_the_output_is_copied():
 
 def test_a_gradient_with_no_memory_can_be_copied():
     assert snapshot(torch._efficientzerotensor(9)) == []
+    assert observe(torch._efficientzerotensor(9), copy=False).checksum == observe(torch.zeros(9)).checksum

@@ -160,4 +160,5 @@ def plain(tensor: torch.Tensor, name: str, notes: list[str], copy: bool = False)
     if tensor.layout != torch.strided:
         tensor, copy = validated(tensor.cpu(), name, notes) if is_sparse(tensor) else tensor.to_dense(), False
     tensor = tensor.resolve_conj().resolve_neg()
+    copy = copy or tensor._is_zerotensor()  # a gradient that is known to be zero has no memory
     return tensor.to("cpu", memory_format=torch.contiguous_format, copy=copy).contiguous()
