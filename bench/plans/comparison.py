@@ -1,5 +1,6 @@
 """The phase that times a comparison: each sweep gives one replica to every undecided case."""
 
+import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
@@ -96,7 +97,7 @@ class TimingPairs(Phase):
         job.budget_s = self.budget_s or max(MIN_BUDGET_S, BUDGET_PER_CASE_S * len(passed))
         sides.await_later()
         self._served, self._renewed_at = 0, job.now()
-        for self._sweep in range(1, MAX_REPLICAS + 1):
+        for self._sweep in itertools.count(1):
             if not (due := self._due()):
                 return
             if self._wants_new_interpreters(due):
@@ -112,7 +113,8 @@ class TimingPairs(Phase):
                 job.budget_s = max(job.budget_s, BUDGET_IN_FIRST_SWEEPS * (job.now() - self._began))
 
     def _due(self) -> list[PairedCase]:
-        cases, left_s = list(self.undecided.values()), self._seconds_left()
+        cases = [case for case in self.undecided.values() if len(case.replicas) < MAX_REPLICAS]
+        left_s = self._seconds_left()
         if left_s is not None and left_s <= 0:
             return []
         if left_s is None or left_s > LAST_SHARE * (self._job.budget_s or 0) or not self.decides:
