@@ -14,7 +14,7 @@ from bench.grouping import group_by
 from bench.records import Blocks
 
 TRIMMED_TURNS = 0.3  # at each end, where an interruption hit one side of the two
-TRIMMED_VISITS = 0.2  # at each end: so many may meet a bad memory layout
+TRIMMED_VISITS = 1 / 6  # at each end: so many may meet a bad memory layout
 # Each variance is pooled with one degree of freedom of an assumed one, so that a few values that happen to
 # agree do not give a narrow interval. These are standard deviations.
 VISIT_SD, INTERPRETER_SD = 0.02, 0.005

@@ -13,9 +13,8 @@ MAX_REPLICAS = 100
 # A case is looked at after every replica. With this error rate for one look, the interval at which it stops
 # holds the truth 95% of the time.
 MISS = 0.01
-CERTAIN = math.log(
-    1.1
-)  # the most that a layout has been seen to do: an interval beyond this needs no confirming
+STRICT_MISS = 0.001  # the interval at this rate must exclude zero, for a case to be called changed...
+CERTAIN = math.log(1.1)  # ...and if it lies beyond what any layout has done, the change needs no confirming
 SHOWING_INTERPRETERS = 3  # that must have shown a change before it is confirmed; two can agree by chance
 CONFIRMING_REPLICAS = 3  # with two, a very noisy machine gives about eight false alarms in 1,000 cases
 NEAR = 1 / 3  # of the threshold: with a half-width below this, an undecided change lies too near it to tell
@@ -40,11 +39,12 @@ def decide(replicas: Sequence[Replica], layout_sd: float, threshold: float) -> O
     threshold too, and each must show half of the change.
     """
     outcome, found = seeming_outcome(replicas, layout_sd, threshold)
-    if outcome in ("same", "inconclusive") or abs(found.ratio) - found.half_width(MISS) > CERTAIN:
+    at_least = abs(found.ratio) - found.half_width(STRICT_MISS)
+    if outcome in ("same", "inconclusive") or at_least > CERTAIN:
         return outcome
     newest = replicas[-CONFIRMING_REPLICAS].interpreter
     earlier = [each for each in replicas if each.interpreter < newest]
-    if len({each.interpreter for each in earlier}) < SHOWING_INTERPRETERS:
+    if at_least <= 0 or len({each.interpreter for each in earlier}) < SHOWING_INTERPRETERS:
         return "inconclusive"
     before, then = seeming_outcome(earlier, layout_sd, threshold)
     if before != outcome:
