@@ -34,7 +34,7 @@ LAST_SHARE = 0.4  # of the budget, which goes first to the cases that may have c
 # Interpreters are replaced once they have served for so many times what a new pair takes to start: if some
 # case needs other interpreters more than it needs replicas, and otherwise.
 SHORT_LIFE, LONG_LIFE = 1, 3
-FIRST_PAIR_SWEEPS = MIN_REPLICAS // stopping_rules.MIN_INTERPRETERS
+FEWEST_SWEEPS = MIN_REPLICAS // stopping_rules.MIN_INTERPRETERS  # for a pair, where they are quick
 MIN_REPLICAS_FOR_INTERVAL = 3
 
 
@@ -128,10 +128,10 @@ class TimingPairs(Phase):
         sides, left_s = self._job.sides, self._seconds_left()
         starts = (self._job.now() - self._renewed_at) / sides.start_s
         if not sides.generation:  # the second pair has already started, and a verdict needs it
-            return self._served >= FIRST_PAIR_SWEEPS or bool(self._served and starts > LONG_LIFE)
-        if self._served < stopping_rules.CONFIRMING_REPLICAS or not any(
-            case.needs_interpreters for case in due
-        ):
+            return self._served >= FEWEST_SWEEPS or bool(self._served and starts > LONG_LIFE)
+        is_confirming = any(case.seems != "inconclusive" for case in due)
+        fewest = stopping_rules.CONFIRMING_REPLICAS if is_confirming else FEWEST_SWEEPS
+        if self._served < fewest or not any(case.needs_interpreters for case in due):
             life = LONG_LIFE
         else:
             life = 0 if all(case.needs_interpreters for case in due) else SHORT_LIFE
@@ -182,9 +182,7 @@ class TimingPairs(Phase):
         (replicas := case.replicas).append(paired.replica_of(base, head))
         if len(replicas) < MIN_REPLICAS_FOR_INTERVAL:
             return "inconclusive"
-        # Rivals run different code, even in one build.
-        is_alike = self._job.sides.share_layout and case.group[BASE].id == case.group[HEAD].id
-        layout_sd, threshold = 0.0 if is_alike else case.layout_sd, self._log_threshold
+        layout_sd, threshold = self._layout_sd(case), self._log_threshold
         case.seems, case.estimate = stopping_rules.seeming_outcome(replicas, layout_sd, threshold)
         if not self.decides:
             return "inconclusive"
@@ -192,6 +190,11 @@ class TimingPairs(Phase):
         if outcome != "inconclusive" or stopping_rules.is_too_near(replicas, case.estimate, threshold):
             del self.undecided[case.group[HEAD].id]
         return outcome
+
+    def _layout_sd(self, case: PairedCase) -> float:
+        """Rivals run different code, even in one build."""
+        is_alike = self._job.sides.share_layout and case.group[BASE].id == case.group[HEAD].id
+        return 0.0 if is_alike else case.layout_sd
 
     def _needed(self, case: PairedCase) -> int:
         """How many more replicas the case is likely to need."""
@@ -222,6 +225,8 @@ class TimingPairs(Phase):
         wider = f"--threshold {math.ceil(100 * math.expm1(abs(found.ratio) + found.half_width(MISS)))}"
         if case.seems in ("slower", "faster"):
             return "past the threshold, but not yet confirmed; select this case with -k, or raise --budget"
+        if stopping_rules.may_be_layout(found, self._layout_sd(case), self._log_threshold):
+            return f"memory layout alone can move so short a call by this much; use {wider}"
         if stopping_rules.is_too_near(case.replicas, found, self._log_threshold):
             return f"the change is just within the threshold, and too near it to be sure; use {wider}"
         if count + needed > MAX_REPLICAS:

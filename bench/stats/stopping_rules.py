@@ -59,7 +59,15 @@ def seeming_outcome(
 ) -> tuple[Outcome, Estimate]:
     found = paired.estimate(replicas, layout_sd)
     outcome = outcome_of(found.ratio, found.half_width(MISS), threshold)
-    return outcome if has_enough(replicas) else "inconclusive", found
+    is_in_doubt = not has_enough(replicas) or (
+        outcome != "same" and may_be_layout(found, layout_sd, threshold)
+    )
+    return "inconclusive" if is_in_doubt else outcome, found
+
+
+def may_be_layout(found: Estimate, layout_sd: float, threshold: float) -> bool:
+    """Two copies of one library differ by this much in every interpreter, so no replica can tell."""
+    return threshold < abs(found.ratio) <= layout_sd
 
 
 def is_too_near(replicas: Sequence[Replica], found: Estimate, threshold: float) -> bool:

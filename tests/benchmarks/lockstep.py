@@ -111,7 +111,9 @@ def ours(folder, cases, threads=1):
     if "--copy" in sys.argv:
         sides += "--head-env", f"PYTHONPATH={folder / 'copy'}"
     results = bench(folder, "compare", write_suite(folder, cases, threads), *sides)
-    for result in results if "--each" in sys.argv else ():
+    for result, (*_, planted) in zip(results, cases, strict=True):
+        if not (GIVEN.each or (result["verdict"] in ("slower", "faster") and not planted)):
+            continue
         ratios = result["replica_ratios"]
         print(
             f"  {result['name']:22} {result['time_ns'] / 1e3:9.1f} us {result['verdict']:13}"
@@ -209,7 +211,7 @@ def main(folder):
     parser.add_argument("--no-timer", action="store_true", help="of the peers, only pytest-benchmark")
     parser.add_argument("--copy", action="store_true")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--each", action="store_true", help="print every case")
+    parser.add_argument("--each", action="store_true", help="print every case, and not only false alarms")
     parser.add_argument("--threshold", type=float, default=2)
     given = parser.parse_args(namespace=GIVEN)
     if given.copy:

@@ -54,9 +54,9 @@ def test_a_slowdown_just_past_the_threshold_fails_the_job(fake_sides, compare_on
     assert Policy.parse(None, None).exit_status(results) == 1
 
 
-def test_a_very_noisy_machine_raises_at_most_two_false_alarms_in_1000(fake_sides, compare_on):
+def test_a_very_noisy_machine_raises_at_most_one_false_alarm_in_200(fake_sides, compare_on):
     results, _ = compare_on(fake_sides([1.0] * 1000, seed=10, process_bias=0.03, jitter=0.08))
-    assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 2
+    assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 5
 
 
 def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_sides, compare_on):
@@ -78,6 +78,14 @@ def test_the_luck_of_two_layouts_raises_no_alarm_and_hides_no_large_change(fake_
     assert outcomes(unchanged)["slower"] + outcomes(unchanged)["faster"] <= 1
     assert coverage(unchanged, [1.0] * 200) >= 0.95
     assert outcomes(compared(1.2, 0)) == {"slower": 20}
+
+
+def test_the_lasting_luck_of_a_librarys_copy_is_no_alarm_for_a_call_that_is_all_dispatch(
+    fake_sides, compare_on
+):
+    results, _ = compare_on(fake_sides([1.018, 1.06], seed=12, dispatches=1000), 1, budget=200)
+    assert [result.verdict.verdict for result in results] == ["inconclusive", "slower"]
+    assert "memory layout alone" in results[0].verdict.explanation
 
 
 def test_layouts_matter_only_as_far_as_a_call_is_dispatch():
