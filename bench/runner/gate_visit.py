@@ -32,6 +32,7 @@ def gate_case(
             with processes.dropping_on_failure(0):
                 _, call_ns = process.ask("warm_up", block_ns=BLOCK_NS)
                 mean_calls = _calls_for_a_mean(process, call_ns, case.code.is_torchs) if to_time else 0
+        processes.pin(lambda side: side.cores)  # a turn leaves each thread on one core
         processes.finish()
     gate = processes.gates[0]
     return gate if processes.failed else replace(gate, call_ns=call_ns, mean_calls=mean_calls)

@@ -114,7 +114,7 @@ def test_a_large_head_gets_bounds_that_base_never_needed_unless_it_changed_the_r
     benchmarks = [custom("edited") | large, custom("rough") | large | {"reference": "kernels.py:other"}]
     suite = write_suite(benchmarks, source.format(1, 1, 1))
     (tmp_path / "new").mkdir()
-    (tmp_path / "new/kernels.py").write_text(source.format(1.01, 1.01, 1.00007))
+    (tmp_path / "new/kernels.py").write_text("import torch\n" + source.format(1.01, 1.01, 1.00007))
     run = compare(suite, head_root=tmp_path / "new", threshold=150, results=tmp_path / "results")
     assert [result.status for result in run.results] == ["wrong", "ok"], run.results[1].reason
     assert run.results[1].evidence.bound_used > 0.5

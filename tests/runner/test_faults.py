@@ -115,7 +115,7 @@ def test_what_a_kernel_starts_ends_with_its_case(custom, tmp_path):
 
 
 def test_a_case_runs_on_its_own_cores_with_its_own_threads(custom, tmp_path):
-    custom(
+    result = custom(
         f"""
         def kernel(x):
             with open({str(tmp_path / "seen")!r}, "w") as log:
@@ -125,6 +125,7 @@ def test_a_case_runs_on_its_own_cores_with_its_own_threads(custom, tmp_path):
         """,
         threads=3,
     )
+    assert result.status == "ok", result.reason
     assert (tmp_path / "seen").read_text() == f"{min(3, len(psutil.Process().cpu_affinity()))} 3"
 
 

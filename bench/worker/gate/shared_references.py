@@ -185,9 +185,9 @@ class Answers:
     def _widened(self, depth: str, rows: Tensor | None, widen: Callable[[Solution], Reference]) -> Reference:
         def solve() -> Reference:
             solution = self._solution if rows is None else self._references.solver.solve(self._values(rows))
-            if (
-                self._references.borrowed_from
-            ):  # its own reference may find a bound, if it is the same function
+            # The cached values may be another build's or another copy's. This process's function may find
+            # their bounds only if it is the same function.
+            if self._references.has_floors or self._references.borrowed_from:
                 lent, own = self._first_at(rows), solution.first()
                 pairs = zip(
                     self.by_rows(lent).outputs.values(), self.by_rows(own).outputs.values(), strict=True
