@@ -55,8 +55,8 @@ def test_a_slowdown_just_past_the_threshold_fails_the_job(fake_sides, compare_on
 
 
 def test_a_very_noisy_machine_raises_at_most_one_false_alarm_in_200(fake_sides, compare_on):
-    results, _ = compare_on(fake_sides([1.0] * 400, seed=10, process_bias=0.03, jitter=0.08))
-    assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 2
+    results, _ = compare_on(fake_sides([1.0] * 1000, seed=10, process_bias=0.03, jitter=0.08))
+    assert outcomes(results)["slower"] + outcomes(results)["faster"] <= 5
 
 
 def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_sides, compare_on):
