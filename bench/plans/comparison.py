@@ -20,7 +20,7 @@ from bench.runner.visit import Side
 from bench.stats import paired, stopping_rules
 from bench.stats.paired import Estimate, Replica
 from bench.stats.status_verdicts import base_verdict
-from bench.stats.stopping_rules import MAX_REPLICAS, MIN_REPLICAS, MISS, may_have_changed
+from bench.stats.stopping_rules import MAX_REPLICAS, MIN_REPLICAS, MISS, has_likely_changed, may_have_changed
 
 SPAN_NS = 12_000_000  # for which each side is timed in a visit
 # The default budget is the largest of these three.
@@ -30,6 +30,7 @@ BUDGET_IN_FIRST_SWEEPS = 1.5  # times what the fewest replicas took, which even 
 # What a step takes beyond these is compiling or building, which the budget does not pay for.
 GATE_S, SET_UP_S = 1.0, 0.5
 CALLS_IN_SET_UP = 12  # of the two sides together, which the set-up is allowed besides
+OVERTIME_FACTOR = 2  # on the default budget, for the cases that have probably changed
 LAST_SHARE = 0.4  # of the budget, which goes first to the cases that may have changed
 # Interpreters are replaced once they have served for so many times what a new pair takes to start: if some
 # case needs other interpreters more than it needs replicas, and otherwise.
@@ -96,7 +97,7 @@ class TimingPairs(Phase):
         self.undecided = {group[HEAD].id: PairedCase(group, gates_of(job, group)) for group in passed}
         job.budget_s = self.budget_s or max(MIN_BUDGET_S, BUDGET_PER_CASE_S * len(passed))
         sides.await_later()
-        self._served, self._renewed_at = 0, job.now()
+        self._served, self._renewed_at, self._is_in_overtime = 0, job.now(), False
         for self._sweep in itertools.count(1):
             if not (due := self._due()):
                 return
@@ -114,15 +115,25 @@ class TimingPairs(Phase):
 
     def _due(self) -> list[PairedCase]:
         cases = [case for case in self.undecided.values() if len(case.replicas) < MAX_REPLICAS]
-        left_s = self._seconds_left()
-        if left_s is not None and left_s <= 0:
-            return []
+        left_s, threshold = self._seconds_left(), self._log_threshold
+        if self._is_in_overtime or (left_s is not None and left_s <= 0):
+            return self._in_overtime(cases)
         if left_s is None or left_s > LAST_SHARE * (self._job.budget_s or 0) or not self.decides:
             return cases
-        threshold = self._log_threshold
         return [
             case for case in cases if not case.estimate or may_have_changed(case.estimate, threshold)
         ] or cases
+
+    def _in_overtime(self, cases: Sequence[PairedCase]) -> list[PairedCase]:
+        """A busy machine would hide a slowdown, if the default budget cut off a likely one."""
+        likely = [
+            case for case in cases if case.estimate and has_likely_changed(case.estimate, self._log_threshold)
+        ]
+        if self.budget_s or not likely:
+            return []
+        if not self._is_in_overtime:
+            self._is_in_overtime, self._job.budget_s = True, OVERTIME_FACTOR * (self._job.budget_s or 0)
+        return likely if (self._seconds_left() or 0) > 0 else []
 
     def _wants_new_interpreters(self, due: Sequence[PairedCase]) -> bool:
         sides, left_s = self._job.sides, self._seconds_left()

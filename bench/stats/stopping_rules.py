@@ -81,6 +81,10 @@ def may_have_changed(found: Estimate, threshold: float) -> bool:
     return abs(found.ratio) + found.error > threshold
 
 
+def has_likely_changed(found: Estimate, threshold: float) -> bool:
+    return abs(found.ratio) > threshold and abs(found.ratio) - 2 * found.error > threshold / 2
+
+
 def replicas_needed(count: int, found: Estimate, threshold: float) -> int:
     """How many more would decide it, if the truth is a little further from the threshold than it seems."""
     size = abs(found.ratio)

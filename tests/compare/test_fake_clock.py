@@ -124,6 +124,15 @@ def test_a_case_that_cannot_be_decided_leaves_the_rest_of_the_budget_to_the_othe
     assert wild == 100 > min(others) and sides.start_s + sides.now_s > 99
 
 
+def test_the_default_budget_does_not_cut_off_a_likely_slowdown(fake_sides, compare_on):
+    def found(budget):
+        return outcomes(compare_on(fake_sides([1.05] * 24, seed=13, process_bias=0.015), 2, budget)[0])[
+            "slower"
+        ]
+
+    assert found(None) >= 22 > found(33.6)
+
+
 def test_a_budget_too_short_for_a_verdict_says_so(fake_sides, compare_on):
     results, _ = compare_on(fake_sides([3.0] * 4, seed=5), budget=3.3)
     assert outcomes(results) == {"inconclusive": 4}
