@@ -21,7 +21,7 @@ from bench.runner.machine import describe_machine
 from bench.runner.scheduler import Plan, schedule
 from bench.runner.work import Events, Started
 from bench.serialisation import from_json
-from bench.worker import live_rivals
+from bench.worker import in_process
 
 
 def time(
@@ -56,14 +56,14 @@ def time(
     check_rounds(rounds, visit_ms)
     settings = Settings.for_rounds(rounds, visit_ms, allow_unchecked)
     limits = None if tolerance is None else _parsed(tolerance)
-    params, axes = live_rivals.describe(args, kwargs)
+    params, axes = in_process.describe(args, kwargs)
     cases = cases_of(by_name, params, axes, threads, limits)
     build = _describe_build()
     with (
-        live_rivals.building_in(**library_cache(build)),
-        live_rivals.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made,
+        in_process.building_in(**library_cache(build)),
+        in_process.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made,
     ):
-        worker = LocalWorker({case.id: rival for case, rival in zip(cases, made, strict=True)}, say)
+        worker = LocalWorker({case.id: rival.visit for case, rival in zip(cases, made, strict=True)}, say)
         measurement = Measurement(_events(timing_plan(cases, settings), worker, build))
         run = PrintedRun(measurement.new_manifest(settings=settings, label=label), measurement.results(cases))
     if results is not None:
@@ -84,7 +84,7 @@ def _parsed(limits: Mapping[str, float]) -> Tolerance:
 
 
 def _describe_build() -> Build:
-    build = live_rivals.describe_build()
+    build = in_process.describe_build()
     build["fingerprint"] = fingerprint(os.getpid(), Path(build["root"]))
     return from_json(Build, build)
 

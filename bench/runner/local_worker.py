@@ -3,23 +3,15 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
-from bench.records import Block, Case, GateResult
+from bench.records import Case, GateResult
+from bench.serialisation import from_json
 
 SILENT_S = 2.0  # that a first call may take before the user is told why nothing happens
 
 
-class Handlers(Protocol):
-    """The requests of a visit. Each may raise CaseFailure."""
-
-    def open(
-        self, first_visit: bool, checksum: str | None, allow_unchecked: bool, padding: Sequence[int]
-    ) -> None: ...
-    def warm_up(self, block_ns: float, call_ns: float | None) -> tuple[int, float]: ...
-    def turn(self, calls: int, blocks: int) -> list[Block]: ...
-    def confirm(self) -> GateResult: ...
-    def close(self) -> None: ...
+Visit = Callable[[], contextlib.AbstractContextManager[Callable[..., Any]]]  # gives what answers its requests
 
 
 class LocalWorker:
@@ -27,37 +19,36 @@ class LocalWorker:
 
     isolates = forks = False
 
-    def __init__(self, handlers: Mapping[str, Handlers], say: Callable[[str], None]) -> None:
-        """`handlers` are by case."""
-        self._handlers, self._say = handlers, say
+    def __init__(self, visits: Mapping[str, Visit], say: Callable[[str], None]) -> None:
+        """`visits` are by case."""
+        self._visits, self._say = visits, say
 
     def end_processes(self, keeps: Callable[[str, bool], bool]) -> None:
         """There is only the caller's."""
 
     @contextlib.contextmanager
     def hold(self, case: Case, company: str | None = None) -> Iterator["LocalCase"]:
-        with contextlib.closing(self._handlers[case.id]) as handlers:
-            yield LocalCase(handlers, lambda: self._say(f"{case.contender}: compiling, or being checked"))
+        with self._visits[case.id]() as ask:
+            yield LocalCase(ask, lambda: self._say(f"{case.contender}: compiling, or being checked"))
 
 
 class LocalCase:
-    def __init__(self, handlers: Handlers, say_slow: Callable[[], None]) -> None:
-        self._handlers, self._say_slow = handlers, say_slow
+    def __init__(self, ask: Callable[..., Any], say_slow: Callable[[], None]) -> None:
+        self._ask, self._say_slow = ask, say_slow
         self.gate, self.has_company = GateResult("ok"), False
 
     def open(self, **options: Any) -> bool:
         (timer := threading.Timer(SILENT_S, self._say_slow)).start()
         try:
-            self._handlers.open(**options)
+            return bool(self.ask("open", **options)["timeable"])
         finally:
             timer.cancel()
-        return True
 
     def ask(self, command: str, **arguments: Any) -> Any:
-        return getattr(self._handlers, command)(**arguments)
+        return self._ask(command, **arguments)
 
     def confirm(self) -> None:
-        self.gate = self._handlers.confirm()
+        self.gate = from_json(GateResult, self.ask("confirm"))
 
     def pause(self, look_again: bool = True) -> None:
         """The rivals share one pool of threads, so none spins beside another."""

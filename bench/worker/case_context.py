@@ -1,20 +1,30 @@
 """What every request about a case shares: its loaded code, its inputs, and the judge of its outputs."""
 
-from contextlib import ExitStack
+import math
+import re
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter_ns
+from typing import Any
 
+import torch
+
+from bench import wording
 from bench.catalog.backends import backend_of
-from bench.catalog.memory_cost import memory_needed, require_memory
+from bench.catalog.dtypes import BYTES
+from bench.catalog.memory_cost import input_bytes, memory_needed, require_memory
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of, unsupported_reason
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
-from bench.records import Case, CaseFailure, Evidence, GateResult, LoadedFile, Status
-from bench.serialisation import Json, to_json
+from bench.records import Case, CaseFailure, Evidence, LoadedFile
+from bench.serialisation import Json
+from bench.worker.gate.checks import CheckOptions
 from bench.worker.gate.judge import Judge
 from bench.worker.gate.reference_cache import References
+from bench.worker.handlers import VisitContext
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
 from bench.worker.inputs.problem_inputs import ProblemInputs
@@ -22,33 +32,38 @@ from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.cpp_extensions import Extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.programs import program_for
+from bench.worker.kernels.programs.model import Model
 from bench.worker.kernels.programs.problem import problem_inputs, with_final_sizes
 from bench.worker.kernels.triton_tuning import following_autotuner
 from bench.worker.kernels.user_code import importable, versions
 from bench.worker.kernels.users_builds import USERS_BUILDS
+from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import EventClock, clock_for
+from bench.worker.measure.cold_cache import InputCopies, l2_flush, last_level_cache
 from bench.worker.measure.cuda_graphs import GraphTimer
 from bench.worker.placement import devices
+from bench.worker.placement.backends.switches import asks_for_tf32, switched
 from bench.worker.placement.backward_pass import Backward
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.prepared_call import Forward, PreparedCall
 from bench.worker.process.build_info import features
 from bench.worker.process.channel import Channel
+from bench.worker.process.error_messages import describe
+from bench.worker.process.thread_affinity import ThreadAffinity
 
 
-class CaseContext:
+class CaseContext(VisitContext):
     def __init__(
         self, case: Case, resources: Json, channel: Channel, scratch: Path, settings: ExitStack
     ) -> None:
         """`resources` has the case's memory limit, and the place of this build's compiled libraries."""
-        self.case, self.step, self.settings = case, channel.step, settings
+        self.case, self._channel, self.settings = case, channel, settings
         self.workload = OPS[case.op].workload(case.params)
         self.backend, self.mode = backend_of(case), mode_for(case)
-        self.observed = Evidence()  # all but the judge's part of it
         self._memory_bytes = resources["memory_bytes"]
-        self.has_own_process: bool = resources["own_process"]
-        self.on_cuda = devices.kind_of(self.backend.device) == "cuda"
+        self._has_own_process: bool = resources["own_process"]
+        self.on_cuda = devices.kind_of(self.device) == "cuda"
         compiling = partial(channel.slow_step, "compiling its sources")
         builds = BuildCache(
             Path(resources["libraries"]), resources["build"], scratch, case.code.root, compiling
@@ -59,32 +74,21 @@ class CaseContext:
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library
         self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
-        self.is_first_visit = True  # a later one adds nothing to the record of loaded files
-        self._judge: Judge | None = None
         self.scratch = scratch
         self.data = scratch / "data"  # the raw arrays of data files
         self.inputs: Inputs | ProblemInputs = Inputs(self.workload, case.dtype, self._cache, self.data)
 
     @property
-    def judge(self) -> Judge:
-        """The judge of this case's outputs. It exists only after `load`."""
-        assert self._judge
-        return self._judge
+    def device(self) -> str:
+        return self.backend.device
 
-    def gate_result(
-        self,
-        status: Status = "ok",
-        reason: str | None = None,
-        checksum: str | None = None,
-        dispatches: int = 0,
-    ) -> Json:
-        judged = self._judge.evidence if self._judge else Evidence()
-        evidence = replace(
-            self.observed, **{name: value for name, value in vars(judged).items() if value not in (None, ())}
-        )
-        if self.is_first_visit:
-            evidence = replace(evidence, loaded=self.loaded_files())
-        return to_json(GateResult(status, reason, evidence, checksum, dispatches))
+    @property
+    def evidence(self) -> Evidence:
+        """A later visit adds nothing to the record of loaded files."""
+        return replace(super().evidence, loaded=self.loaded_files() if self.is_first_visit else ())
+
+    def step(self, doing: str, may_be_slow: bool = False) -> None:
+        self._channel.step(doing, may_be_slow)
 
     def loaded_files(self) -> tuple[LoadedFile, ...]:
         return self._loaded.record() if self._loaded else ()
@@ -95,7 +99,7 @@ class CaseContext:
         Without `declared`, the case is tried whatever the catalog says, which is how the catalog is tested.
         With `second_order`, its gradients are the function whose backward pass is checked.
         """
-        case, device = self.case, self.backend.device
+        case, device = self.case, self.device
         if second_order:  # its outputs are then the gradients
             self.workload = replace(self.workload, output=None)
         self.step("loading its code")
@@ -126,23 +130,39 @@ class CaseContext:
         self._references = References(
             case, self.workload, self.program, self._cache, lambda: self.check_memory(in_slices=False)
         )
-        self._judge = Judge(self.program.origin, self._references, case.tolerance)
-        self._judge.notes += notes + self.mode.load_ops(self._extensions)
-        self.settings.enter_context(following_autotuner(self.step, self._judge.notes))
+        self.judge = Judge(self.program.origin, self._references, case.tolerance)
+        self.judge.notes += notes + self.mode.load_ops(self._extensions)
+        self.settings.enter_context(following_autotuner(self.step, self.judge.notes))
+
+    def enter(self, **options: Any) -> Callable[[], CallTimer] | None:
+        """`load` takes the options. The inputs are made on one thread, before the case's settings apply."""
+        self.load(**options)
+        self.step("making its inputs", may_be_slow=True)
+        torch.set_num_threads(1)
+        draw = self.inputs.draw()
+        if self.on_cuda and not self.backend.tf32 and asks_for_tf32():
+            self.judge.notes.append("its code turns TF32 on, and this backend turns it off: see cuda_tf32")
+        self.settings.enter_context(switched(self.backend.switches))
+        self.settings.enter_context(torch.set_grad_enabled(self.case.pass_ == "backward"))
+        torch.set_num_threads(self.case.threads)
+        if self.case.raises:
+            self._expect_error(draw, self.case.raises)
+            return None
+        return partial(self.prepare, draw)
 
     def check_memory(self, in_slices: bool = True) -> None:
         """Until its reference has been tried, a case is taken to be one that can be checked in slices."""
         require_memory(self.case, memory_needed(self.case, self.workload, in_slices), self._memory_bytes)
 
-    def count_cost(self, draw: Draw) -> None:
-        """Adds its cost to the evidence, unless that is declared. A reference's zeros would count as work."""
+    def count_cost(self, timer: CallTimer) -> None:
+        """Unless that is declared. A reference's zeros would count as work."""
         case, operands = self.case, self.workload.operands.values()
         is_backward = case.pass_ == "backward"
         is_declared = self.workload.output is not None and not is_backward
         is_sparse = any(each.spec.sparse or layout_of(each, case) in SPARSE_LAYOUTS for each in operands)
         if not (is_declared or is_sparse) and None in (case.flops, case.bytes):
             self.step("counting its operations", may_be_slow=True)
-            flops, moved = self._references.cost(draw, self.workload, is_backward)
+            flops, moved = self._references.cost(timer.call.draw, self.workload, is_backward)
             self.observed = replace(self.observed, counted_flops=flops, counted_bytes=moved)
 
     def prepare(self, draw: Draw) -> CallTimer:
@@ -152,11 +172,77 @@ class CaseContext:
         start = perf_counter_ns()
         prepared_call: PreparedCall
         prepared_call = forward = Forward(case, self.workload, self.program, self._kernel, draw)
-        devices.synchroniser(self.backend.device)()
+        devices.synchroniser(self.device)()
         self.observed = replace(self.observed, prepare_ns=perf_counter_ns() - start)
         if case.pass_ == "backward":
             self.step("the forward call", may_be_slow=not case.code.call)
             prepared_call = Backward(forward, self.workload, self._references.kinks, self._cache)
         if self.mode.spec.replays_graph:
-            return GraphTimer(prepared_call, EventClock(self.backend.device))
-        return CallTimer(prepared_call, clock_for(self.backend.device), case.cold and not self.on_cuda)
+            return GraphTimer(prepared_call, EventClock(self.device))
+        return CallTimer(prepared_call, clock_for(self.device), case.cold and not self.on_cuda)
+
+    def check_options(self) -> CheckOptions:
+        program = self.program
+        shape = self.workload.output
+        return CheckOptions(
+            self.inputs.draw,
+            self.device,
+            self.case.threads,
+            output_bytes=None if shape is None else math.prod(shape) * BYTES[self.case.dtype],
+            users_code=bool(self.case.code.call),
+            may_use_cores=self.is_first_visit,
+            compiles=self.mode.spec.compiles,
+            step=self.step,
+            locate_failure=program.locating_failure if isinstance(program, Model) else nullcontext,
+        )
+
+    def stages(self, timer: CallTimer) -> Iterable[tuple[str, Any]] | None:
+        return None if self.mode.spec.timed else self.mode.stages(timer.call.kernel, self.case.op == "model")
+
+    def prepare_timing(self, timer: CallTimer) -> None:
+        """Makes a cold case's inputs cold."""
+        if not self.case.cold:
+            return
+        call = timer.call
+        if self.on_cuda:
+            timer.flush = l2_flush(self.device)
+            return
+        assert isinstance(call, Forward | Backward)
+        self.step("copying its inputs", may_be_slow=True)
+        cache_bytes, notes = last_level_cache(self.device), self.judge.notes
+        size = input_bytes(self.case, self.workload, call.renewable)
+        timer.copies = InputCopies(call.copy, size, cache_bytes)
+        if not timer.copies.outgrows_cache:
+            notes.append(f"its inputs are too small to fill a cache of {wording.memory(cache_bytes)}")
+        if len(call.renewable) < len(self.workload.operands):
+            notes.append("only its arguments are cold: the module holds one copy of its weights")
+
+    def cores_for_a_turn(self) -> AbstractContextManager[None]:
+        """Other processes use the cores between turns."""
+        return self._affinity.freed()
+
+    def profile(self, timer: CallTimer) -> profiling.CallTrace | None:
+        trace = super().profile(timer)
+        if trace and self.on_cuda and self._has_own_process:  # no later case is timed in it
+            timer.restore()
+            trace = trace._replace(kernels=trace.kernels + profiling.cuda_kernels(timer.call_directly))
+        if trace and (note := self.backend.served_by_another(trace.kernels)):
+            self.judge.notes.append(note)
+        return trace
+
+    @cached_property
+    def _affinity(self) -> ThreadAffinity:
+        return ThreadAffinity()
+
+    def _expect_error(self, draw: Draw, pattern: str) -> None:
+        try:
+            timer = self.prepare(draw)
+            self.step("its first call")
+            timer.once()
+        except CaseFailure:
+            raise
+        except Exception as error:
+            if not any(re.search(pattern, text) for text in (str(error), f"{type(error).__name__}: {error}")):
+                raise CaseFailure("error", f"{describe(error)}, which does not match {pattern!r}") from error
+        else:
+            raise CaseFailure("wrong", f"it should raise an error that matches {pattern!r}, and it returned")

@@ -1,26 +1,46 @@
-"""Puts the gate around a call that another tool times, in the user's own process."""
+"""Visits to a call in the user's own process, for `bench.time` and the pytest plugin."""
 
 import copy
 import random
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from bench import wording
-from bench.catalog.backends import BACKENDS
-from bench.records import CaseFailure, Tolerance
-from bench.worker.gate.checks import CheckOptions, Checks
+from bench.catalog.backends import BACKENDS, parse_backend
+from bench.catalog.dtypes import BYTES, FLOATING
+from bench.records import CaseFailure, Evidence, Tolerance
+from bench.serialisation import Json
+from bench.worker.gate.checks import CheckOptions, require_threads
 from bench.worker.gate.judge import Judge
 from bench.worker.gate.other_algorithms import cudnn_layers
+from bench.worker.gate.reference import dtype_name
+from bench.worker.handlers import VisitContext, VisitHandlers
+from bench.worker.kernels.build_cache import BuildCache
+from bench.worker.kernels.users_builds import USERS_BUILDS
 from bench.worker.measure import timed_loop
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import Clock
+from bench.worker.measure.profiling import CallTrace
+from bench.worker.placement import devices
 from bench.worker.placement.backends.switches import asks_for_tf32, cudnn_has_tf32, switched
+from bench.worker.placement.buffers import refill
+from bench.worker.placement.constant_inputs import is_constant
 from bench.worker.placement.live_call import LiveCall
+from bench.worker.process.build_info import describe_build as describe_build
+from bench.worker.process.error_messages import explain
+from bench.worker.process.heap import warm_up_heap
+
+_NO_INPUT = "it is passed no tensor, so it was not tried on new values; pass its tensors as arguments"
+_CONSTANT = "{} holds one value throughout, which can hide a fault in its use; pass random values"
 
 
 class _JudgeByFirst(Judge):
@@ -36,8 +56,9 @@ class _JudgeByFirst(Judge):
             raise CaseFailure(failure.status, reason) from failure
 
 
-class GatedCall(LiveCall):
+class GatedCall(LiveCall, VisitContext):
     tolerance: Tolerance | None = None
+    _original: "GatedCall | None" = None  # of a rival
     _switches = BACKENDS["dense"].switches  # those of a suite's case, which the bounds assume
 
     def keep_cudnn_tf32(self) -> None:
@@ -48,27 +69,54 @@ class GatedCall(LiveCall):
             self.judge.notes.append("cuDNN may use TF32, as is torch's default, so the bounds allow for it")
 
     def of_rival(self, kernel: Callable[..., Any]) -> "GatedCall":
-        """Another kernel's call, on copies of the tensors. It is judged by this call's references."""
+        """Another kernel's call, for copies of the tensors. It is judged by this call's references."""
         rival, origin = copy.copy(self), self.origin if kernel is self.kernel else "suite"
-
-        rival.take_copies(kernel)
+        rival.kernel, rival._original = kernel, self
         rival.judge = (Judge if origin == self.origin else _JudgeByFirst)(
             origin, self.references, self.tolerance
         )
         rival.judge.notes += self.judge.notes
         return rival
 
-    def timer_and_checks(
-        self, output_bytes: int | None = None, checksum: str | None = None, first_visit: bool = True
-    ) -> tuple[CallTimer, Checks]:
-        timer = CallTimer(self, Clock(self.wait, self.devices))
-        options = CheckOptions(
-            self.scaled_inputs, self.device, torch.get_num_threads(), output_bytes, may_use_cores=first_visit
+    def enter(self, **options: Any) -> Callable[[], CallTimer]:
+        def prepare() -> CallTimer:
+            if self._original:
+                self.take_copies()
+            self.timer = CallTimer(self, Clock(self.wait, self.devices))
+            return self.timer
+
+        return prepare
+
+    def check_options(self) -> CheckOptions:
+        threads, known = torch.get_num_threads(), None if self._original else self._output_bytes()
+        return CheckOptions(
+            self.scaled_inputs, self.device, threads, known, may_use_cores=self.is_first_visit
         )
-        return timer, Checks(timer, self.judge, options, checksum)
+
+    def prepare_timing(self, timer: CallTimer) -> None:
+        self.written = timer.changed
+        self.observed = Evidence(device=devices.device_name(self.device))
+        if not self.inputs:
+            self.judge.notes.append(_NO_INPUT)
+        if self.is_first_visit and any(map(is_constant, self.draw.values.values())):
+            seen = self.scaled_inputs(1, self.renewable).values  # the most varied that the gate tries
+            unvaried = (name for name in seen if name not in self.written and is_constant(seen[name]))
+            self.judge.notes += map(_CONSTANT.format, unvaried)
+
+    def profile(self, timer: CallTimer) -> CallTrace | None:
+        if self._original:
+            return super().profile(timer)
+        # The loop of the tool that timed it is unknown, so blocks of our own show what repeated calls do.
+        timer.block(1 if self.written else timer.calibrate(timed_loop.BLOCK_NS))
+        return None
+
+    def count_cost(self, timer: CallTimer) -> None:
+        if self._original:
+            flops, moved = self._original.cost
+            self.observed = replace(self.observed, counted_flops=flops, counted_bytes=moved)
 
     @contextmanager
-    def settings(self) -> Iterator[None]:
+    def gate_settings(self) -> Iterator[None]:
         """Those that the gate needs. It seeds the generators, which are the user's."""
         if self.devices and asks_for_tf32():
             self.judge.notes.append("TF32 was on for matrix products, and is turned off for this call")
@@ -77,23 +125,17 @@ class GatedCall(LiveCall):
 
     def run(self, time: Callable[[], Any]) -> None:
         """`time` makes the timed calls, and returns the last one's output. Raises CaseFailure."""
-        with self.settings():
-            timer, checks = self.timer_and_checks(self._output_bytes())
+        with self.gate_settings():
+            handlers = VisitHandlers(self)
             try:
-                checks.before_timing()
-                self.written = timer.changed
-                timer.last_output = time()
-
-                def repeat() -> None:
-                    """The other tool's loop is unknown, so blocks of our own show what repeated calls do."""
-                    timer.block(1 if self.written else timer.calibrate(timed_loop.BLOCK_NS))
-
-                checks.after_timing(profile=repeat)
+                handlers.open()
+                self.timer.last_output = time()
+                handlers.confirm()
                 if self.devices:
-                    cost = wording.duration(timer.clock.overhead_ns)
+                    cost = wording.duration(self.timer.clock.overhead_ns)
                     self.judge.notes.append(f"each timed call waits for the device, which takes about {cost}")
             finally:
-                checks.restore_first_values()
+                handlers.restore()
 
     def _output_bytes(self) -> int | None:
         """On a device, the memory that the first output is likely to get is poisoned by its size."""
@@ -105,7 +147,7 @@ class GatedCall(LiveCall):
         return size if slicing is None or sample is None else size // len(sample) * slicing.rows
 
     @cached_property
-    def judge(self) -> Judge:
+    def judge(self) -> Judge:  # type: ignore[override]
         return Judge(self.origin, self.references, self.tolerance)
 
     @property
@@ -126,6 +168,100 @@ class GatedCall(LiveCall):
         output = self.kernel(*args, **kwargs)
         self.wait()
         return output
+
+
+class LiveRival:
+    """Each visit has new copies of the tensors, so that no rival can change another's, or the user's."""
+
+    def __init__(self, original: GatedCall, kernel: Callable[..., Any], threads: int) -> None:
+        self._original, self._kernel, self._threads = original, kernel, threads
+
+    @contextmanager
+    def visit(self) -> Iterator[Callable[..., Any]]:
+        """Gives what answers a request. No error or setting of one rival reaches another."""
+        handlers = VisitHandlers(call := self._original.of_rival(self._kernel))
+
+        def ask(command: str, **arguments: Any) -> Any:
+            try:
+                with torch.set_grad_enabled(torch.is_grad_enabled()):
+                    reply = getattr(handlers, command)(**arguments)
+                require_threads(self._threads)
+            except (Exception, SystemExit) as error:
+                torch.set_num_threads(self._threads)
+                failure = error if isinstance(error, CaseFailure) else explain(error)
+                raise CaseFailure(failure.status, failure.reason, call.evidence) from error
+            return reply
+
+        try:
+            yield ask
+        finally:  # both are in cycles, which would keep the visit's tensors until the next collection
+            vars(handlers).clear()
+            vars(call).clear()
+
+
+def describe(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Json, Json]:
+    """The arguments as a suite's `op: custom` would give them, and the axes that they imply."""
+    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+    dtype = next((name for t in tensors if (name := dtype_name(t.dtype)) in FLOATING), "float32")
+
+    def described(value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            own = dtype_name(value.dtype)
+            if own not in BYTES:
+                return f"{own}{list(value.shape)}"
+            return {"shape": list(value.shape)} | ({} if own == dtype else {"dtype": own})
+        if isinstance(value, Mapping | list | tuple):
+            return [described(item) for item in (value.items() if isinstance(value, Mapping) else value)]
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        return str(value) if isinstance(value, torch.dtype | torch.device) else type(value).__name__
+
+    params = {"args": described(args), "kwargs": {name: described(each) for name, each in kwargs.items()}}
+    device = next((t.device for t in tensors if not t.is_cpu), "cpu")
+    return params, {"dtype": dtype, "backend": parse_backend(f"dense@{device}")}
+
+
+@contextmanager
+def building_in(libraries: str, build: str) -> Iterator[None]:
+    """What a call builds with `load` or `load_inline` meanwhile is kept in this folder, as in a worker."""
+    with (
+        tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch,
+        USERS_BUILDS.taken_through(BuildCache(Path(libraries), build, Path(scratch), str(Path.cwd()))),
+    ):
+        yield
+
+
+@contextmanager
+def rivals(
+    kernels: Sequence[Callable[..., Any]],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    reference: Callable[..., Any] | None,
+    canonical: Callable[[Any], Any] | None,
+    tolerance: Tolerance | None,
+    threads: int,
+) -> Iterator[list[LiveRival]]:
+    """With no `reference`, the first kernel is one. torch's settings are put back afterwards."""
+    warm_up_heap()
+    original = GatedCall(kernels[0], args, kwargs, reference, canonical)
+    original.tolerance = tolerance
+    original.keep_cudnn_tf32()
+    with original.gate_settings(), _buffers_kept([*kernels, *tree_leaves((args, kwargs))]):
+        torch.set_num_threads(threads)
+        yield [LiveRival(original, kernel, threads) for kernel in kernels]
+
+
+@contextmanager
+def _buffers_kept(values: Sequence[Any]) -> Iterator[None]:
+    """A module in training mode updates its running statistics in each call."""
+    owners = (getattr(value, "__self__", value) for value in values)
+    buffers = (buffer for owner in owners if isinstance(owner, torch.nn.Module) for buffer in owner.buffers())
+    kept = [(buffer, buffer.detach().clone()) for buffer in buffers if not torch.nn.parameter.is_lazy(buffer)]
+    try:
+        yield
+    finally:
+        for buffer, before in kept:
+            refill(buffer, before)
 
 
 @contextmanager

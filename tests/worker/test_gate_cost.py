@@ -19,6 +19,7 @@ from bench.worker.gate import slices, spare_hardware
 from bench.worker.gate.derived import exact_run, operator_call
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.derived.operator_call import Watcher
+from bench.worker.handlers import VisitHandlers
 from bench.worker.in_process import GatedCall
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs
@@ -96,7 +97,7 @@ def test_no_floor_is_wider_than_the_bound_that_would_be_derived(dtype):
 def test_a_kernel_within_the_floor_costs_one_float64_run_for_each_draw():
     reference = counted(torch.tanh)
     call = GatedCall(torch.tanh, [normal(32, 48)], {}, reference)
-    call.timer_and_checks()[1].before_timing()
+    VisitHandlers(call).open()
     assert [dtype for dtype, _ in reference.calls] == [torch.float32, torch.float64]
 
 

@@ -176,9 +176,7 @@ class Checks:
         self._judge.notes += search.notes
 
     def _check_timed_calls(self) -> None:
-        if (threads := torch.get_num_threads()) != self._options.threads:
-            change = f"from {self._options.threads} to {threads}"
-            raise CaseFailure("wrong", f"the call changed the number of threads {change}")
+        require_threads(self._options.threads)
         if self.unchecked is None:
             self._check_last_timed_call()
         self._timer.last_output = None
@@ -324,6 +322,11 @@ class Checks:
             self._judge.forget_figures()
             reason = "the kernel draws other random numbers than the reference does from the same seed"
             raise CaseFailure("unchecked", reason)
+
+
+def require_threads(wanted: int) -> None:
+    if (threads := torch.get_num_threads()) != wanted:
+        raise CaseFailure("wrong", f"the call changed the number of threads from {wanted} to {threads}")
 
 
 def _main_input(operands: Tensors, output_shape: tuple[int, ...]) -> str:

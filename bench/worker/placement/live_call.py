@@ -95,8 +95,8 @@ class LiveCall:
     def device(self) -> str:
         return next(iter(self.devices), "cpu")
 
-    def take_copies(self, kernel: Callable[..., Any]) -> None:
-        """Makes this a call of `kernel` on copies of the tensors, which share memory as the originals do."""
+    def take_copies(self) -> None:
+        """Makes this a call on copies of the tensors, which share memory as the originals do."""
         dense = {name: t.detach() for name, t in self.inputs.items() if t.layout == torch.strided}
         copies = copy.deepcopy(dense) | {
             n: t.detach().clone() for n, t in self.inputs.items() if n not in dense
@@ -109,7 +109,7 @@ class LiveCall:
         def swap(leaf: Any) -> Any:
             return self.inputs[self._names[id(leaf)]] if id(leaf) in self._names else leaf
 
-        self.kernel, (self.args, self.kwargs) = kernel, tree_map(swap, (self.args, self.kwargs))
+        self.args, self.kwargs = tree_map(swap, (self.args, self.kwargs))
         self.variables = {"args": self.args, "kwargs": self.kwargs}
         self._names = {id(tensor): name for name, tensor in self.inputs.items()}
 
