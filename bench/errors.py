@@ -17,6 +17,10 @@ class NothingToMeasure(BenchError):
     """The selection leaves no case. The command exits with 3."""
 
 
+class UnreadableInput(Exception):
+    """A file, or a part of one, cannot be read. The callers add its line and its name to the message."""
+
+
 @contextmanager
 def explaining_os_errors(action: str, target: object = None) -> Iterator[None]:
     """Turns an OSError into "cannot ACTION TARGET: cause". The default target is the error's own file."""

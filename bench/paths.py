@@ -1,12 +1,16 @@
-"""The files and folders that a user names."""
+"""The files and folders that a user names, and the one place where their bytes become text."""
 
+import gzip
+import io
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from bench.errors import BenchError
+from bench import wording
+from bench.errors import BenchError, UnreadableInput
 from bench.records import Locations
 
 
@@ -59,3 +63,23 @@ def files_below(folder: Path, hidden_folders: bool) -> list[Path]:
         folders[:] = [name for name in folders if hidden_folders or not name.startswith(".")]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     return sorted(found)
+
+
+def read_content(path: Path, max_bytes: int) -> bytes:
+    """A file's bytes, unpacked if its name ends in .gz."""
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            if path.stat().st_size <= max_bytes and len(content := file.read(max_bytes + 1)) <= max_bytes:
+                return bytes(content)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UnreadableInput(f"it cannot be unpacked ({error})") from None
+    raise UnreadableInput(f"the file is larger than the limit of {wording.memory(max_bytes)}")
+
+
+def decoded(content: bytes) -> str:
+    """UTF-8 text, without a byte-order mark, and with plain line endings."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.end].splitlines())
+        raise UnreadableInput(f"line {line} is not UTF-8 text; save the file as UTF-8") from None

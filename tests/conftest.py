@@ -16,7 +16,7 @@ from bench.runner.scheduler import schedule
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
 from bench.stats.summary import summarise_all
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 QUICK = Settings(rounds=1, visit_ms=1)
 

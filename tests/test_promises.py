@@ -11,7 +11,7 @@ import bench as api
 from bench.cli.app import app
 from bench.serialisation import to_json
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STORES = sorted(path.parent for path in FIXTURES.glob("store-*/expected.json"))

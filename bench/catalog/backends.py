@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from bench.catalog import parsers
-from bench.catalog.attention_limits import CUDNN_LIMITS, EFFICIENT_LIMITS, FLASH_LIMITS, MATH_LIMITS
 from bench.catalog.modes import METAL_REWRITE, MODES, ModeSpec
 from bench.catalog.op import Limit
 from bench.catalog.parsers import Invalid
+from bench.catalog.shared_limits import CUDNN_LIMITS, EFFICIENT_LIMITS, FLASH_LIMITS, MATH_LIMITS
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
 from bench.records import Case
 

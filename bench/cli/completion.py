@@ -6,7 +6,7 @@ from pathlib import Path
 def suites(incomplete: str) -> list[str]:
     """The built-in suites, suite files and folders whose names start with `incomplete`."""
     from bench.suite.built_in_suites import built_in_names
-    from bench.suite.loader import SUFFIXES
+    from bench.suite.load.loader import SUFFIXES
 
     folder, slash, _ = incomplete.rpartition("/")
     paths = Path(folder + slash).glob("[!.]*")

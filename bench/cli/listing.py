@@ -10,7 +10,7 @@ def list_cases(selection: CaseOptions, as_json: options.AsJson = False) -> None:
     from bench.catalog.axes import AXES
     from bench.cli.columns import print_grid
     from bench.cli.output import console, print_json
-    from bench.suite.loader import load_cases
+    from bench.suite.load.loader import load_cases
 
     cases = load_cases(selection.suites or [], selection.select, selection.axes)
     if as_json:

@@ -5,6 +5,6 @@ import json
 
 def schema() -> None:
     """Print the JSON Schema of suite files, so that an editor can check and complete them."""
-    from bench.suite.json_schema import suite_schema
+    from bench.suite.write.json_schema import suite_schema
 
     print(json.dumps(suite_schema(), indent=1))

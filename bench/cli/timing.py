@@ -79,7 +79,7 @@ def time(
     from bench.errors import BenchError
     from bench.jobs.time_typed import time_typed
     from bench.runner.sides import BuildChoice
-    from bench.suite.command_line import TypedCalls
+    from bench.suite.write.command_line import TypedCalls
 
     policy = exit_status.Policy.parse(fail_on, require)
     if label is not None and results is None:

@@ -73,7 +73,7 @@ def time(
 
 
 def _parsed(limits: Mapping[str, float]) -> Tolerance:
-    from bench.suite.suite_keys import parse_tolerance  # pydantic is slow to import
+    from bench.suite.load.suite_keys import parse_tolerance  # pydantic is slow to import
 
     try:
         return parse_tolerance(limits)

@@ -14,12 +14,12 @@ from typing import TypeVar
 from bench.grouping import group_by
 from bench.records import Case, Evidence, Figure, KnownFault, Machine, Result, Status, Timing
 from bench.serialisation import Json, digest
-from bench.store.case_cache import CACHED_CASES
 from bench.units import is_rate, nanoseconds_in
 
 Repeated = TypeVar("Repeated")
 
 UNKNOWN_MACHINE = Machine(cpu="unknown", arch="", isa=(), cores=0, os="")
+CACHED_CASES = 20_000  # as many as the store keeps converted
 _NO_EVIDENCE = Evidence()
 _NO_AXES: Json = {"op": "", "backend": "", "mode": "", "dtype": "", "pass_": "", "threads": 0}
 # What a heading may have in brackets, in place of a unit. `min` there is seldom minutes.

@@ -14,7 +14,7 @@ from bench.runner.paired_sides import BASE, HEAD, SideError, launch_side
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
-from bench.suite.loader import require_cases
+from bench.suite.load.loader import require_cases
 
 SoughtChange = Literal["slower", "faster", "broken"]
 Answer = Literal["good", "bad", "skip"]

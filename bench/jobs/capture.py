@@ -21,13 +21,13 @@ from bench.runner.worker import Worker
 from bench.runner.workspace import Workspace
 from bench.serialisation import Json
 from bench.store.run_files import draft_folder, whole_file
-from bench.suite import capture_options
-from bench.suite.captured_suite import LayerShare, LeftOut, write_data
-from bench.suite.code_keys import parse_model
-from bench.suite.loader import SUFFIXES
-from bench.suite.referenced_files import ReferencedFiles
-from bench.suite.yaml_document import MAX_BYTES
-from bench.suite.yaml_writer import suite_text
+from bench.suite.load.code_keys import parse_model
+from bench.suite.load.loader import SUFFIXES
+from bench.suite.load.referenced_files import ReferencedFiles
+from bench.suite.load.yaml_document import MAX_BYTES
+from bench.suite.write import captured_suite
+from bench.suite.write.captured_suite import LayerShare, LeftOut, write_data
+from bench.suite.write.yaml_writer import suite_text
 
 MODEL_TIMEOUT_S = 600  # for loading a whole model, which on a new machine is a download
 
@@ -46,7 +46,7 @@ class Captured:
 @as_bench_errors()
 def capture(
     model: str,
-    inputs: Sequence[capture_options.Input],
+    inputs: Sequence[captured_suite.Input],
     out: Location,
     *,
     only: Sequence[str] = (),
@@ -69,8 +69,8 @@ def capture(
             "only": _patterns(only),
             "skip": _patterns(skip),
             "whole": _patterns(whole),
-            "sparsify": [capture_options.parse_sparsify(each) for each in _listed(sparsify)],
-            "block": capture_options.parse_block(block or [1]),
+            "sparsify": [captured_suite.parse_sparsify(each) for each in _listed(sparsify)],
+            "block": captured_suite.parse_block(block or [1]),
             "folder": re.sub(r"^[$~]", "_", f"{path.stem}.weights"),
         }
     with nullcontext(_on) if _on else worker_for([], python) as (worker, workspace):
@@ -108,14 +108,14 @@ def _patterns(given: Sequence[str]) -> list[str]:
     return [part.strip() for each in _listed(given) for part in re.split(r",(?![^\[]*\])", each.strip(","))]
 
 
-def _case_of(model: str, inputs: Sequence[capture_options.Input]) -> Case:
+def _case_of(model: str, inputs: Sequence[captured_suite.Input]) -> Case:
     files = ReferencedFiles(Path.cwd())
     name, file = parse_model(model)
     if file:
         files.find(file)
     if not inputs:
         raise Invalid("give the shape of each of the model's inputs, as in --input 1,3,224,224")
-    params = capture_options.parse_inputs(_listed(inputs), files.describe)
+    params = captured_suite.parse_inputs(_listed(inputs), files.describe)
     dtypes = (spec.get("dtype") for spec in (*params["args"], *params["kwargs"].values()))
     dtype = next((each for each in dtypes if each in FLOATING), "")
     return Case("", "", "model", "model", dtype=dtype, params=params, code=Code(str(files.root), name))

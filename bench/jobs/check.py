@@ -12,7 +12,7 @@ from bench.runner.scheduler import Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.runner.worker import Isolation
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 
 @as_bench_errors()

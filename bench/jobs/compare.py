@@ -27,7 +27,7 @@ from bench.runner.worker import Isolation
 from bench.serialisation import Json, to_json
 from bench.stats.geometric_means import groups_of
 from bench.store import writer
-from bench.suite.loader import require_cases
+from bench.suite.load.loader import require_cases
 
 
 @as_bench_errors()

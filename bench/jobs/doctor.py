@@ -19,7 +19,7 @@ from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.stats.stopping_rules import MISS, resolvable
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 OWN_SUITE = Path(__file__).with_name("doctor.yaml")
 SECONDS_PER_CASE = (1, 3, 10)  # for which the resolution is given

@@ -16,7 +16,7 @@ from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.runner.worker import Isolation
-from bench.suite.loader import require_cases
+from bench.suite.load.loader import require_cases
 
 
 @dataclass(frozen=True)

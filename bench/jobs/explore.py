@@ -18,7 +18,7 @@ from bench.runner.worker import Isolation
 from bench.serialisation import digest, to_json
 from bench.suite.derived_cases import revised
 from bench.suite.edge_cases import draw_params
-from bench.suite.loader import MAX_CASES, load_templates
+from bench.suite.load.loader import MAX_CASES, load_templates
 
 MAX_REDRAWS = 200  # for parameters that the backend declares that it takes; past this, it takes none
 

@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.suite.loader import SUFFIXES
+from bench.suite.load.loader import SUFFIXES
 
 DEFAULT_NAME = "suite.yaml"
 

@@ -9,7 +9,7 @@ from bench.paths import each_path
 from bench.records import Invocation, Locations
 from bench.serialisation import Json
 from bench.store import hidden_values
-from bench.suite.loader import OVERRIDES, axis_overrides
+from bench.suite.load.loader import OVERRIDES, axis_overrides
 
 
 def invocation_of(suites: Iterable[Locations], axes: Mapping[str, Any] | None, **options: Any) -> Invocation:

@@ -13,7 +13,7 @@ from bench.paths import resolved, with_home
 from bench.records import Case, Location, across_keys, resolve_path
 from bench.runner.sides import BuildChoice
 from bench.serialisation import digest, file_digest
-from bench.suite.rivals import ROW_AXES
+from bench.suite.load.code_keys import ROW_AXES
 
 MAX_NAMED = 5  # cases in one sentence
 

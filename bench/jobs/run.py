@@ -30,7 +30,7 @@ from bench.serialisation import to_json
 from bench.stats.machine_speed import canary_details
 from bench.store import writer
 from bench.store.reader import StoredRun, open_store
-from bench.suite.loader import load_cases, require_cases
+from bench.suite.load.loader import load_cases, require_cases
 
 INTERPRETERS = 3  # each has a memory layout of its own, which can move the time of a short call by a tenth
 

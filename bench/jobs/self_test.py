@@ -13,7 +13,7 @@ from bench.records import Build, Case, Code, Location, Result, Settings, resolve
 from bench.runner.scheduler import CaseGroup, Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 OWN_SUITE = Path(__file__).with_name("self_test.yaml")
 TORCHS_DEVICES = "cpu", "cuda", "mps", "xpu"

@@ -12,10 +12,10 @@ from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.store.run_files import whole_file
-from bench.suite.command_line import TypedCalls
-from bench.suite.loader import SUFFIXES, cases_in
-from bench.suite.yaml_document import TypedText
-from bench.suite.yaml_writer import suite_text
+from bench.suite.load.loader import SUFFIXES, cases_in
+from bench.suite.load.yaml_document import TypedText
+from bench.suite.write.command_line import TypedCalls
+from bench.suite.write.yaml_writer import suite_text
 
 SAVED_MARK = "# Written by `bench time --save`, which may replace this file while it has this line.\n"
 

@@ -29,7 +29,9 @@ def stage_data(cases: Iterable[Case], workspace: Workspace) -> None:
         if operand.spec.file
     }
     for digest, path in wanted.items():
-        from bench.suite.data_files import read_data  # SciPy is slow to import, and most suites have no file
+        from bench.suite.formats.data_files import (
+            read_data,  # SciPy is slow to import, and most suites have no file
+        )
 
         with reraising(Invalid, BenchError), explaining_os_errors("write to", workspace.data):
             if (data := read_data(path)).digest != digest:

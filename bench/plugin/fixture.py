@@ -11,7 +11,7 @@ import pytest
 from bench.plugin.pedantic_rounds import PedanticRounds
 from bench.plugin.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
 from bench.records import CaseFailure
-from bench.suite.suite_keys import parse_tolerance
+from bench.suite.load.suite_keys import parse_tolerance
 from bench.worker.in_process import GatedCall
 
 MAX_RESTORED_ROUNDS = 10_000  # for a call that writes to its inputs, since restoring them can be slow

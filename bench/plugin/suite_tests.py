@@ -17,7 +17,7 @@ from bench.runner.scheduler import schedule
 from bench.runner.sides import BuildChoice, Sides
 from bench.runner.workspace import Workspace, open_workspace
 from bench.stats.summary import summarise
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 _SIDES = pytest.StashKey[tuple[Sides, Workspace]]()
 

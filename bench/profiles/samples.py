@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.profiles.elf_symbols import Function, table_of
-from bench.profiles.function_names import function_name, library_name
+from bench.profiles.symbols import Function, function_name, library_name, table_of
 
 
 class Place(NamedTuple):

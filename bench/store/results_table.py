@@ -4,18 +4,21 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import pyarrow as pa
 
 from bench.records import Case, Evidence, Figure, Manifest, Ranking, Result, Timing, Verdict
 from bench.serialisation import Json, from_json, to_json, without_none
-from bench.store.case_cache import once_per_case
 
 BATCH_ROWS = 2000  # converted at a time, so that memory does not hold a large run twice over
 REQUIRED_COLUMNS = "id", "status"  # a table without these holds no results
 _PARTS = Timing, Evidence, Verdict, Figure, Ranking
 _NO_CASE = Case("", "", "", "")
+
+Converted = TypeVar("Converted")
+
+CACHED_CASES = 20_000  # some 40 MB
 
 
 def _arrow_type(annotation: Any) -> pa.DataType:
@@ -91,6 +94,20 @@ def _row(run: str, own_key: Callable[[str | None], str], result: Result) -> Json
         "run": run,
         "machine": result.evidence.machine or own_key(result.evidence.device),
     }
+
+
+def once_per_case(convert: Callable[[Case], Converted]) -> Callable[[Case], Converted]:
+    """For an imported history, whose runs share each `Case`. A case has no hash for `functools.cache`."""
+    known: dict[str, tuple[Case, Converted]] = {}
+
+    def cached(case: Case) -> Converted:
+        if (found := known.get(case.id)) is None or found[0] is not case:
+            if len(known) >= CACHED_CASES:
+                known.clear()
+            found = known[case.id] = case, convert(case)
+        return found[1]
+
+    return cached
 
 
 @once_per_case

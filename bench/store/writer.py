@@ -18,9 +18,8 @@ from bench.errors import BenchError
 from bench.records import Case, Manifest, Result, Run, Visit
 from bench.serialisation import Json, to_json
 from bench.store import hidden_values, run_files
-from bench.store.case_cache import once_per_case
 from bench.store.reader import StoredRun
-from bench.store.results_table import to_table
+from bench.store.results_table import once_per_case, to_table
 
 
 def new_run_id(now: datetime) -> str:

@@ -8,9 +8,9 @@ from bench.catalog.ops import OPS
 from bench.catalog.tensor_specs import without_file_keys
 from bench.records import Case
 from bench.serialisation import Json, to_json
-from bench.suite import case_ids
-from bench.suite.code_keys import CPP_KEYS, FUNCTION_KEYS
-from bench.suite.yaml_writer import flow_style
+from bench.suite.load import case_ids
+from bench.suite.load.code_keys import CPP_KEYS, FUNCTION_KEYS
+from bench.suite.write.yaml_writer import flow_style
 
 
 def revised(case: Case, params: Json, **axes: Any) -> Case:

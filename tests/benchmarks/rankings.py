@@ -31,7 +31,7 @@ from pathlib import Path
 from torch.utils.benchmark import Timer
 from types import SimpleNamespace
 from contextlib import ExitStack
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.worker.case_context import CaseContext
 from bench.worker.placement.backends.switches import switched
 suite, seconds, scratch = sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])

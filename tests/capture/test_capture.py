@@ -14,7 +14,7 @@ from bench.errors import BenchError
 from bench.jobs.capture import capture
 from bench.jobs.worker_setup import stage_data
 from bench.runner.gate_visit import gate_case
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.worker.capture import recording
 from bench.worker.capture.module_fqns import QualifiedNames
 

@@ -9,7 +9,7 @@ from bench.report.model_layers import model_views_of
 from bench.report.treemap import treemap
 from bench.report.verdict_text import effect_text
 from bench.stats.model_effect import effects_of
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.report.stores import as_stored, result
 
 

@@ -7,7 +7,7 @@ import pytest
 from bench.errors import BenchError
 from bench.plans.check import check_case
 from bench.records import Code
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.worker.kernels.user_code import importable
 
 

@@ -12,9 +12,9 @@ from bench.catalog.ops import OPS
 from bench.catalog.parameters import REQUIRED
 from bench.catalog.support import unsupported_reason
 from bench.records import Case
-from bench.suite.json_schema import suite_schema
-from bench.suite.loader import load_cases
-from bench.suite.yaml_writer import suite_text
+from bench.suite.load.loader import load_cases
+from bench.suite.write.json_schema import suite_schema
+from bench.suite.write.yaml_writer import suite_text
 
 ROOT = Path(__file__).parents[2]
 FEATURES = {"mkl", "mkldnn", "torchscript", "metal_rewrite", "flash_grouped_heads"}

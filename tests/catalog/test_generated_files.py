@@ -6,7 +6,7 @@ from bench.catalog.op import Op, Operand, Workload, checked_input
 from bench.catalog.ops import OPS
 from bench.catalog.parameters import integer, tensor
 from bench.serialisation import digest
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.catalog.generated_files import GENERATORS, ROOT, smoke_suite, suites_page
 
 

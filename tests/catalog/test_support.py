@@ -16,7 +16,7 @@ from bench.catalog.support import FEATURES, layout_of, unsupported_reason
 from bench.catalog.tensor_specs import cannot_hold
 from bench.records import Case, CaseFailure
 from bench.suite.edge_cases import draw_params
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.worker.kernels.ops import DEFINITIONS
 from bench.worker.process.build_info import features
 

@@ -83,7 +83,7 @@ def test_a_reader_that_has_left_ends_the_command_quietly(args):
 
 
 def test_a_bug_has_its_own_status(monkeypatch, capsys):
-    monkeypatch.setattr("bench.suite.loader.load_cases", lambda *_: 1 / 0)
+    monkeypatch.setattr("bench.suite.load.loader.load_cases", lambda *_: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["bench", "list", "linear"])
     with pytest.raises(SystemExit) as ending:
         app.main()

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bench import load
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
 CODE_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

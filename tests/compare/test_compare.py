@@ -16,7 +16,7 @@ from bench.errors import BenchError
 from bench.jobs.compare import compare
 from bench.jobs.pairing import describe_rivals, pair_builds, pair_rivals
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 KERNELS = """
 HEAD = os.environ.get("SIDE") == "head"

@@ -16,7 +16,7 @@ from bench.runner.scheduler import schedule
 from bench.runner.sides import BuildChoice
 from bench.runner.worker import Launch, Worker
 from bench.stats import paired
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 MAY_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
 THRICE = "def kernel(x): return x.softmax(0).exp().sum()"

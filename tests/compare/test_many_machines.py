@@ -1,7 +1,7 @@
 import json
 
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.jobs.dask_cluster import dask_cluster
 
 

@@ -19,7 +19,7 @@ from bench.report.markdown_syntax import literal
 from bench.report.run_markdown import run_markdown
 from bench.store import writer
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "store-format-1"
 SEALED = open_store(FORMAT_1).find("sealed").read()

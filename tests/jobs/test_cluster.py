@@ -11,7 +11,7 @@ from bench.runner.cluster import dispatch
 from bench.runner.cluster.suite_bundle import pack
 from bench.runner.machine import describe_machine
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.jobs.dask_cluster import dask_cluster
 
 # Each worker then has a machine key of its own, as if it were on another kind of machine.

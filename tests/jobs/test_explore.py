@@ -9,7 +9,7 @@ from bench.catalog.ops import OPS
 from bench.plans.check import check_case
 from bench.suite.derived_cases import as_yaml, revised
 from bench.suite.edge_cases import draw_params
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.suite.shrinking import shrink
 
 BUILT_IN = [name for name, op in OPS.items() if op.built_in]

@@ -11,7 +11,7 @@ from bench.records import Run, Shard
 from bench.runner.shards import take_shard
 from bench.store import writer
 from bench.store.reader import open_store
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 SEALED = open_store(Path(__file__).parents[1] / "fixtures" / "store-format-1").find("sealed").read()
 

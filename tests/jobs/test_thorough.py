@@ -3,7 +3,7 @@
 import pytest
 
 from bench.plans.check import check_case
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 FLAWS = {
     "NaN in the input": ("torch.relu", "x.where(x > 0, 0)"),

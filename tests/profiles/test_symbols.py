@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from bench.profiles.elf_symbols import table_of
-from bench.profiles.function_names import function_name, library_name
+from bench.profiles.symbols import function_name, library_name, table_of
 
 SOURCE = """
 #define KEPT __attribute__((noinline, used))

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from bench.jobs.report import report
 from bench.records import Result, Tolerance
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.suite.selection import parse_selection
 from tests.report.stores import result, store
 

@@ -12,7 +12,7 @@ from bench.jobs.report import report
 from bench.jobs.run import run
 from bench.records import Ranking, Result, Timing
 from bench.report.sweeps import Point, crossovers, sweeps_of
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.report.stores import HOSTILE, result, store
 
 SIZES = 64, 256, 1024, 4096

@@ -11,7 +11,7 @@ from bench.records import Block, Case, Code, Evidence, GateResult, Settings
 from bench.runner import case_process, turns
 from bench.runner.sweeps import company_of
 from bench.stats import slow_calls
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.conftest import timed
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="it needs a forked process for each sweep")

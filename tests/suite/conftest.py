@@ -1,7 +1,7 @@
 import pytest
 
 from bench.errors import BenchError
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from bench.errors import BenchError
-from bench.suite.loader import load_cases
-from bench.suite.yaml_writer import flow_style
+from bench.suite.load.loader import load_cases
+from bench.suite.write.yaml_writer import flow_style
 
 RELU = "benchmarks:\n  - name: a\n    op: relu\n"
 CUSTOM = "benchmarks:\n  - name: a\n    op: custom\n    call: torch.relu\n"

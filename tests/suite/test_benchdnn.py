@@ -6,8 +6,9 @@ import torch.nn.functional as F
 from torch import empty
 
 from bench.catalog.parsers import Invalid
-from bench.suite.benchdnn import BenchdnnProblem, read_problems
-from bench.suite.loader import load_cases
+from bench.suite.formats.benchdnn import BenchdnnProblem
+from bench.suite.formats.benchdnn_lists import read_problems
+from bench.suite.load.loader import load_cases
 
 
 def only(text):

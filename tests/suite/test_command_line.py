@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from bench.errors import BenchError
-from bench.suite.command_line import TypedCalls
-from bench.suite.loader import cases_in, load_cases
-from bench.suite.yaml_document import TypedText
-from bench.suite.yaml_writer import suite_text
+from bench.suite.load.loader import cases_in, load_cases
+from bench.suite.load.yaml_document import TypedText
+from bench.suite.write.command_line import TypedCalls
+from bench.suite.write.yaml_writer import suite_text
 
 
 @pytest.fixture(autouse=True)

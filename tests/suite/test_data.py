@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.catalog.parsers import Invalid
-from bench.suite.data_files import read_data
+from bench.suite.formats.data_files import read_data
 
 BANNER = "%%MatrixMarket matrix "
 GENERAL = f"{BANNER}coordinate real general\n2 3 2\n1 3 .5\n2 1 -2.8E2\n"

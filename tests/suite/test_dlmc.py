@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.catalog.parsers import Invalid
-from bench.suite.data_files import read_data
+from bench.suite.formats.data_files import read_data
 
 TINY = "2, 3, 3\n0 2 3\n0 2 1\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bench.errors import BenchError
-from bench.suite.loader import built_in_names, load_cases
+from bench.suite.load.loader import built_in_names, load_cases
 
 POOL = """\
 defaults: {dtype: bf16, tags: all, timeout: 5}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 MATRIX = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1.5\n2 1 -2\n"
 PINNED = """\

@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from bench.suite.json_schema import suite_schema
+from bench.suite.write.json_schema import suite_schema
 
 ROOT = Path(__file__).parents[2]
 VALIDATOR = Draft202012Validator(suite_schema())

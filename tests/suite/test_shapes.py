@@ -3,7 +3,7 @@
 import pytest
 
 from bench.errors import BenchError
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 LIST = """
 mb1ic8ih12oc4oh12kh3ph1n"net:conv*2"

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from bench.catalog.memory_cost import moved_bytes
 from bench.catalog.ops import OPS
 from bench.errors import BenchError
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs
 from bench.worker.kernels.call_source import source

@@ -10,7 +10,7 @@ import pytest
 
 from bench.runner.gate_visit import gate_case
 from bench.runner.worker import Launch, Worker
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 # In the namespace of the built-in suite's ops, and with the tail of each row left out of its sum.
 WRONG = """

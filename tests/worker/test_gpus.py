@@ -22,7 +22,7 @@ from bench.records import Settings
 from bench.runner.gate_visit import gate_case
 from bench.runner.scheduler import Plan, schedule
 from bench.runner.worker import Launch, Worker
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.conftest import timed
 
 pytestmark = pytest.mark.skipif(

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 import torch.utils.mkldnn
 
 from bench.plans.check import check_case
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 
 CRASH = """
 import torch

@@ -11,7 +11,7 @@ import torch
 
 from bench.records import Code
 from bench.runner.gate_visit import gate_case
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.conftest import timed
 
 WRONG_LIMIT = """

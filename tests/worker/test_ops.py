@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from bench.catalog.ops import OPS
-from bench.suite.loader import built_in_names, load_cases
+from bench.suite.load.loader import built_in_names, load_cases
 from bench.worker.kernels.call_source import Name, source
 from bench.worker.kernels.ops import DEFINITIONS
 from tests.benchmarks import mutation

@@ -8,7 +8,7 @@ from bench.errors import BenchError
 from bench.plans.check import check_case
 from bench.records import Case, Ranking, Result, Timing
 from bench.report.problem_scores import problem_scores, scores_json
-from bench.suite.loader import load_cases
+from bench.suite.load.loader import load_cases
 from tests.benchmarks import problems
 
 PROBLEM = """

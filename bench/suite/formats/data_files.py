@@ -1,10 +1,8 @@
 """Reads Matrix Market, DLMC and NumPy data files. Only the controller does, as the worker has no NumPy."""
 
-import gzip
 import hashlib
 import io
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -17,7 +15,8 @@ from numpy.typing import NDArray
 from bench import wording
 from bench.catalog.parsers import MAX_INTEGER, Invalid
 from bench.catalog.tensor_specs import DataFileInfo
-from bench.suite.dlmc import read_pattern
+from bench.errors import UnreadableInput
+from bench.paths import decoded, read_content
 
 MAX_BYTES = 2**31  # as text, some 70 million entries: more than a float64 reference can check in minutes
 
@@ -26,6 +25,8 @@ _NUMBER = rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _INTEGER = rb"[-+]?\d++"
 _BLANK_LINE = re.compile(rb"\n[^\S\n]*+(?=\n)")
 _HEADER = re.compile(rb"(?:\s*+%[^\n]*+\n)++\s*+[^\n]*+\n")
+
+_NOT_AN_INDEX = re.compile(r"[^\d\s,]|\d{19}", re.ASCII)  # 18 digits fit an int64
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,8 @@ def read_data(path: Path) -> FileTensor:
     if kind not in _READERS:
         raise Invalid(f"{path.name}: a data file must be Matrix Market (.mtx), DLMC (.smtx) or NumPy (.npy)")
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            too_large = path.stat().st_size > MAX_BYTES or len(raw := file.read(MAX_BYTES + 1)) > MAX_BYTES
-        if too_large:
-            raise ValueError(f"it is larger than the limit of {wording.memory(MAX_BYTES)}")
-        data = _READERS[kind](raw)
-    except (OSError, EOFError, ValueError, OverflowError, zlib.error) as error:
+        data = _READERS[kind](read_content(path, MAX_BYTES))
+    except (OSError, EOFError, ValueError, OverflowError, UnreadableInput) as error:
         raise Invalid(f"cannot read {path.name}: {error}") from error
     if not np.isfinite(data.values).all():
         raise Invalid(f"{path.name} holds NaN or Inf, so a product with it cannot be checked")
@@ -81,13 +78,7 @@ def _array(raw: bytes) -> FileTensor:
 
 def _normalised(raw: bytes) -> bytes:
     """With plain line endings, since a checkout on Windows must give the same ids."""
-    lines = io.TextIOWrapper(io.BytesIO(raw), encoding="utf-8-sig", errors="replace")
-    return lines.read().rstrip().encode() + b"\n"
-
-
-def _dlmc(raw: bytes) -> FileTensor:
-    shape, indices = read_pattern(text := _normalised(raw))
-    return FileTensor(shape, _digest(text), np.ones(indices.shape[1]), indices)
+    return decoded(raw).rstrip().encode() + b"\n"
 
 
 def _matrix_market(raw: bytes) -> FileTensor:
@@ -129,12 +120,59 @@ def _count_entries(text: bytes, form: str, field: str) -> int:
     if good and (rest := text[good.end() :]).strip():
         start = good.end() + len(rest) - len(rest.lstrip())
         line = text.count(b"\n", 0, start) + 1
-        found = rest.lstrip()[:60].splitlines()[0].rstrip().decode(errors="replace")
+        found = rest.lstrip().partition(b"\n")[0].decode()[:60].rstrip()
         raise ValueError(
             f"line {line} is {found!r}; an entry of this {field} matrix is "
             f"{wording.count(len(parts), 'plain number')}, with spaces between and a point for decimals"
         )
     return text.count(b"\n", first) - len(_BLANK_LINE.findall(text, first - 1))
+
+
+def _dlmc(raw: bytes) -> FileTensor:
+    """A matrix of the Deep Learning Matrix Collection: the places of its entries, in CSR form."""
+    text = _normalised(raw)
+    lines = [(number, line) for number, line in enumerate(text.decode().split("\n"), 1) if line.strip()]
+    if len(lines) > 3:
+        raise ValueError(f"line {lines[3][0]} is a fourth; a .smtx file has sizes, row offsets and columns")
+    while len(lines) < 3:  # an empty matrix has no columns to list
+        lines.append((lines[-1][0] + 1 if lines else 1, ""))
+    first, second, third = (number for number, _ in lines)
+    sizes, offsets, listed = (_numbers(*each) for each in lines)
+    if len(sizes) != 3:
+        raise ValueError(f"line {first} must give the rows, columns and entries, as in 512, 512, 2621")
+    rows, columns, entries = sizes.tolist()
+    if not 0 < rows * columns <= MAX_INTEGER:
+        raise ValueError(f"line {first}: a matrix cannot have the shape {rows:,}x{columns:,}")
+    if len(offsets) != rows + 1:
+        raise ValueError(
+            f"line {second} has {len(offsets):,} row offsets, and {rows:,} rows need {rows + 1:,}"
+        )
+    if offsets[0] != 0 or offsets[-1] != entries or (np.diff(offsets) < 0).any():
+        raise ValueError(
+            f"line {second}: the row offsets must rise from 0 to {entries:,}, the number of entries"
+        )
+    if len(listed) != entries:
+        raise ValueError(f"line {third} has {len(listed):,} columns, and line {first} calls for {entries:,}")
+    if entries and listed.max() >= columns:
+        raise ValueError(
+            f"line {third} has the column {listed.max():,}; they count from 0 to {columns - 1:,}"
+        )
+    positions = np.sort(np.repeat(np.arange(rows), np.diff(offsets)) * columns + listed)
+    if len(twice := positions[:-1][np.diff(positions) == 0]):
+        raise ValueError(
+            f"line {third} has the column {twice[0] % columns:,} twice in row {twice[0] // columns:,}"
+        )
+    return FileTensor(
+        [rows, columns], _digest(text), np.ones(entries), np.stack(np.divmod(positions, columns))
+    )
+
+
+def _numbers(number: int, line: str) -> NDArray[np.int64]:
+    if found := _NOT_AN_INDEX.search(line):
+        near = line[max(found.start() - 10, 0) : found.end() + 10].strip()
+        raise ValueError(f"line {number} has {near!r}, where it needs whole numbers from 0")
+    plain = line.replace(",", " ").strip()
+    return np.fromstring(plain, np.int64, sep=" ") if plain else np.zeros(0, np.int64)
 
 
 _READERS = {"mtx": _matrix_market, "mm": _matrix_market, "smtx": _dlmc, "npy": _array}

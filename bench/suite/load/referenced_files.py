@@ -47,7 +47,7 @@ class ReferencedFiles:
 
 
 def _describe_data(path: Path) -> DataFileInfo:
-    from bench.suite.data_files import read_data  # SciPy takes as long to import as all the rest
+    from bench.suite.formats.data_files import read_data  # SciPy takes as long to import as all the rest
 
     return read_data(path).describe()
 

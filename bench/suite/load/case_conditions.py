@@ -13,7 +13,7 @@ from bench.catalog.op import Op
 from bench.catalog.parsers import Invalid, within
 from bench.catalog.tensor_specs import DescribeFile
 from bench.serialisation import Json
-from bench.suite.matrix_variables import resolve
+from bench.suite.load.matrix_variables import resolve
 
 Parser = Callable[[Any], Any]
 

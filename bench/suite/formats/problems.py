@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from bench.catalog.ops.problem import BASELINE
 from bench.catalog.parsers import Invalid, within
 from bench.paths import files_below
-from bench.suite.referenced_files import ReferencedFiles
-from bench.suite.suite_keys import Benchmark, RivalSection
+from bench.suite.load.referenced_files import ReferencedFiles
+from bench.suite.load.suite_keys import Benchmark, RivalSection
 
 _OWN_CODE_KEYS = "call", "reference", "setup", "canonical", "rivals", "args", "kwargs", "shapes"
 _MODEL, _SOLUTION = (

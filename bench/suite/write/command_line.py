@@ -13,8 +13,8 @@ from bench.catalog.parsers import AmbiguousText, Invalid, KeyPath
 from bench.errors import BenchError, reraising
 from bench.records import resolve_path
 from bench.serialisation import Json
-from bench.suite.referenced_files import parse_function
-from bench.suite.yaml_document import TypedText
+from bench.suite.load.referenced_files import parse_function
+from bench.suite.load.yaml_document import TypedText
 
 SWEPT = "n"  # the matrix key of a sweep
 

@@ -10,7 +10,7 @@ from bench.catalog.ops import OP_NAMES, OPS
 from bench.catalog.parameters import Param
 from bench.catalog.tensor_specs import FILLS, LAYOUTS, PATTERNS, SPEC_KEYS, SPRINKLES
 from bench.serialisation import Json
-from bench.suite.suite_keys import Suite
+from bench.suite.load.suite_keys import Suite
 
 _VARIABLE = {"type": "string", "pattern": r"^\$"}
 

@@ -20,7 +20,7 @@ from bench.catalog import parsers
 from bench.catalog.ops import OP_NAMES, OPS
 from bench.catalog.parsers import Invalid
 from bench.records import FAILURES, Status, Tolerance
-from bench.suite.yaml_document import YamlDocument, YamlMapping
+from bench.suite.load.yaml_document import YamlDocument, YamlMapping
 
 MAX_TIMEOUT_S = 7 * 24 * 3600  # a week: longer than any real call, and short enough for a lock
 

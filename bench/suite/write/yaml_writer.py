@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from bench.serialisation import Json
-from bench.suite.ambiguous_values import other_meaning
+from bench.suite.load.yaml_document import other_meaning
 
 WIDTH = 110  # columns
 

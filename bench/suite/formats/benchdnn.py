@@ -2,21 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import product
 
 from bench import wording
 from bench.catalog.parsers import Invalid
 from bench.catalog.sliding_windows import Window
-from bench.errors import reraising
 from bench.serialisation import Json
-from bench.suite.benchdnn_options import BenchdnnOptions
 
 DEFAULT_BATCH = 2  # as in benchdnn
-MAX_NESTING = 16  # of lists that include lists; oneDNN's go three deep
-MAX_PROBLEMS = 100_000  # as many as a suite may have cases
-MAX_WORDS = 3 * MAX_PROBLEMS  # lists that include each other many times can be long and yield nothing
 
 _PAIR = re.compile(r"(g|mb|ic|oc|[iokspd][dhw])(\d{1,12})_?")
 _POOLINGS = {
@@ -43,57 +38,12 @@ class _NoTorchOp(Exception):
     """A valid descriptor that no torch op can run."""
 
 
-def read_problems(
-    text: str, include: Callable[[str], str] | None = None, transposed: bool = False
-) -> list[BenchdnnProblem]:
-    """The problems of a list, in order. `include` gives the text of a list that `--batch=FILE` names.
-
-    A descriptor with a kernel and `oc` is a convolution; with a kernel alone, a pooling; with no kernel,
-    an inner product. A deconvolution's looks like a convolution's, so `--deconv` or `transposed` must say
-    that it is one. Raises Invalid, with the line, for a descriptor that benchdnn would refuse.
+def problems_of(
+    descriptor: str, batches: Sequence[int], algorithms: Sequence[str], transposed: bool
+) -> Iterator[BenchdnnProblem]:
+    """A descriptor with a kernel and `oc` is a convolution; with a kernel alone, a pooling; with no kernel,
+    an inner product. A deconvolution's looks like a convolution's, so `transposed` must say that it is one.
     """
-    problems: list[BenchdnnProblem] = []
-    options, steps = BenchdnnOptions(), count(1)
-
-    def read(text: str, depth: int) -> None:
-        nonlocal options
-        for line, word in _words(text):
-            name, _, value = word.partition("=")
-            with reraising(Invalid, Invalid, f"line {line}: {word}: "):
-                if next(steps) > MAX_WORDS:
-                    raise Invalid(f"there are more than the limit of {MAX_WORDS:,} options and descriptors")
-                if name == "--batch":
-                    if include is None or depth >= MAX_NESTING:
-                        raise Invalid(f"cannot include {value} here" if depth == 0 else "it includes itself")
-                    read(include(value), depth + 1)
-                elif word.startswith("-"):
-                    options = options.after(word)
-                elif not options.pattern or options.pattern.search(word):
-                    for problem in _problems(word, options, transposed or options.transposed):
-                        if len(problems) == MAX_PROBLEMS:
-                            raise Invalid(f"there are more than the limit of {MAX_PROBLEMS:,} problems")
-                        problems.append(problem)
-
-    read(text, 0)
-    return problems
-
-
-def _words(text: str) -> Iterator[tuple[int, str]]:
-    continued = ""
-    for line, content in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
-        for word in content.split():
-            if word.startswith("#"):
-                break
-            if word.endswith("\\"):
-                continued += word[:-1]
-            else:
-                yield line, continued + word
-                continued = ""
-    if continued:
-        yield line, continued
-
-
-def _problems(descriptor: str, options: BenchdnnOptions, transposed: bool) -> Iterator[BenchdnnProblem]:
     keys: Descriptor = {}
     at = 0
     while pair := _PAIR.match(descriptor, at):
@@ -107,8 +57,10 @@ def _problems(descriptor: str, options: BenchdnnOptions, transposed: bool) -> It
     windowed = any(key[0] in "kspd" or key in ("od", "oh", "ow") for key in keys)
     pools = windowed and "oc" not in keys and "g" not in keys
     _require(keys, "ic", *([] if pools else ["oc"]))
+    if windowed and not _axes(keys, pools):
+        raise Invalid("it lacks a spatial size")
     layer = _linear if not windowed else _deconv if transposed else _conv
-    for batch, algorithm in product(options.batches, options.algorithms if pools else [""]):
+    for batch, algorithm in product(batches, algorithms if pools else [""]):
         sized = {**keys, "mb": batch or keys.get("mb", DEFAULT_BATCH)}
         try:
             op, params = _pooling(sized, algorithm) if pools else layer(sized)
@@ -203,8 +155,7 @@ def _transposed_window(keys: Descriptor, axis: str) -> Window:
 
 
 def _deconv(keys: Descriptor) -> tuple[str, Json]:
-    if not (windows := [_transposed_window(keys, axis) for axis in _axes(keys)]):
-        raise Invalid("it lacks a spatial size")
+    windows = [_transposed_window(keys, axis) for axis in _axes(keys)]
     channels = _channel_params(keys)
     if len(windows) == 3:
         raise _NoTorchOp("bench has no deconvolution in three dimensions")
@@ -221,8 +172,7 @@ def _deconv(keys: Descriptor) -> tuple[str, Json]:
 
 
 def _conv(keys: Descriptor) -> tuple[str, Json]:
-    if not (geometry := [_window(keys, axis) for axis in _axes(keys)]):
-        raise Invalid("it lacks a spatial size")
+    geometry = [_window(keys, axis) for axis in _axes(keys)]
     windows = [window for window, _ in geometry]
     params = _window_params(keys, windows) | _channel_params(keys)
     if not _fits(geometry):
@@ -236,8 +186,7 @@ def _pooling(keys: Descriptor, algorithm: str) -> tuple[str, Json]:
     kind = next((kind for kind, spellings in _POOLINGS.items() if algorithm in spellings), None)
     if kind is None:
         raise Invalid(f"unknown pooling --alg {algorithm!r}{wording.suggestion(algorithm, _POOLINGS)}")
-    if not (geometry := [_window(keys, axis) for axis in _axes(keys, pooling=True)]):
-        raise Invalid("it lacks a spatial size")
+    geometry = [_window(keys, axis) for axis in _axes(keys, pooling=True)]
     if len(geometry) == 3:
         raise _NoTorchOp("bench has no pooling in three dimensions")
     if len(geometry) == 1:  # as torch itself runs it

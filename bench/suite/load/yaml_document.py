@@ -1,9 +1,13 @@
-"""Reads a YAML file as plain values, and keeps the line of each for error messages."""
+"""Reads a YAML file as plain values, and keeps the line of each for error messages.
+
+It refuses or marks a value that YAML reads in one way, and that its writer may have meant in another.
+"""
 
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +15,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, ReusedAnchorWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
-from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.reader import Reader, ReaderError
 
-from bench import wording
-from bench.catalog.parsers import COMMA_HINT, key
-from bench.errors import BenchError, explaining_os_errors
-from bench.suite import ambiguous_values
+from bench.catalog.parsers import COMMA_HINT, AmbiguousNumber, AmbiguousText, key
+from bench.errors import BenchError, UnreadableInput, explaining_os_errors
+from bench.paths import read_content
 
 MAX_BYTES = 2**20  # some 5,000 benchmarks written out in full; parsing them takes seconds
 MAX_DEPTH = 32  # a tensor in a list in a matrix is 8 levels deep
@@ -28,7 +31,7 @@ _LIST_HINT = "; write one number as 1024 or 0.05, or several with a space after 
 _RETYPE = "delete it or type a plain space"
 _TAG = "tag:yaml.org,2002:"
 # The parser gives no line for these: an unknown YAML version, and an escape past the end of Unicode.
-_ERROR_WITHOUT_LINE = re.compile(rb"%YAML +(?!1\.[12]\s)\d|\\U(?!000|0010)")
+_ERROR_WITHOUT_LINE = re.compile(r"%YAML +(?!1\.[12]\s)\d|\\U(?!000|0010)")
 # Characters that show as a space or as nothing, which YAML takes for letters. They come with pasted text.
 _UNSEEN = (
     r"(?:[^\S \t\r\n]|[\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
@@ -36,6 +39,13 @@ _UNSEEN = (
 )
 # In text without quotes, the places where one stands for a space that YAML would have acted on.
 _UNSEEN_AS_SYNTAX = re.compile(rf"(?:^-?|[: ]){_UNSEEN}|{_UNSEEN}(?:$|[ #])")
+
+_NUMBER = re.compile(r"[-+]?\d[\d.x×]*(?:[eE][-+]?\d+)? ?%?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)? ?%?")
+# No list is written so: a number after a comma starts with 0, or a percentage follows a bare 0.
+_SURELY_ONE_NUMBER = re.compile(r"\d, ?0\d\d(?!\d)|\d,0\d|^0, 0\d|^0,\d+ ?%")
+_MEANT = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
 class YamlMapping(dict[str, Any]):
@@ -62,8 +72,7 @@ class YamlDocument:
         self._yaml.max_depth = MAX_DEPTH
         self._built: dict[int, tuple[Any, int, int] | None] = {}
         self._lines: list[str] = []  # until the file has been read
-        text = self._text()
-        self._lines = re.split(r"\r\n?|\n", text.decode("utf-8-sig", "replace"))
+        self._lines = re.split(r"\r\n?|\n", text := self._text())
         node = self._compose(text)
         if node is None:
             raise self._at(1, "the file is empty; a suite needs `benchmarks:`")
@@ -107,15 +116,21 @@ class YamlDocument:
                 line, f"{node.value[:40]!r} would be read as one piece of text, which needs quotes"
             )
 
-    def _text(self) -> bytes:
-        with explaining_os_errors("read", self.path), self.path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            limit = wording.memory(MAX_BYTES)
-            raise self._at(1, f"the file is larger than the limit of {limit}; split it, or use `matrix`")
-        return text
+    def _text(self) -> str:
+        try:
+            with explaining_os_errors("read", self.path):
+                content = read_content(self.path, MAX_BYTES)
+            # YAML's own reader decodes, and refuses the characters that YAML does not allow.
+            return str(Reader(content).buffer).removeprefix("\ufeff").removesuffix("\0")
+        except UnreadableInput as error:
+            raise self._at(1, f"{error}; split it, or use `matrix`") from None
+        except ReaderError as error:
+            decodes = error.encoding == "unicode"  # its position then counts characters, and not bytes
+            at = content.find(chr(error.character).encode()) if decodes else error.position
+            cause = f"{str(error).splitlines()[0]}; save the file as UTF-8 text"
+            raise self._at(content.count(b"\n", 0, at) + 1, cause) from error
 
-    def _compose(self, text: bytes) -> Node | None:
+    def _compose(self, text: str) -> Node | None:
         try:
             with warnings.catch_warnings(action="ignore", category=ReusedAnchorWarning):
                 node: Node | None = self._yaml.compose(text)
@@ -132,14 +147,9 @@ class YamlDocument:
                     break
             hint = "; indent with spaces, not tabs" if "'\\t'" in cause else ""
             raise self._at(error.problem_mark.line + 1, f"not valid YAML: {cause}{hint}") from error
-        except ReaderError as error:
-            # The position counts bytes if they could not be decoded, and characters if they could.
-            read = text.decode("utf-8" if error.encoding == "unicode" else "latin-1", errors="replace")
-            line = read.count("\n", 0, error.position) + 1
-            raise self._at(line, f"{str(error).splitlines()[0]}; save the file as UTF-8 text") from error
         except (AssertionError, ValueError, OverflowError) as error:
             found = _ERROR_WITHOUT_LINE.search(text)
-            line = text.count(b"\n", 0, found.start() if found else 0) + 1
+            line = text.count("\n", 0, found.start() if found else 0) + 1
             raise self._at(line, "not valid YAML: an unknown version or character code") from error
         return node
 
@@ -153,11 +163,7 @@ class YamlDocument:
                 raise self._at(_line(node), "this value contains itself, through an alias")
             return built
         if isinstance(node, ScalarNode):
-            return (
-                ambiguous_values.marked(node, self._scalar(node)),
-                1 + len(node.value) // CHARACTERS_PER_VALUE,
-                0,
-            )
+            return _marked(node, self._scalar(node)), 1 + len(node.value) // CHARACTERS_PER_VALUE, 0
         self._built[id(node)] = None
         is_mapping = isinstance(node, MappingNode)
         self._refuse_split_number(node)
@@ -186,9 +192,9 @@ class YamlDocument:
         if not node.flow_style:
             return
         if isinstance(node, MappingNode):
-            found, hint = ambiguous_values.split_in_mapping(node.value), COMMA_HINT
+            found, hint = _split_in_mapping(node.value), COMMA_HINT
         else:
-            found, hint = ambiguous_values.split_in_list(node.value), _LIST_HINT
+            found, hint = _split_in_list(node.value), _LIST_HINT
         if found:
             raise self._at(_line(found[0]), f"the comma in {found[1]} separates two values{hint}")
 
@@ -248,8 +254,10 @@ class TypedText(YamlDocument):
         self._typed = text
         super().__init__(Path.cwd() / "typed.yaml")
 
-    def _text(self) -> bytes:
-        return self._typed.encode(errors="surrogateescape")
+    def _text(self) -> str:
+        if found := Reader.NON_PRINTABLE.search(self._typed):
+            raise BenchError(f"the character {found[0]!a} cannot be used in a suite")
+        return self._typed
 
     def _at(self, line: int, message: str) -> BenchError:
         return BenchError(message)
@@ -262,3 +270,63 @@ def _named(character: str) -> str:
 
 def _line(node: Node) -> int:
     return int(node.start_mark.line) + 1
+
+
+def _marked(node: ScalarNode, value: object) -> object:
+    """The value, of a type that makes a parser refuse it where the other meaning would be lost."""
+    if node.style:
+        return value
+    if isinstance(value, float) and re.fullmatch(r"[1-9]\d{0,2}\.000", node.value):
+        return AmbiguousNumber(value)
+    if isinstance(value, str) and (meant := other_meaning(value)):
+        text = AmbiguousText(value)
+        text.meant = meant
+        return text
+    return value
+
+
+def other_meaning(text: str) -> str | None:
+    """What to write in place of text without quotes that is probably not meant as text."""
+    if _THOUSANDS.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
+        return "a number with no comma"
+    return "null" if text == "None" else _MEANT.get(text.lower())
+
+
+def _split_in_list(items: Sequence[Node]) -> tuple[Node, str] | None:
+    """A number that commas have split into several items of `[ ]`, such as 1,024 or 0,05, and its text."""
+    runs = [list(items[:1])]  # of numbers with nothing but a comma between them
+    spaced = False
+    for before, item in pairwise(items):
+        if _is_number(before) and _is_number(item):
+            if _gap(before, item) == len(","):
+                runs[-1].append(item)
+                continue
+            if _SURELY_ONE_NUMBER.search(text := f"{before.value}, {item.value}"):
+                return before, text
+        spaced = spaced or _gap(before, item) > len(",")
+        runs.append([item])
+    for run in (run for run in runs if len(run) > 1):
+        text = ",".join(item.value for item in run)
+        # Where the other commas have a space after them, these are probably part of a number.
+        probably = spaced and (_THOUSANDS.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text))
+        if probably or _SURELY_ONE_NUMBER.search(text):
+            return run[0], text
+    return None
+
+
+def _split_in_mapping(pairs: Sequence[tuple[Node, Node]]) -> tuple[Node, str] | None:
+    """The same inside `{ }`, where what follows the comma becomes a key with no value."""
+    for (_, before), (name, value) in pairwise(pairs):
+        if _is_number(before) and _is_number(name) and value.value == "":
+            return before, f"{before.value},{name.value}"
+    return None
+
+
+def _is_number(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and not node.style and bool(_NUMBER.fullmatch(node.value))
+
+
+def _gap(before: Node, after: Node) -> int:
+    """In characters; 0 across a line break."""
+    same_line = before.end_mark.line == after.start_mark.line
+    return int(after.start_mark.column - before.end_mark.column) if same_line else 0

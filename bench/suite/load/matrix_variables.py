@@ -1,14 +1,29 @@
-"""Finds the `$names` in a benchmark, and replaces them with their values at a point of the matrix."""
+"""Finds the `$names` in a benchmark, and replaces them at a point of the matrix, also in a stated cost."""
 
+import ast
+import math
+import operator
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
+from bench import wording
 from bench.catalog import parsers
-from bench.catalog.parsers import KeyPath
-from bench.suite.yaml_document import CHARACTERS_PER_VALUE
+from bench.catalog.parsers import Invalid, KeyPath
+from bench.suite.load.yaml_document import CHARACTERS_PER_VALUE
 
 _VARIABLE = re.compile(r"\$([^\W\d][\w-]*)")
+
+MAX_COST_LENGTH = 200  # characters: far more than any takes, and too few to nest deeply
+_NAME = re.compile(r"\$([^\W\d]\w*)")
+_OPERATORS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: math.pow,
+}
 
 
 def variables(value: Any, path: KeyPath = ()) -> Iterator[tuple[str, KeyPath]]:
@@ -61,3 +76,32 @@ def _texts(value: Any, path: KeyPath) -> Iterator[tuple[str, KeyPath]]:
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _texts(item, (*path, index))
+
+
+def cost_at(stated: Any, point: Mapping[str, Any]) -> float:
+    """The value of `flops` or `bytes`: a number of at least 0, or arithmetic such as `2 * $n ** 3`."""
+
+    def value_of(found: re.Match[str]) -> str:
+        if not (name := resolve(found[1], point)):
+            hint = wording.suggestion(found[0], [f"${known}" for known in point])
+            raise Invalid(f"{found[0]} is not a key of the matrix{hint}")
+        return f"({parsers.number(point[name])!r})"
+
+    text = _NAME.sub(value_of, str(stated)[:MAX_COST_LENGTH]).strip()
+    try:
+        value = (
+            _evaluated(ast.parse(text, mode="eval").body) if len(str(stated)) <= MAX_COST_LENGTH else math.nan
+        )
+    except (SyntaxError, ValueError, ArithmeticError):
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise Invalid(f"expected a number of at least 0, or arithmetic such as 2 * $n ** 3, not {stated!r}")
+    return value
+
+
+def _evaluated(node: ast.expr) -> float:
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        return _OPERATORS[type(node.op)](_evaluated(node.left), _evaluated(node.right))
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -_evaluated(node.operand)
+    return parsers.number(node.value) if isinstance(node, ast.Constant) else math.nan

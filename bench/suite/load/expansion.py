@@ -15,14 +15,27 @@ from bench.catalog.ops import OPS
 from bench.catalog.parsers import Invalid, KeyPath, within
 from bench.records import Case, Code, KnownFault, Tolerance
 from bench.serialisation import Json
-from bench.suite import case_ids
-from bench.suite.case_conditions import CaseCondition
-from bench.suite.code_keys import CPP_KEYS, FUNCTION_KEYS, parse_code
-from bench.suite.matrix_variables import bind, embedded_variables, resolve, value_count, variables
-from bench.suite.referenced_files import ReferencedFiles
-from bench.suite.rivals import ROW_AXES, Rival, rivals_of, with_first_as_reference
-from bench.suite.stated_cost import cost_at
-from bench.suite.suite_keys import Benchmark, Suite
+from bench.suite.load import case_ids
+from bench.suite.load.case_conditions import CaseCondition
+from bench.suite.load.code_keys import (
+    CPP_KEYS,
+    FUNCTION_KEYS,
+    ROW_AXES,
+    Rival,
+    parse_code,
+    rivals_of,
+    with_first_as_reference,
+)
+from bench.suite.load.matrix_variables import (
+    bind,
+    cost_at,
+    embedded_variables,
+    resolve,
+    value_count,
+    variables,
+)
+from bench.suite.load.referenced_files import ReferencedFiles
+from bench.suite.load.suite_keys import Benchmark, Suite
 
 
 class Expansion:

@@ -15,16 +15,16 @@ from bench.errors import BenchError, NothingToMeasure, explaining_os_errors, rer
 from bench.paths import each_path, files_below, resolved
 from bench.records import Case, Locations
 from bench.serialisation import Json
-from bench.suite.benchdnn_benchmarks import benchmarks_of
 from bench.suite.built_in_suites import BUILT_IN, built_in_names
-from bench.suite.code_keys import CPP_KEYS, FUNCTION_KEYS
-from bench.suite.expansion import Expansion
-from bench.suite.matrix_variables import variables
-from bench.suite.problems import problem_benchmarks
-from bench.suite.referenced_files import ReferencedFiles
+from bench.suite.formats.benchdnn_lists import benchmarks_of
+from bench.suite.formats.problems import problem_benchmarks
+from bench.suite.load.code_keys import CPP_KEYS, FUNCTION_KEYS
+from bench.suite.load.expansion import Expansion
+from bench.suite.load.matrix_variables import variables
+from bench.suite.load.referenced_files import ReferencedFiles
+from bench.suite.load.suite_keys import Benchmark, validate
+from bench.suite.load.yaml_document import YamlDocument
 from bench.suite.selection import parse_selection
-from bench.suite.suite_keys import Benchmark, validate
-from bench.suite.yaml_document import YamlDocument
 
 MAX_CASES = 100_000  # about seven hours of running
 MAX_PARAMETER_VALUES = 10_000_000  # in the parameters of all points: 100 for each of MAX_CASES

@@ -1,0 +1,1 @@
+"""Turns a suite file into cases."""
