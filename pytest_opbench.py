@@ -1,4 +1,4 @@
-"""The pytest plugin's entry point. docs/pytest.md describes it, and `bench.plugin` does the work.
+"""The pytest plugin's entry point. docs/pytest.md describes it, and `bench.live` does the work.
 
 It lies outside the package and imports it only on use, so that it cannot disturb a project which has a
 `bench.py` or a `bench/` of its own.
@@ -49,9 +49,9 @@ def checked_benchmark(request: pytest.FixtureRequest, benchmark: Any) -> Any:
 def _load(name: str) -> Any:
     state = random.getstate()  # the test's, from which rich draws as it is imported
     try:
-        return import_module(f"bench.plugin.{name}")
+        return import_module(f"bench.live.{name}")
     except ModuleNotFoundError as error:
-        if error.name != "bench.plugin":
+        if error.name != "bench.live":
             raise
         other = import_module("bench")
         place = other.__file__ or other.__path__

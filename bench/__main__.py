@@ -1,3 +1,3 @@
-from bench.cli.app import main
+from bench.commands.app import main
 
 main()

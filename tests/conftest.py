@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.jobs.worker_setup import stage_data
+from bench.commands.measuring.measurement import stage_data
 from bench.plans.rounds import timing_plan
 from bench.records import Settings
 from bench.runner.scheduler import schedule

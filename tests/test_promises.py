@@ -5,10 +5,9 @@ import json
 from pathlib import Path
 
 import pytest
-import typer
 
 import bench as api
-from bench.cli.app import app
+from bench.commands.app import app, load_command
 from bench.serialisation import to_json
 from bench.store.reader import open_store
 from bench.suite.load.loader import load_cases
@@ -40,7 +39,7 @@ def opened(store):
 
 
 def surface():
-    commands = typer.main.get_command(app).commands
+    commands = {each.name: load_command(each.name) for each in app.registered_commands}
     options = {name: [word for p in each.params for word in p.opts] for name, each in commands.items()}
     functions = {name: getattr(api, name) for name in dir(api) if name.islower()}
     return {

@@ -12,9 +12,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from bench.commands.stored.export import FORMATS, export
+from bench.commands.stored.report import report
 from bench.errors import NothingToMeasure
-from bench.jobs.export import FORMATS, export
-from bench.jobs.report import report
 from bench.report.commands import Commands
 from bench.store.reader import open_store
 

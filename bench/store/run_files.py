@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bench.errors import BenchError
+from bench.paths import resolved
 
 FORMAT_VERSION = 1
 
@@ -41,6 +42,16 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def save(path: Path, content: bytes) -> None:
+    with writing(path):
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+            path.write_bytes(content)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(resolved(path)) as file:
+            file.write(content)
 
 
 @contextmanager

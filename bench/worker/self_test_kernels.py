@@ -6,7 +6,7 @@ from functools import cache
 
 import torch
 
-WAIT_NS = 2_000_000  # as jobs/self_test.py expects
+WAIT_NS = 2_000_000  # as commands/comparing/self_test.py expects
 WORK_NS = 20_000_000  # likewise
 WORK_ELEMENTS = 2**24  # of one op of the known work: it takes any GPU longer than its launch
 

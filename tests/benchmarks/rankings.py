@@ -22,8 +22,8 @@ from pathlib import Path
 from lockstep import busy_cores
 
 import bench
+from bench.commands.comparing.diff import diff
 from bench.grouping import group_by
-from bench.jobs.diff import diff
 
 PEER_SCRIPT = """
 import json, sys, torch

@@ -10,9 +10,9 @@ import scipy.io
 import torch
 from ruamel.yaml import YAML
 
+from bench.commands.measuring.measurement import stage_data
+from bench.commands.suites.capture import capture
 from bench.errors import BenchError
-from bench.jobs.capture import capture
-from bench.jobs.worker_setup import stage_data
 from bench.runner.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 from bench.worker.capture import recording

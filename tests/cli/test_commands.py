@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from bench.cli.exit_status import Policy
-from bench.jobs.git_commit import commit_and_date
+from bench.commands.measuring.invocation import commit_and_date
+from bench.commands.terminal.exit_status import Policy
 from bench.records import Case, KnownFault, Result
 
 SUITE = """
@@ -82,7 +82,7 @@ def test_bad_usage_names_its_cause_and_stores_nothing(bench, tmp_path, args, sta
 
 def test_listing_imports_nothing_heavy():
     script = (
-        "import sys; from bench.cli.app import app; app(['list', 'smoke'], standalone_mode=False)\n"
+        "import sys; from bench.commands.app import app; app(['list', 'smoke'], standalone_mode=False)\n"
         "assert not {'torch', 'pandas', 'scipy', 'numpy', 'plotly', 'pyarrow'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=False).returncode == 0

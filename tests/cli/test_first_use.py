@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.commands.suites.init import init
 from bench.errors import BenchError
-from bench.jobs.init import init
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "store-format-1"
 COLOUR = re.compile(r"\x1b\[(\d+;)*(3|4|9|10)\d[;m]")

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from bench.cli.progress import ProgressText
-from bench.cli.time_left import Estimate, TimeLeft
+from bench.commands.terminal.progress import ProgressText
+from bench.commands.terminal.time_left import Estimate, TimeLeft
 from bench.records import Case
 from bench.runner import case_process
 from bench.runner.scheduler import Phase, Plan, Round, reporting_waits, schedule

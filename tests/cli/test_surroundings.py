@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import bench as api
-from bench.cli import app
+from bench.commands import app
+from bench.commands.timing.time import SAVED_MARK
 from bench.history.accepted_changes import read_accepted
-from bench.jobs.time_typed import SAVED_MARK
 from bench.store.reader import open_store
 from tests.interop import sample_files
 
@@ -83,7 +83,7 @@ def test_a_reader_that_has_left_ends_the_command_quietly(args):
 
 
 def test_a_bug_has_its_own_status(monkeypatch, capsys):
-    monkeypatch.setattr("bench.suite.load.loader.load_cases", lambda *_: 1 / 0)
+    monkeypatch.setattr("bench.commands.suites.listing.load_cases", lambda *_: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["bench", "list", "linear"])
     with pytest.raises(SystemExit) as ending:
         app.main()

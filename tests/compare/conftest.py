@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.jobs.pairing import Pair
+from bench.commands.comparing.pairing import Pair
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.records import Block, Case, GateResult
 from bench.runner import turns

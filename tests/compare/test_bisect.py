@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bench.jobs.bisect import judge, search
+from bench.commands.comparing.bisect import judge, search
 from bench.records import Case, Result, Verdict
 
 

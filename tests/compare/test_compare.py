@@ -12,9 +12,9 @@ from itertools import product
 import psutil
 import pytest
 
+from bench.commands.comparing.compare import compare
+from bench.commands.comparing.pairing import describe_rivals, pair_builds, pair_rivals
 from bench.errors import BenchError
-from bench.jobs.compare import compare
-from bench.jobs.pairing import describe_rivals, pair_builds, pair_rivals
 from bench.store.reader import open_store
 from bench.suite.load.loader import load_cases
 

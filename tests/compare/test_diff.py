@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
+from bench.commands.comparing.diff import diff
 from bench.errors import BenchError
-from bench.jobs.diff import diff
 from bench.records import Blocks, Build, Case, GateResult, Machine, Manifest, Run, Visit
 from bench.report.result_text import disturbance
 from bench.stats.machine_speed import canary_details

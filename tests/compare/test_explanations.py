@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from bench.jobs.side_differences import between_builds
+from bench.commands.comparing.side_differences import between_builds
 from bench.records import (
     Build,
     Case,

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from bench.cli.exit_status import Policy
+from bench.commands.terminal.exit_status import Policy
 from bench.records import Blocks, CaseFailure
 from bench.stats import paired
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from bench.jobs.pairing import Pair
+from bench.commands.comparing.pairing import Pair
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.runner.machine import usable_cores
 from bench.runner.paired_sides import PairedSides

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from bench.commands.comparing.pairing import pair_builds
+from bench.commands.measuring.loaded_code import changed_files, differing, path_of, refuse_other_sides_files
 from bench.errors import BenchError
-from bench.jobs.loaded_code import changed_files, differing, path_of, refuse_other_sides_files
-from bench.jobs.pairing import pair_builds
 from bench.records import Case, Code, Evidence, GateResult, LoadedFile, Verdict, Visit
 from bench.serialisation import file_digest
 

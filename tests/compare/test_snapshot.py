@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from bench.commands.comparing.compare import compare
+from bench.commands.comparing.snapshot import delete, snapshot
 from bench.errors import BenchError
-from bench.jobs.compare import compare
-from bench.jobs.snapshot import delete, snapshot
 from bench.runner import snapshots
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the data folder by XDG_DATA_HOME")

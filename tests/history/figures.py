@@ -1,6 +1,6 @@
 """Imported histories of figures and times that all change at one commit."""
 
-from bench.jobs.importing import import_results
+from bench.commands.stored.importing import import_results
 
 STEP_DAY = 12
 # Each name's unit, its higher_is_better cell, and the factor of its step.

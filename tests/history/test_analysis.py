@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from bench.commands.stored.regressions import regressions
 from bench.errors import BenchError
-from bench.jobs.regressions import regressions
 from bench.records import Figure, KnownFault
 from tests.history.nights import against, commit, evidenced, ratio, timed, write
 from tests.history.year import commit as years_commit

@@ -5,7 +5,7 @@ from math import log, log1p
 import numpy as np
 import pytest
 
-from bench.jobs.regressions import regressions
+from bench.commands.stored.regressions import regressions
 from bench.stats.all_shifts import find_all_shifts
 from bench.stats.machine_shifts import Canaries
 from bench.stats.paired_steps import Paired

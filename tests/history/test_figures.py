@@ -2,7 +2,8 @@
 
 import pytest
 
-from bench.jobs.regressions import accept, regressions
+from bench.commands.stored.accept import accept
+from bench.commands.stored.regressions import regressions
 from tests.history.figures import STEP_DAY, import_steps
 
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from ruamel.yaml import YAML
 
-from bench.cli.app import main
+from bench.commands.app import main
 from bench.records import Shard
 from tests.history.nights import commit, timed, write
 from tests.report.stores import HOSTILE, MACHINE, manifest, result, store

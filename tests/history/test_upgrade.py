@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.jobs.regressions import regressions
+from bench.commands.stored.regressions import regressions
 from bench.records import TIMING_METHOD, Run
 from bench.store import writer
 from bench.store.reader import open_store

@@ -173,7 +173,7 @@ def test_without_a_working_first_callable_nothing_is_timed(x):
 def test_ctrl_c_reaches_the_caller_and_a_slow_start_is_announced(x, monkeypatch):
     said = local_worker.threading.Event()
     monkeypatch.setattr(local_worker, "SILENT_S", 0)
-    monkeypatch.setattr("bench.interactive.timing.say", lambda text: "mine: compiling" in text and said.set())
+    monkeypatch.setattr("bench.live.timing.say", lambda text: "mine: compiling" in text and said.set())
 
     def interrupted(x):
         assert said.wait(60)

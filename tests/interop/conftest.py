@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bench.jobs.importing import import_results
+from bench.commands.stored.importing import import_results
 from bench.store.reader import open_store
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from bench.commands.stored.export import export
+from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
-from bench.jobs.export import export
-from bench.jobs.importing import import_results
 from bench.records import Figure
 
 HEADER = "commit,date,name,value,unit,higher_is_better\n"

@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
+from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
-from bench.jobs.importing import import_results
 from tests.interop import sample_files
 from tests.interop.sample_files import DOCUMENTS, SHEETS, Sample, measurements
 

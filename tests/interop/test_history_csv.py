@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
-from bench.jobs.importing import import_results
 from bench.records import Figure
 from bench.store.reader import open_store
 

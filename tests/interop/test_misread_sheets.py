@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
 from bench.interop import history_points
-from bench.jobs.importing import import_results
 
 HEADER = "commit,date,name,value,unit,notes\n"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
-from bench.jobs.importing import import_results
 from bench.records import Figure
 from bench.store.reader import open_store
 

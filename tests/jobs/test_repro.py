@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import bench
+from bench.commands.timing.repro import repro
 from bench.errors import BenchError
-from bench.jobs.repro import repro
 
 SUITE = """
 imports: [beside]

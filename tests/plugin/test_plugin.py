@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 import bench
-from bench.jobs.importing import import_results
+from bench.commands.stored.importing import import_results
 from bench.store.reader import open_store
 
 TESTS = """

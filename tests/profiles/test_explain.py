@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bench.jobs.explain import explain
+from bench.commands.comparing.explain import explain
 from bench.worker.measure.sampler import CannotSample, Sampler
 
 KERNELS = """

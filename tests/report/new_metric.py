@@ -17,6 +17,6 @@ metrics.EVIDENCE_METRICS += (
 )
 
 if __name__ == "__main__":
-    from bench.cli.app import main
+    from bench.commands.app import main
 
     main()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from bench.records import KnownFault, Tolerance
 from tests.report.phone import assert_fits_a_phone
 from tests.report.stores import HOSTILE, result, store, sweep

@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 import bench
-from bench.jobs.invocation import invocation_of
-from bench.jobs.report import report
+from bench.commands.measuring.invocation import invocation_of
+from bench.commands.stored.report import report
 from bench.records import Run, Timing, Verdict
 from bench.report import run_pages
 from bench.store import writer

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from bench.commands.stored.report import report
 from bench.errors import BenchError
-from bench.jobs.report import report
 from bench.records import Figure, Verdict
 from bench.report import run_pages
 from tests.history.nights import against, evidenced, timed, write

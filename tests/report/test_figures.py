@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from bench.store.reader import open_store
 from tests.history.figures import import_steps
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from tests.capture.test_counts import conversions, pruned, relu
 from tests.report.stores import HOSTILE, result, store
 

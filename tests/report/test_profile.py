@@ -5,7 +5,7 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 import bench
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from bench.records import CallFacts, PlaceTime, Profile, Verdict
 from bench.stats.geometric_means import groups_of
 from bench.store.reader import open_store

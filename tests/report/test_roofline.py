@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from bench.serialisation import to_json
 from tests.history.nights import evidenced
 from tests.profiles.test_roofline import PEAKS

@@ -4,7 +4,7 @@ import random
 
 from playwright.sync_api import expect
 
-from bench.jobs.report import report
+from bench.commands.stored.report import report
 from bench.records import Result, Tolerance
 from bench.suite.load.loader import load_cases
 from bench.suite.selection import parse_selection

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from bench.jobs.diff import diff
-from bench.jobs.report import report
+from bench.commands.comparing.diff import diff
+from bench.commands.stored.report import report
 from bench.records import Timing
 from tests.report.stores import manifest, result, store
 

@@ -6,12 +6,11 @@ import sys
 from dataclasses import replace
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from bench.cli import report as command
+from bench.commands.app import app
+from bench.commands.stored.report import report
 from bench.errors import BenchError
-from bench.jobs.report import report
 from bench.records import KnownFault, Timing
 from bench.report import processes
 from tests.history.nights import timed, write
@@ -192,13 +191,11 @@ def test_an_output_folder_that_cannot_be_made_is_an_error(results, out):
 def test_the_command_prints_the_path_alone_on_stdout(results, out):
     store(results, ONE, 0)
     (store(results, ONE, 1).folder / "results.parquet").write_text("")
-    app = typer.Typer()
-    app.command()(command.report)
-    ran = CliRunner().invoke(app, ["--results", str(results), "--out", str(out)])
+    ran = CliRunner().invoke(app, ["report", "--results", str(results), "--out", str(out)])
     assert (ran.exit_code, ran.stdout) == (0, f"{out / 'index.html'}\n")
     assert "is damaged" in ran.stderr
 
 
 def test_declaring_the_command_does_not_import_pandas():
-    script = "import sys, bench.cli.report; print('pandas' in sys.modules)"
+    script = "import sys, bench.commands.stored.report; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 from rich.console import Console
 
-from bench.cli.run_output import print_results
-from bench.jobs.report import report
-from bench.jobs.run import run
+from bench.commands.stored.report import report
+from bench.commands.terminal.run_output import print_results
+from bench.commands.timing.run import run
 from bench.records import Ranking, Result, Timing
 from bench.report.sweeps import Point, crossovers, sweeps_of
 from bench.suite.load.loader import load_cases

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import torch
 
-from bench.jobs.self_test import judged, self_test_groups
+from bench.commands.comparing.self_test import judged, self_test_groups
 from bench.plans.check import check_case
 from bench.plans.each_device import OnEachDevice
 from bench.records import Settings

@@ -1,4 +1,4 @@
-// Any two runs, case by case, with the verdicts of `bench diff` (bench/jobs/diff.py).
+// Any two runs, case by case, with the verdicts of `bench diff` (bench/commands/comparing/diff.py).
 (async () => {
   "use strict";
   const RECENT_RUNS = 10; // among which the pair to open on is chosen

@@ -1,0 +1,135 @@
+"""`bench bisect`: finds the first build that differs from a good one, by comparing builds with that one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from bench.commands import options
+from bench.commands.comparing.pairing import pair_builds
+from bench.commands.measuring.measurement import measure
+from bench.commands.options import Option
+from bench.commands.terminal import output
+from bench.commands.terminal.progress import watching
+from bench.errors import BenchError
+from bench.plans.comparison import TimingPairs, comparison_plan
+from bench.records import DEFAULT_THRESHOLD, Case, Result
+from bench.runner.paired_sides import BASE, HEAD, SideError, launch_side
+from bench.runner.sides import BuildChoice
+from bench.runner.work import Work
+from bench.suite.load.loader import require_cases
+
+SoughtChange = Literal["slower", "faster", "broken"]
+Answer = Literal["good", "bad", "skip"]
+EXIT_OF = {"good": 0, "bad": 1, "skip": 125}  # as `git bisect run` reads them
+
+
+@dataclass(frozen=True)
+class BisectStep:
+    build: str
+    answer: Answer
+    why: str
+    results: tuple[Result, ...] = ()
+
+
+def command(
+    *suites: options.Suites,
+    good: Annotated[
+        str | None, Option("The good build: an interpreter, its environment or a snapshot.", "BUILD")
+    ],
+    good_root: Annotated[Path | None, Option("A copy of the suite's folder with good kernels.", "DIR")],
+    build: Annotated[
+        Sequence[str],
+        Option("A build to test; bench's own by default. To search, give several, oldest first.", "BUILD"),
+    ],
+    find: Annotated[SoughtChange, Option("The verdict that makes a build bad.")] = "slower",
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
+    budget: options.Budget,
+    select: options.Select,
+    axes: options.Axes,
+    as_json: options.AsJson = False,
+) -> int:
+    if not (good or good_root or build):
+        raise BenchError("name the good build, with --good or --good-root")
+    builds: Sequence[str | None] = build or [None]
+    options.check_threshold(threshold)
+    options.check_budget(budget)
+    cases = require_cases(suites, select, axes)
+    if len(builds) > 1:  # a mistyped name must not pass for a broken build, half an hour in
+        for side, name in ((BASE, good), *((HEAD, name) for name in builds)):
+            launch_side(side, BuildChoice(name))
+    names = [name or "this build" for name in builds]
+    steps: list[BisectStep] = []
+
+    def test(index: int) -> Answer:
+        try:
+            pairs = pair_builds(cases, good_root, None)
+            plan = comparison_plan(pairs, TimingPairs(threshold, budget))
+            work = Work(plan, [BuildChoice(good), BuildChoice(builds[index])])
+            found = measure(work, [pair.head for pair in pairs], watch, data_of=cases)
+            step = BisectStep(names[index], *judge(found, find), found)
+        except SideError as error:
+            if error.side == BASE:
+                raise BenchError(f"the good build cannot be used: {error}") from error
+            step = BisectStep(names[index], "skip", str(error))
+        if not steps:  # later steps need only the cases that show the change
+            cases[:] = _cases_with_verdict(step.results, find)
+        steps.append(step)
+        output.say(f"{step.build}: {step.answer}. {step.why}")
+        return step.answer
+
+    with watching() as watch:
+        suspects = [names[index] for index in search(len(builds), test)]
+    _print(steps, suspects, as_json)
+    return EXIT_OF["skip" if len(suspects) > 1 else steps[0].answer]
+
+
+def _print(steps: Sequence[BisectStep], suspects: Sequence[str], as_json: bool) -> None:
+    """`suspects` has the first bad build; several if some were skipped; none if the last is not bad."""
+    first_bad = suspects[0] if len(suspects) == 1 else None
+    if as_json:
+        listed = [{**vars(step), "results": [result.public() for result in step.results]} for step in steps]
+        output.print_json({"first_bad": first_bad, "suspects": suspects, "steps": listed})
+    elif len(suspects) > 1:
+        print(output.printable(f"The first bad build is one of: {', '.join(suspects)}"))
+    elif len(steps) > 1:
+        print(output.printable(f"The first bad build is {first_bad}"))
+    else:
+        print(steps[0].answer)
+
+
+def search(count: int, test: Callable[[int], Answer]) -> range:
+    """The indices at which the first bad build may be. The last is tested first, and must be bad."""
+    if test(count - 1) != "bad":
+        return range(0)
+    good, bad, skipped = -1, count - 1, set()
+    while untested := [index for index in range(good + 1, bad) if index not in skipped]:
+        middle = untested[len(untested) // 2]
+        match test(middle):
+            case "good":
+                good = middle
+            case "bad":
+                bad = middle
+            case "skip":
+                skipped.add(middle)
+    return range(good + 1, bad + 1)
+
+
+def judge(results: Sequence[Result], find: SoughtChange) -> tuple[Answer, str]:
+    """A build is good only if each case that could have shown the change is known not to show it."""
+    verdicts = [(result.case, result.verdict) for result in results if result.verdict]
+    for case, verdict in verdicts:
+        if verdict.verdict == find:
+            how = f"{verdict.ratio:.2f}x" if verdict.ratio else verdict.explanation
+            return "bad", f"{case.name} {case.label} is {find}: {how}"
+    comparable = [(case, verdict) for case, verdict in verdicts if verdict.base_status == "ok"]
+    if find != "broken":
+        for case, verdict in comparable:
+            if verdict.verdict in ("broken", "inconclusive"):
+                return "skip", f"{case.name} {case.label} is {verdict.verdict}: {verdict.explanation}"
+        comparable = [(case, verdict) for case, verdict in comparable if verdict.ratio]
+    return ("good", f"no case is {find}") if comparable else ("skip", "no case could be compared")
+
+
+def _cases_with_verdict(results: Sequence[Result], find: SoughtChange) -> list[Case]:
+    return [result.case for result in results if result.verdict and result.verdict.verdict == find]

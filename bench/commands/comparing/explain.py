@@ -1,0 +1,82 @@
+"""`bench explain`: shows where each case's time goes, in one build or on two sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from bench.commands import options
+from bench.commands.comparing.compare import differences_between
+from bench.commands.comparing.pairing import across_text, pair_sides
+from bench.commands.measuring.measurement import measure, measuring
+from bench.commands.terminal import exit_status, output
+from bench.commands.terminal.progress import watching
+from bench.errors import NothingToMeasure
+from bench.plans.comparison import TimingPairs, comparison_plan
+from bench.plans.profiling import FindingCauses, Profiling
+from bench.plans.rounds import timing_plan
+from bench.records import DEFAULT_THRESHOLD, Result, Settings
+from bench.runner.scheduler import Watcher
+from bench.runner.sides import BuildChoice
+from bench.runner.work import Work
+from bench.suite.load.loader import require_cases
+
+
+@dataclass(frozen=True)
+class Explanation:
+    results: Sequence[Result]
+    differences: Sequence[str] = ()  # between the sides, in sentences
+    across: str | None = None
+
+
+def explain(
+    *suites: options.Suites,
+    python: options.Python = None,
+    base: options.Build = None,
+    head: options.Build = None,
+    base_env: options.Variables = None,
+    head_env: options.Variables = None,
+    base_root: options.Root = None,
+    head_root: options.Root = None,
+    across: options.Across = None,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
+    budget: options.Budget = None,
+    select: options.Select = None,
+    axes: options.Axes = None,
+    isolation: options.Isolation = None,
+    allow_unchecked: options.AllowUnchecked = False,
+    _watch: Watcher | None = None,
+) -> Explanation:
+    """Gates, times and profiles each case, and stores nothing. A side that names no build gets `python`."""
+    options.check_threshold(threshold)
+    options.check_budget(budget)
+    keys = across_text(across, has_base=bool(base or base_env or base_root))
+    cases = require_cases(suites, select, axes)
+    if not any((base, head, base_env, head_env, base_root, head_root, keys)):
+        plan = timing_plan(cases, Settings(allow_unchecked=allow_unchecked), Profiling())
+        return Explanation(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), cases, _watch))
+    builds = [
+        BuildChoice(name or python, env or {}, isolation)
+        for name, env in ((base, base_env), (head, head_env))
+    ]
+    builds, pairs, of_rivals = pair_sides(cases, builds, base_root, head_root, keys)
+    phases = TimingPairs(threshold, budget), FindingCauses(profiles_all=True)
+    plan = comparison_plan(pairs, *phases, allow_unchecked=allow_unchecked)
+    with measuring(Work(plan, builds), _watch, data_of=cases) as measurement:
+        results = measurement.results([pair.head for pair in pairs])
+    return Explanation(results, of_rivals or differences_between(builds, measurement, pairs, results), keys)
+
+
+def command(job: Annotated[partial[Explanation], explain], as_json: options.AsJson = False) -> int:
+    from bench.commands.terminal import explain_output  # which imports this module
+
+    try:
+        with watching() as watch:
+            found = job(_watch=watch)
+    except NothingToMeasure:
+        found = Explanation([])
+    if as_json:
+        output.print_json(explain_output.explanation_json(found))
+    else:
+        explain_output.print_explanation(found)
+    return exit_status.Policy.parse().exit_status(found.results)

@@ -1,0 +1,72 @@
+"""`bench prune`: deletes the old runs that the history does not need."""
+
+import shutil
+import sys
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Annotated
+
+from bench import wording
+from bench.commands import options
+from bench.commands.options import Option
+from bench.commands.terminal import columns, output
+from bench.history.accepted_changes import read_accepted
+from bench.history.analysis import analyse
+from bench.history.retention import prunable_runs
+from bench.history.timeline import CONFIRMS, read_timeline
+from bench.records import DEFAULT_THRESHOLD
+from bench.store import run_files
+from bench.store.reader import open_store
+
+KEEP_DAYS = 90  # a release cycle, within which any run may still be needed
+MAX_DAYS = 36_500  # a century; much more would overflow a date
+
+
+def command(
+    keep_days: Annotated[
+        int, Option("Keep every run of the last N days.", "N", min=0, max=MAX_DAYS)
+    ] = KEEP_DAYS,
+    yes: Annotated[bool, Option("Delete the runs that are listed.")] = False,
+    threshold: options.Threshold = DEFAULT_THRESHOLD,
+    accepted: options.Accepted = None,
+    results: options.Results = "results",
+) -> None:
+    options.check_threshold(threshold)
+    entries = read_accepted(Path(accepted) if accepted else None)
+    store = open_store(Path(results))
+    store.find()
+    timeline = read_timeline(store)
+    names = {series.history for series in timeline.series}
+    changes = (change for name in names for change in analyse(timeline, name, threshold, entries).changes)
+    before = datetime.now(timezone.utc) - timedelta(days=keep_days)
+    prunable = prunable_runs(timeline, changes, entries, before)
+    gone = {run.manifest.id for run in prunable}
+    prunable += [run for run in store.runs if run.manifest.details.get(CONFIRMS) in gone]
+    kept = len(store.runs) - len(prunable)
+    for message in timeline.skipped:
+        output.say(f"left alone: {message}")
+    if not prunable:
+        print(f"Nothing to delete: {wording.count(kept, 'run')} kept.")
+        return
+    manifests = [run.manifest for run in prunable]
+    rows = [[m.id, m.kind, m.series, m.commit or "", m.label or ""] for m in manifests]
+    columns.print_grid(output.console(), ["run", "kind", "series", "commit", "label"], rows)
+    folders = [part.folder for run in prunable for part in run.parts]
+    size = sum(path.stat().st_size for folder in folders for path in folder.iterdir() if path.is_file())
+    amount = f"{wording.count(len(prunable), 'run')} ({wording.memory(size)})"
+    if not yes:
+        print(f"Would delete {amount}, and keep {kept:,}. Add --yes to do it.")
+        return
+    sys.stdout.flush()
+    for folder in folders:
+        _delete(folder)
+    print(f"Deleted {amount}, and kept {kept:,}.")
+
+
+def _delete(folder: Path) -> None:
+    with run_files.writing(folder):
+        if folder.is_symlink():
+            folder.unlink()
+        else:
+            # A hidden folder is not a run, so an interruption leaves no damaged one.
+            shutil.rmtree(folder.rename(folder.with_name(f".deleting-{folder.name}")))

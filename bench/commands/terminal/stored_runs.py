@@ -1,0 +1,53 @@
+"""What `run`, `compare` and `show` share: printing a stored run, and ending a command that makes one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bench.commands.terminal import compare_output, exit_status, output, run_output
+from bench.commands.terminal.exit_status import Policy
+from bench.commands.terminal.job_summary import write_job_summary
+from bench.errors import NothingToMeasure
+from bench.records import Run
+from bench.report.problem_scores import scores_json
+from bench.serialisation import Json
+from bench.stats.machine_speed import canaries_of, quiet_canaries_of, typical_slowdown
+
+
+def print_stored(run: Run, as_json: bool) -> None:
+    compared = run.manifest.kind == "compare"
+    if as_json:
+        output.print_json(compare_output.comparison_json(run) if compared else run_json(run))
+    elif compared:
+        compare_output.print_comparison(run)
+    else:
+        run_output.print_run(run)
+
+
+@contextmanager
+def early_exits(policy: Policy, empty_json: Json | None, hint: str = "") -> Iterator[None]:
+    """Exits on Ctrl-C, with `hint` in its message, or if no case is selected, printing any `empty_json`."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        output.say(f"Interrupted. `bench show` prints the results so far{hint}.")
+        raise SystemExit(exit_status.INTERRUPTED) from None
+    except NothingToMeasure:
+        if empty_json:
+            output.print_json(empty_json)
+        raise SystemExit(policy.exit_status([])) from None
+
+
+def finish(run: Run, policy: Policy) -> int:
+    """Writes the job summary, and gives the exit status that the run's results call for."""
+    write_job_summary(run)
+    if run.manifest.shard and not run.results:
+        output.say("This shard has no cases.")
+        return exit_status.SUCCESS
+    return policy.exit_status(run.results)
+
+
+def run_json(run: Run) -> Json:
+    results = [result.public() for result in run.results]
+    slowdown = typical_slowdown(canaries_of(run.results), quiet_canaries_of(run.manifest))
+    facts = {"run": run.id, "finished": run.finished, "pending": run.pending, "machine_slowdown": slowdown}
+    return {**facts, "results": results, **scores_json(run.results)}

@@ -1,1 +1,0 @@
-"""`bench.time`, which times callables in the process of its caller."""

@@ -1,1 +1,0 @@
-"""One function a job. Only this layer knows the order: suite, runner, store, report."""

@@ -1,0 +1,112 @@
+"""`checked_benchmark`: the gate, then pytest-benchmark's timing, then the gate again."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import pytest
+
+from bench.live.pedantic_rounds import PedanticRounds
+from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
+from bench.records import CaseFailure
+from bench.suite.load.suite_keys import parse_tolerance
+from bench.worker.in_process import GatedCall
+
+MAX_RESTORED_ROUNDS = 10_000  # for a call that writes to its inputs, since restoring them can be slow
+_EXTRA_INFO = "reference", "bound_used", "sqnr_db", "max_error", "max_ulps", "notes"
+
+
+class CheckedBenchmark:
+    def __init__(self, item: pytest.Item, benchmark: Any) -> None:
+        self._item, self._benchmark = item, benchmark
+        session_results_of(item.config)
+
+    def __call__(
+        self,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        reference: Callable[..., Any] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Gives what the call returns. With no `reference`, the function itself on float64 is one.
+
+        A function as `canonical` and a mapping as `tolerance` mean what they do in a suite.
+        """
+        __tracebackhide__ = True
+        # A kernel may have arguments of these names too, so each is ours only in the form that we take.
+        canonical = kwargs.pop("canonical") if callable(kwargs.get("canonical")) else None
+        limits = kwargs.pop("tolerance") if isinstance(kwargs.get("tolerance"), Mapping) else None
+        return self._checked(
+            partial(GatedCall, function, args, kwargs, reference, canonical), limits, self._time
+        )
+
+    def pedantic(
+        self,
+        target: Callable[..., Any],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        setup: Callable[[], Any] | None = None,
+        teardown: Callable[..., Any] | None = None,
+        rounds: int = 1,
+        warmup_rounds: int = 0,
+        iterations: int = 1,
+        *,
+        reference: Callable[..., Any] | None = None,
+        canonical: Callable[[Any], Any] | None = None,
+        tolerance: Mapping[str, Any] | None = None,
+    ) -> Any:
+        """As `benchmark.pedantic`, with the gate around it. `setup` is called once more, for the gate."""
+        __tracebackhide__ = True
+        made = setup() if setup else None
+        if made and (args or kwargs):
+            raise TypeError("`args` and `kwargs` cannot be given if `setup` returns the arguments")
+        args, kwargs = made or (args, kwargs or {})
+        time = PedanticRounds(self._benchmark, setup, teardown, rounds, warmup_rounds, iterations)
+        try:
+            return self._checked(
+                partial(GatedCall, target, args, kwargs, reference, canonical), tolerance, time
+            )
+        finally:
+            if setup and teardown:
+                teardown(*args, **kwargs)
+
+    def _checked(
+        self,
+        make_call: Callable[[], GatedCall],
+        limits: Mapping[str, Any] | None,
+        time: Callable[[GatedCall], Any],
+    ) -> Any:
+        __tracebackhide__ = True
+        try:
+            call = make_call()
+            call.tolerance = None if limits is None else parse_tolerance(limits)
+            call.run(partial(time, call))
+        except CaseFailure as failure:
+            outcome = BenchmarkOutcome(failure.status, failure.reason, call.judge.evidence)
+        except BaseException as error:  # Ctrl-C too, after which pytest-benchmark still saves what it has
+            self._item.stash[OUTCOME] = BenchmarkOutcome("error", f"{type(error).__name__}: {error}")
+            discard_time(self._benchmark)
+            raise
+        else:
+            outcome = BenchmarkOutcome("ok", evidence=call.judge.evidence)
+        self._item.stash[OUTCOME] = outcome
+        if outcome.status != "ok":
+            pytest.fail(f"{outcome.status}: {outcome.reason}", pytrace=False)
+        self._benchmark.extra_info.update({name: getattr(outcome.evidence, name) for name in _EXTRA_INFO})
+        return call.on_original_inputs()
+
+    def _time(self, call: GatedCall) -> Any:
+        if not call.written:
+            call.wait()
+            return self._benchmark(call.timed, *call.args, **call.kwargs)
+        # Without restoring, its inputs would drift to Inf or subnormals, which change the op's speed.
+        began = perf_counter()
+        call.on_original_inputs()
+        fitting = math.ceil(setting(self._item, "max_time") / (perf_counter() - began))
+        rounds = max(int(setting(self._item, "min_rounds")), min(fitting, MAX_RESTORED_ROUNDS))
+        return self._benchmark.pedantic(
+            call.timed, call.args, call.kwargs, setup=call.undo_writes, rounds=rounds
+        )

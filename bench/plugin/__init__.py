@@ -1,1 +1,0 @@
-"""The pytest plugin, on top of pytest-benchmark. `pytest_opbench` is its entry point."""
