@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Context
 from difflib import get_close_matches
 
 MAX_CHOICES_LISTED = 16  # more than this no longer fits a line or two
@@ -27,8 +28,17 @@ def unit_for(value: float, units: Sequence[DisplayUnit]) -> DisplayUnit:
 
 def quantity(value: float, units: Sequence[DisplayUnit]) -> str:
     unit = unit_for(value, units)
-    number = value / unit.size
-    return (format(number, unit.spec) if unit.spec else _three_digits(number)) + unit.suffix
+    return number_text(value / unit.size, unit.spec) + unit.suffix
+
+
+def number_text(value: float, spec: str = "") -> str:
+    """As a `DisplayUnit`'s spec says, and never with an exponent. The pages' bench.js does the same."""
+    if not spec:
+        spec = ".2g" if value < 0.1 else f".{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f"
+    if spec.endswith("f"):
+        return format(value, spec)
+    rounded = Context(int(spec[1:-1])).create_decimal(float(value)).normalize()
+    return format(rounded, ",f" if rounded.adjusted() >= 4 else "f")
 
 
 def duration(ns: float) -> str:
@@ -50,9 +60,9 @@ def percent_change(ratio: float) -> str:
 
 def rate(time_ns: float, flops: float | None, moved_bytes: float | None) -> str:
     """GFLOP/s for ops that compute, GB/s for ops that move data, and both for those that do little else."""
-    rates = [f"{_three_digits(flops / time_ns)} GFLOP/s"] if flops else []
+    rates = [f"{number_text(flops / time_ns)} GFLOP/s"] if flops else []
     if moved_bytes and (flops or 0) < MEMORY_BOUND_INTENSITY * moved_bytes:
-        rates.append(f"{_three_digits(moved_bytes / time_ns)} GB/s")
+        rates.append(f"{number_text(moved_bytes / time_ns)} GB/s")
     return ", ".join(rates)
 
 
@@ -78,9 +88,3 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     if 0 < len(by_lower_case) <= MAX_CHOICES_LISTED:
         return f"; choose from {', '.join(by_lower_case.values())}"
     return ""
-
-
-def _three_digits(value: float) -> str:
-    if value < 0.1:
-        return f"{value:.2g}"
-    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"

@@ -19,7 +19,7 @@ from bench.history.events import (
     events_of,
 )
 from bench.history.retired_series import RETIRED_AFTER_RUNS, mark_ended
-from bench.history.timeline import DatedRun, Timeline
+from bench.history.timeline import DatedRun, IncompleteRun, Timeline
 from bench.serialisation import Json
 from bench.stats.machine_shifts import Canaries, explains, runs_before
 
@@ -62,6 +62,11 @@ class HistoryAnalysis:
         """The open regressions that are not accepted."""
         return [change for change in self.changes if change.is_finding]
 
+    @property
+    def incomplete(self) -> list[IncompleteRun]:
+        """While there is one, a lack of findings is no good news."""
+        return [each for each in self.timeline.incomplete if each.series == self.name]
+
     def is_still_measured(self, change: Change) -> bool:
         """Whether one of the last few runs added to the change's series."""
         return self.timeline.last_run_of(change.series).date >= self.runs[-RETIRED_AFTER_RUNS:][0].date
@@ -95,6 +100,7 @@ class HistoryAnalysis:
             "events": events,
             "odd_nights": outliers,
             "damaged": damaged,
+            "incomplete": [each.why for each in self.incomplete],
             "other_series": self.other_series,
             "unmatched": [entry.commit or entry.run for entry in self.unmatched],
         }
@@ -148,8 +154,8 @@ def analyse(
 
 
 def most_urgent(histories: Sequence[HistoryAnalysis]) -> HistoryAnalysis:
-    """The longest of the histories that have an open regression, or else the first."""
-    failing = [history for history in histories if history.findings]
+    """The longest of the histories that have an open regression, or else an incomplete run, or the first."""
+    failing = [each for each in histories if each.findings] or [each for each in histories if each.incomplete]
     return max(failing, key=lambda history: len(history.runs), default=histories[0])
 
 

@@ -4,7 +4,7 @@ Results stay in flat arrays, a few bytes each, so that a year of a large suite f
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -23,7 +23,7 @@ from bench.grouping import group_by
 from bench.metrics import EVIDENCE_METRICS, FIGURE, RATIO, TIME, Metric, figure_metric
 from bench.records import FAILURES, STATUSES, Case, Manifest, Outcome
 from bench.serialisation import Json
-from bench.store.reader import DamagedRun, Store, StoredRun
+from bench.store.reader import DamagedRun, ShardGroup, Store, StoredRun
 
 DEFAULT_SERIES = "default"
 # A failure that the suite expects is a state of its own, so that a known fault raises no alert.
@@ -126,6 +126,14 @@ class CaseSeries:
         return " ".join(filter(None, [row["name"], row["label"], row["rival"], *words]))
 
 
+class IncompleteRun(NamedTuple):
+    """A series' latest run that is damaged, unfinished or short of a shard. It may hide a regression."""
+
+    series: str
+    why: str
+    confirms: bool = False  # whether it is a comparison by `bench confirm`
+
+
 @dataclass(frozen=True)
 class Timeline:
     runs: list[DatedRun]  # oldest first
@@ -134,6 +142,7 @@ class Timeline:
     unreadable: tuple[str, ...]  # a message for each run that cannot be read
     missing_shards: tuple[str, ...]
     unfinished: tuple[StoredRun, ...]
+    incomplete: tuple[IncompleteRun, ...] = ()
 
     @property
     def damaged(self) -> tuple[str, ...]:
@@ -158,7 +167,7 @@ def choose_history(store: Store, name: str | None) -> str:
 
 def read_timeline(store: Store, history: str | None = None) -> Timeline:
     """Reads the runs of one --series name, or of all names. Runs with different names share no series."""
-    unreadable = list(store.unreadable.values())
+    unreadable = dict(store.unreadable)
     own = [run for run in store.runs if history in (None, run.manifest.series)]
     dated = [(_date_of(run.manifest), run) for run in own if run.finished]
     finished = {run.manifest.id for _, run in dated}
@@ -172,11 +181,35 @@ def read_timeline(store: Store, history: str | None = None) -> Timeline:
         try:
             runs.append(DatedRun(run, date, builder.add(run, confirmations.get(run.manifest.id, []))))
         except DamagedRun as error:
-            unreadable.append(str(error))
-    reasons = list(builder.reasons)
-    return Timeline(
-        runs[::-1], builder.series(), reasons, tuple(unreadable), store.missing_shards, unfinished
-    )
+            unreadable[run.manifest.id] = str(error)
+    series = group_by(own, lambda run: run.manifest.series).values()
+    incomplete = tuple(each for stored in series for each in _incomplete(stored, store, unreadable))
+    left_out = tuple(unreadable.values()), store.missing_shards, unfinished, incomplete
+    return Timeline(runs[::-1], builder.series(), list(builder.reasons), *left_out)
+
+
+def _incomplete(
+    runs: Sequence[StoredRun], store: Store, unreadable: Mapping[str, str]
+) -> Iterator[IncompleteRun]:
+    """Of one series' runs, in the order that they ran. A commit may have one for each machine and suite."""
+    nights = [run for run in runs if CONFIRMS not in run.manifest.details] or runs
+    last = nights[-1].manifest
+    of_commit = [run for run in nights if last.commit and run.manifest.commit == last.commit]
+    latest = {
+        (each.machine.key, each.kind, each.invocation and each.invocation.suites): run
+        for run in [*of_commit, *runs[runs.index(nights[-1]) :]]
+        for each in [run.manifest]
+    }
+    for run in latest.values():
+        name, confirms = run.manifest.id, CONFIRMS in run.manifest.details
+        if name in unreadable:
+            yield IncompleteRun(last.series, unreadable[name], confirms)
+        elif not run.finished:
+            yield IncompleteRun(last.series, f"run {name} is unfinished", confirms)
+        elif isinstance(run, ShardGroup) and run.missing:
+            yield IncompleteRun(last.series, f"run {name} lacks {wording.count(len(run.missing), 'shard')}")
+    # A run with no manifest may be of any series. Its folder's name sorts by time.
+    yield from (IncompleteRun(last.series, why) for name, why in store.unreadable.items() if name > last.id)
 
 
 def environment_of(manifest: Manifest) -> str:
@@ -208,7 +241,7 @@ class _Confirmation(NamedTuple):
 
 
 def _read_confirmations(
-    comparisons: Iterable[StoredRun], runs: Sequence[StoredRun], unreadable: list[str]
+    comparisons: Iterable[StoredRun], runs: Sequence[StoredRun], unreadable: dict[str, str]
 ) -> dict[str, list[_Confirmation]]:
     """By the id of the run that each confirms. `runs` are oldest first."""
     unchanged = {
@@ -226,7 +259,7 @@ def _read_confirmations(
                 table = comparison.table(["id", "machine", *_VERDICT_COLUMNS])
                 found[str(details[CONFIRMS])].append(_Confirmation(base_of(comparison.manifest), table))
             except DamagedRun as error:
-                unreadable.append(str(error))
+                unreadable[comparison.manifest.id] = str(error)
     return found
 
 

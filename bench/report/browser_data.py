@@ -8,6 +8,7 @@ import json
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,21 +19,28 @@ from bench.grouping import group_by
 from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import STATES_BY_URGENCY, Change, SeriesAnalysis
 from bench.history.timeline import STATES, CaseSeries, Timeline
-from bench.metrics import EVIDENCE_METRICS, TIME
+from bench.metrics import EVIDENCE_METRICS, INSTRUCTIONS, TIME, Metric
 from bench.report.commands import Commands
 from bench.report.links import CommitLinks, page_name
-from bench.report.overview import cases_in, kind_of
-from bench.report.results_by_run import FIELDS, NOISE_FIELDS, NOISE_RULE, results_by_run, unknown_noise
+from bench.report.overview import by_case, kind_of, machine_name
+from bench.report.results_by_run import (
+    COUNT_FIELDS,
+    FIELDS,
+    NOISE_FIELDS,
+    NOISE_RULE,
+    results_by_run,
+    unknown_noise,
+)
 from bench.report.search_index import SPELLINGS, searched_fields
-from bench.report.trends import heights
+from bench.report.trends import heights, lines_of, logs_of
 from bench.serialisation import Json, to_json
 from bench.stats.unpaired import speed_of
 
 POINTS_PER_FILE = 40_000  # about 1 MB of history, which loads at once
 SPARKLINE_POINTS = 48  # a sparkline in the list is about twice as many pixels wide
 
-_OF_THE_CHECK = ("reference", "sqnr_db", "max_error", "max_ulps")
-_DETAILED = ("spread", "kernels", "notes", "prepare_ns", "expect_reason", *_OF_THE_CHECK)
+_REFERENCES = {"builtin": "float64", "suite": "the suite's reference", "self": "itself in float64"}
+_WITH_UNIT = {INSTRUCTIONS: replace(INSTRUCTIONS, qualifier=" instructions")}  # a count stands among times
 
 
 class BrowserData:
@@ -101,11 +109,14 @@ class BrowserData:
                 **{name: getattr(event, name) for name in ("id", "state", "worse")},
                 "summary": "; ".join(group.summary for group in event.groups),
                 "run": min(change.run for change in event.changes),
-                "cases": cases_in(event),
+                "cases": len(by_case(event.changes)),
             }
             for event in self._events
         ]
-        declared: Json = {"metrics": list(map(to_json, self._metrics)), "time": self._metrics[TIME]}
+        declared: Json = {"metrics": [to_json(_WITH_UNIT.get(each, each)) for each in self._metrics]}
+        declared |= {"time": self._metrics[TIME], "instructions": self._metrics[INSTRUCTIONS]}
+        on_each = {analysis.series.machine: analysis.series for analysis in self._analyses}
+        declared |= {"machines": {key: machine_name(self._timeline, one) for key, one in on_each.items()}}
         declared |= {"states": STATES, "spellings": SPELLINGS, "threshold": self._threshold}
         declared |= {"noiseRule": NOISE_RULE, "diffOptions": self._commands.diff_options}
         return {**declared, "runs": runs, "events": events, "cases": listed}
@@ -113,8 +124,10 @@ class BrowserData:
     def _listed(self, analysis: SeriesAnalysis) -> Json:
         """What the list of all cases shows of a series."""
         series, points, changes = analysis.series, analysis.series.points, analysis.changes
-        values = points["value"][np.isfinite(analysis.level)]
-        sparkline = heights(np.log(values), SPARKLINE_POINTS) if len(values) > 1 else np.zeros(0)
+        first, *_ = lines = lines_of(analysis)
+        values = first.values[np.isfinite(first.level)]
+        sparkline = heights(logs_of(values), SPARKLINE_POINTS) if len(values) > 1 else np.zeros(0)
+        latest = [(metric, float(own[-1])) for metric, own, _ in lines if np.isfinite(own[-1])]
         return {
             **searched_fields(series.latest),
             "title": series.title,
@@ -122,10 +135,11 @@ class BrowserData:
             "machine": series.machine,
             "base": series.base,
             **({"environment": series.environment} if series.environment else {}),
-            "metric": self._metrics[series.metric],
+            "metric": self._metrics[first.metric],
             "status": STATES[points["state"][-1]],
-            "value": float(f"{last:.6g}") if np.isfinite(last := points["value"][-1]) else None,
-            "noise": analysis.noise and round(analysis.noise, 4),
+            "value": float(f"{latest[0][1]:.6g}") if latest else None,
+            "latest": [_WITH_UNIT.get(metric, metric).format(value) for metric, value in latest],
+            "noise": analysis.noise and round(analysis.noise, 4) if first.metric == series.metric else None,
             "sparkline": _packed(255 * sparkline, "u1"),
             "changes": [self._change(change) for change in sorted(changes, key=_urgency)],
         }
@@ -137,32 +151,35 @@ class BrowserData:
         # Each reason is written once, at the point where it begins.
         begins = failed[np.diff(points["reason"][failed], prepend=0) != 0].tolist()
         manifest = self._timeline.last_run_of(series).manifest
+        first, *_ = lines = lines_of(analysis)
+        values = {line.metric: line.values for line in lines} | {
+            m: series.values_of(m) for m in EVIDENCE_METRICS
+        }
         return {
-            **{name: row[name] for name in _DETAILED},
+            **{name: row[name] for name in ("kernels", "notes", "expect_reason")},
+            "facts": [fact for fact in _facts(series, first.metric) if fact[1]],
             "samples": [_packed(samples, "<f4") for samples in row["samples_ns"] or ()],
             "runIndices": _packed(points["run"], "<u4"),
             "states": _packed(points["state"], "u1"),
-            "values": _packed(points["value"], "<f4"),
-            "level": _packed(analysis.level, "<f4"),
-            "evidence": {self._metrics[m]: _packed(series.values_of(m), "<f4") for m in EVIDENCE_METRICS},
+            "values": {
+                self._metrics[m]: _packed(v, "<f4") for m, v in values.items() if np.isfinite(v).any()
+            },
+            "level": _packed(first.level, "<f4"),
             "reasons": [[at, self._timeline.reasons[points["reason"][at]]] for at in begins],
-            "cpu": manifest.machine_of(series.machine, row["device"]).cpu,
-            "device": row["device"],
             "twoModes": analysis.two_modes,
             "changes": [self._change(change) | self._change_details(change) for change in analysis.changes],
-            "toleranceText": row["tolerance"],
             "rerun": self._commands.rerun(manifest, row),
             "repro": self._commands.repro(manifest, row),
         }
 
     def _change(self, change: Change) -> Json:
-        plain = "direction", "symbol", "worse", "state", "creep", "run"
+        plain = "direction", "symbol", "worse", "state", "creep", "run", "reason"
         return {
             **{name: getattr(change, name) for name in plain},
             "kind": kind_of(change),
             "event": self._event_ids[id(change)],
-            "primary": change.is_primary,
-            "size": wording.percent_change(change.ratio) if change.ratio else "",
+            "metric": self._metrics.get(change.metric),
+            "size": "" if change.ratio is None else wording.percent_change(change.ratio),
             "factor": round(change.factor, 4),
         }
 
@@ -173,7 +190,6 @@ class BrowserData:
             "link": self._commits.between(runs[change.previous].manifest, runs[change.run].manifest),
             "interval": change.interval_text,
             "levels": " → ".join(change.levels_text),
-            "reason": change.reason,
         }
 
     def run_files(self, noises: Iterable[NDArray[np.void] | None]) -> Iterator[tuple[str, str]]:
@@ -181,12 +197,31 @@ class BrowserData:
         files: dict[int, Json] = defaultdict(dict)
         for run, (own, noise, file) in enumerate(zip(self._by_run, noises, self._run_files, strict=True)):
             noise = unknown_noise(len(own.arrays)) if noise is None else noise
+            counts = COUNT_FIELDS if np.isfinite(own.arrays["count"]).any() else {}
             files[file][str(run)] = {
                 name: _packed(arrays[name], kind)
-                for arrays, fields in ((own.arrays, FIELDS), (noise, NOISE_FIELDS))
+                for arrays, fields in ((own.arrays, FIELDS | counts), (noise, NOISE_FIELDS))
                 for name, kind in fields.items()
             }
         return (_script(f"runs-{file}", runs) for file, runs in files.items())
+
+
+def _facts(series: CaseSeries, shown: Metric) -> Iterator[list[str | None]]:
+    """A title, a value and any remarks, for each fact of the latest result that is not the `shown` one."""
+    row = series.latest
+
+    def text(template: str, column: str, spec: str) -> str | None:
+        return None if row[column] is None else template.format(wording.number_text(row[column], spec))
+
+    for metric in EVIDENCE_METRICS:
+        if metric != shown and row[metric.column] is not None:
+            yield [metric.title, metric.format(row[metric.column])]
+    yield ["Counted by", row["count_source"]]
+    reference, tolerance = _REFERENCES.get(row["reference"]), row["tolerance"]
+    yield ["Checked", reference and f"against {reference}", tolerance and f"tolerance {tolerance}"]
+    errors = text("largest error {}", "max_error", ".2g"), text("{} ULPs", "max_ulps", ".2g")
+    yield ["Accuracy", text("SQNR {} dB", "sqnr_db", ".1f"), *errors]
+    yield ["Prepared in", row["prepare_ns"] and wording.duration(row["prepare_ns"])]
 
 
 def _family(series: CaseSeries) -> object:

@@ -46,8 +46,12 @@ class Commands:
         words += _given(started, (name for name in started.options if name not in ENV_OPTIONS))
         if compared:
             words += _option("threshold", manifest.details["threshold"], DEFAULT_THRESHOLD)
-        words += _option("rounds", manifest.settings.rounds, Settings.rounds)
-        words += _option("visit-ms", manifest.settings.visit_ms, Settings.visit_ms)
+        if _only_counted(manifest):
+            words.append("--count-only")
+        else:
+            words += _option("rounds", manifest.settings.rounds, Settings.rounds)
+            words += _option("visit-ms", manifest.settings.visit_ms, Settings.visit_ms)
+            words += ["--count"] * manifest.settings.count
         words += ["--allow-unchecked"] * manifest.settings.allow_unchecked
         if compared:
             return _with_side_variables(words, started, manifest.details.get("differences", ()))
@@ -77,7 +81,7 @@ class Commands:
         return _line([*words, *RERUN_PLACE], dict(envs[0].items() & envs[1].items()))
 
     def repro(self, manifest: Manifest, row: Json) -> str | None:
-        if manifest.kind == "import" or row["op"] == "model":
+        if manifest.kind == "import" or row["op"] in ("model", "problem"):
             return None
         started = self._started(manifest)
         options = started.options if started else {}
@@ -121,6 +125,12 @@ class Commands:
             given = manifest.invocation
             self._invocations[manifest.id] = _from_here(given) if given and given.suites else None
         return self._invocations[manifest.id]
+
+
+def _only_counted(manifest: Manifest) -> bool:
+    """A run's timing has a length, and a comparison's has a budget."""
+    timing = manifest.details.get("budget") if manifest.kind == "compare" else manifest.settings.visit_ms
+    return manifest.settings.count and not timing
 
 
 def _from_here(started: Invocation) -> Invocation:

@@ -18,8 +18,9 @@ def page_name(run_id: str) -> str:
     return f"runs/{run_id if USUAL_RUN_ID.fullmatch(run_id) else digest(run_id)}.html"
 
 
-def overview_name(history: str) -> str:
-    return f"overview{'' if history == DEFAULT_SERIES else '-' + digest(history, 12)}.html"
+def series_page(page: str, series: str) -> str:
+    """The name of a page that each series has for itself."""
+    return f"{page}{'' if series == DEFAULT_SERIES else '-' + digest(series, 12)}.html"
 
 
 def address(page: str, **state: object) -> str:

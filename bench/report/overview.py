@@ -1,7 +1,6 @@
 """The content of a series' overview: what is wrong, since when, and how each suite has moved."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,9 +8,11 @@ from itertools import pairwise
 from statistics import median
 
 from bench.dates import in_utc
+from bench.grouping import group_by
 from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import Change
 from bench.history.events import HistoryEvent
+from bench.history.timeline import CaseSeries, Timeline
 from bench.report.run_views import RunSummary
 from bench.report.trends import Trend, trends_of
 
@@ -37,8 +38,7 @@ class Overview:
         return trends_of(self.history)
 
     def cases(self, kind: str) -> int:
-        """The number of rows in the list of the cases that have this kind of change."""
-        return len(self._cases_by_kind[kind])
+        return len(by_case(change for change in self.history.changes if kind_of(change) == kind))
 
     def events(self, kind: str) -> list[HistoryEvent]:
         return [each for each in self.history.events if kind in map(kind_of, each.changes)]
@@ -60,13 +60,14 @@ class Overview:
         measured = (run.manifest for run in self.history.runs if run.manifest.kind != "import")
         return sorted(in_utc(datetime.fromisoformat(manifest.time)) for manifest in measured)
 
-    @cached_property
-    def _cases_by_kind(self) -> dict[str, set[int]]:
-        cases = defaultdict(set)
-        for change in self.history.changes:
-            cases[kind_of(change)].add(id(change.series))
-        return cases
+
+def by_case(changes: Iterable[Change]) -> list[list[Change]]:
+    """A case is one case, on however many machines and in however many metrics it changed."""
+    return list(group_by(changes, lambda change: change.series.id).values())
 
 
-def cases_in(event: HistoryEvent) -> int:
-    return len({id(change.series) for change in event.changes})
+def machine_name(timeline: Timeline, series: CaseSeries) -> str:
+    """With its key, since two kinds of machine may have one CPU."""
+    device = series.latest["device"]
+    cpu = timeline.last_run_of(series).manifest.machine_of(series.machine, device).cpu
+    return f"{', '.join(filter(None, [cpu, device])) or 'machine'} ({series.machine})"

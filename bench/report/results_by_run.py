@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.history.timeline import CaseSeries, DatedRun
-from bench.metrics import TIME
+from bench.metrics import INSTRUCTIONS, TIME
 from bench.stats import unpaired
 from bench.store.reader import DamagedRun, StoredRun
 
 FIELDS = {"case": "<u4", "value": "<f4", "state": "u1"}
+COUNT_FIELDS = {"count": "<f4", "source": "u1"}  # the same number for the same source
 NOISE_FIELDS = {"margin": "<f4", "mean_ns": "<f4"}  # NaN where a result has none
 NOISE_RULE = {
     "unknownMargin": unpaired.UNKNOWN_MARGIN,
@@ -22,7 +23,7 @@ NOISE_RULE = {
 
 @dataclass(frozen=True)
 class RunResults:
-    arrays: NDArray[np.void]  # with FIELDS, in the order of their ids. `case` is an index into the series.
+    arrays: NDArray[np.void]  # FIELDS and COUNT_FIELDS, by id. `case` is an index into the series.
     partner: int | None  # the earlier run that most of its cases were last in
     shared: int  # the number of those cases
 
@@ -30,7 +31,7 @@ class RunResults:
 def results_by_run(runs: Sequence[DatedRun], every_series: Sequence[CaseSeries]) -> list[RunResults]:
     """A comparison's value here is its head's time."""
     sizes = np.array([sum(run.counts.values()) for run in runs], int)
-    by_run = np.zeros(sizes.sum(), [*FIELDS.items(), ("previous", "<i4")])
+    by_run = np.zeros(sizes.sum(), [*FIELDS.items(), *COUNT_FIELDS.items(), ("previous", "<i4")])
     starts = np.cumsum(sizes) - sizes
     free = starts.copy()
     for number, series in sorted(enumerate(every_series), key=lambda pair: pair[1].id):
@@ -38,6 +39,8 @@ def results_by_run(runs: Sequence[DatedRun], every_series: Sequence[CaseSeries])
         slots = free[at]
         by_run["case"][slots], by_run["state"][slots] = number, series.points["state"]
         by_run["value"][slots] = series.values_of(TIME if series.base else series.metric)
+        by_run["count"][slots] = series.values_of(INSTRUCTIONS)
+        by_run["source"][slots] = series.points[str(INSTRUCTIONS.source_column)]
         by_run["previous"][slots[1:]] = at[:-1] + 1  # 0 is none
         free[at] += 1
     found = []

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.history.analysis import HistoryAnalysis
-from bench.history.timeline import Timeline
+from bench.history.timeline import DEFAULT_SERIES, Timeline
 from bench.report.browser_data import BrowserData
 from bench.report.commands import Commands
 from bench.report.latest_runs import latest_runs_of_suites
-from bench.report.links import CommitLinks, overview_name, page_name
+from bench.report.links import CommitLinks, page_name, series_page
 from bench.report.output_folder import OutputFolder
 from bench.report.overview import Overview
 from bench.report.processes import Background
@@ -20,8 +20,9 @@ from bench.store.reader import DamagedRun, StoredRun
 INDEX = "index.html"
 SCRIPTED = ("cases.html", "case.html", "side-by-side.html")  # drawn in the browser, from data/
 PAGES = (INDEX, "runs.html", "backends.html", *SCRIPTED)
-_OVERVIEWS = "overview.html", f"overview-{'[0-9a-f]' * 12}.html"
-GENERATED_PATTERNS = (*_OVERVIEWS, "runs/*.html", "assets/*", "data/*.js")
+OF_EACH_SERIES = "overview", "backends"
+_DIGESTED = (f"{page}-{'[0-9a-f]' * 12}.html" for page in OF_EACH_SERIES)
+GENERATED_PATTERNS = ("overview.html", *_DIGESTED, "runs/*.html", "assets/*", "data/*.js")
 
 
 def write_site(
@@ -43,16 +44,17 @@ def write_site(
     histories = analyse()
     data, home = BrowserData(timeline, histories, commits, commands), histories[0].name
     names = [*PAGES, *(f"assets/{name}" for name in ASSETS), *data.names]
-    names += [overview_name(history.name) for history in histories]
+    names += [series_page(page, history.name) for history in histories for page in OF_EACH_SERIES]
     folder = OutputFolder(out, [*names, *(page_name(run.manifest.id) for run in runs)])
     for name in ASSETS:
         folder.write(f"assets/{name}", asset(name))
     for name, text in data.case_files():
         folder.write(name, text)
     damaged, summaries, views = list(timeline.damaged), [], {}
-    latest_suites = latest_runs_of_suites(timeline, home)
+    latest_suites = {history.name: latest_runs_of_suites(timeline, history.name) for history in histories}
+    in_full = {run for runs_of_series in latest_suites.values() for run in runs_of_series}
     for run, page in zip(runs, pages, strict=True):
-        if isinstance(page, RunPage) and (run is index_run or run.manifest.id in latest_suites):
+        if isinstance(page, RunPage) and (run is index_run or run.manifest.id in in_full):
             try:
                 view = views[run.manifest.id] = full_view(run)
                 page = RunPage(renderer.text(view, "../"), view.summary) if page.brief else page
@@ -66,19 +68,23 @@ def write_site(
     for name, text in data.run_files(background.noise_of(timeline.runs)):
         folder.write(name, text)
 
-    def text_of(template: str, **context: object) -> str:
-        return render(template, commits=commits, commands=commands, home=home, damaged=damaged, **context)
+    def text_of(template: str, series: str, **context: object) -> str:
+        context |= {"commits": commits, "commands": commands, "incomplete": timeline.incomplete}
+        return render(template, home=series, damaged=damaged, **context)
 
-    latest = (view.of_suites(latest_suites[run]) for run, view in views.items() if run in latest_suites)
-    folder.write("backends.html", text_of("backends.html", views=[view for view in latest if view.sections]))
-    folder.write("runs.html", text_of("runs.html", runs=summaries))
-    for name in SCRIPTED:
-        folder.write(name, text_of(name))
+    for name in ("runs.html", *SCRIPTED):
+        folder.write(name, text_of(name, home, runs=summaries, every_series=list(latest_suites)))
     overviews = {}
     for history in histories:
-        own = [summary for summary in summaries if summary.manifest.series == history.name]
-        overviews[history.name] = text_of("overview.html", overview=Overview(history, histories, own))
-        folder.write(overview_name(history.name), overviews[history.name])
+        name, suites = history.name, latest_suites[history.name]
+        own = [summary for summary in summaries if summary.manifest.series == name]
+        overviews[name] = text_of("overview.html", name, overview=Overview(history, histories, own))
+        folder.write(series_page("overview", name), overviews[name])
+        latest = (view.of_suites(suites[run]) for run, view in views.items() if run in suites)
+        backends = text_of("backends.html", name, views=[view for view in latest if view.sections])
+        folder.write(series_page("backends", name), backends)
+        if name == home and DEFAULT_SERIES not in latest_suites:
+            folder.write("backends.html", backends)
     shown = views.get(index_run.manifest.id) if index_run else None
     index = folder.write(INDEX, renderer.text(shown, "", damaged) if shown else overviews[home])
     folder.remove_stale(GENERATED_PATTERNS)

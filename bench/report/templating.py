@@ -18,7 +18,7 @@ from bench.report.break_even import sparsity_text
 from bench.report.crossover import in_words
 from bench.report.forest_plot import CHANGED
 from bench.report.heat_map import shade
-from bench.report.overview import cases_in
+from bench.report.overview import by_case, machine_name
 from bench.report.rankings import rankings_of
 from bench.report.run_views import RunSummary
 from bench.report.stored_results import BASELINE, StoredResult
@@ -56,8 +56,10 @@ def _templates() -> jinja2.Environment:
         MIN_LEVEL_RUNS=MIN_LEVEL_RUNS,
         across_keys=across_keys,
         address=links.address,
-        cases_in=cases_in,
+        by_case=by_case,
         inlined=lambda name: Markup(asset(name)),
+        machine_name=machine_name,
+        series_page=links.series_page,
         sparkline_of=sparkline_of,
         profile_text=profile_text,
         rankings=rankings_of,
@@ -76,7 +78,6 @@ def _templates() -> jinja2.Environment:
         interval=lambda ends: "–".join(_times(end).removesuffix("×") for end in ends),
         memory=wording.memory,
         date_and_time=_date_and_time,
-        overview_name=links.overview_name,
         page_name=links.page_name,
         percent=wording.percent_change,
         shade=shade,

@@ -1,9 +1,9 @@
-"""Checks that a page can be read in a narrow window."""
+"""Checks that a page can be read in its window, be that a phone's."""
 
-# The text of each cell that passes the window's edge, or that is a row's name and has under half its width.
+# The text of each cell that passes the window's edge, or on a phone is a row's name and under half as wide.
 _CUT_CELLS = """() => [...document.querySelectorAll("tbody th, tbody td")].filter((cell) => {
   const { right, width } = cell.getBoundingClientRect();
-  return width && (right > innerWidth || (cell.matches("th") && width < innerWidth / 2));
+  return width && (right > innerWidth || (cell.matches("th") && innerWidth < 700 && width < innerWidth / 2));
 }).map((cell) => cell.innerText)"""
 
 

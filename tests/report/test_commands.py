@@ -148,7 +148,7 @@ def test_accepting_an_event_takes_the_readers_words_and_keeps_its_link(page, pro
         (project.folder / ACCEPTED).write_text("")
     page.reload()
     expect(page.locator("h1")).to_have_text("No open regressions")
-    expect(page.locator("#past")).to_contain_text(f"Accepted: {reason}")
+    expect(page.locator("#accepted")).to_contain_text(f"Accepted: {reason}")
     project.open(page, link)
     expect(page.locator(".list td.change")).to_contain_text(["accepted"] * 2)
 

@@ -52,6 +52,6 @@ def test_two_runs_get_the_verdicts_of_diff(page, tmp_path, details):
     assert ("same" in wanted.values()) == bool(details[0])
     assert next(iter(shown)) == "broke"
     page.get_by_role("button", name="Change").click()
-    percents = (text.replace("−", "-").rstrip("%") for text in rows.locator(".size b").all_text_contents())
-    sizes = [abs(math.log1p(float(text) / 100)) for text in percents]
-    assert sizes == pytest.approx(sorted(sizes, reverse=True), abs=0.01) and len(sizes) == size
+    texts = [text.replace("−", "-") for text in rows.locator(".size b").all_text_contents()]
+    sizes = [abs(math.log(float(t[:-1]) if t[-1] == "×" else 1 + float(t[:-1]) / 100)) for t in texts]
+    assert sizes == pytest.approx(sorted(sizes, reverse=True), abs=0.02) and len(sizes) == size

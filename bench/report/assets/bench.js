@@ -37,6 +37,7 @@ bench.remember = (changes) => {
   const state = bench.state();
   for (const [key, value] of Object.entries(changes)) value ? state.set(key, value) : state.delete(key);
   history.replaceState(history.state, "", `#${state}`);
+  dispatchEvent(new Event("remembered"));
 };
 bench.caseAddress = ({ id, series, machine, base, environment }) =>
   `case.html#${new URLSearchParams({ id, series, machine, ...(base && { base }), ...(environment && { environment }) })}`;
@@ -78,19 +79,21 @@ bench.follow = async (draw) => {
   await redraw();
 };
 
-// A metric is a declaration from bench/metrics.py, and its values are formatted as in bench/wording.py.
-const formatNumber = (value, spec) => {
-  if (!spec) return value.toFixed(value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
+// For what Python cannot format beforehand: a chart's readings, and any two runs. A test holds these to bench/wording.py.
+bench.number = (value, given) => {
+  const spec = given || (value < 0.1 ? ".2g" : `.${value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2}f`);
   const digits = Number(spec.slice(1, -1));
-  return spec.endsWith("f") ? value.toFixed(digits) : String(+value.toPrecision(digits));
+  const form = spec.endsWith("f") ? { minimumFractionDigits: digits, maximumFractionDigits: digits, useGrouping: false } : { maximumSignificantDigits: digits, useGrouping: "min2" };
+  // Python rounds a float's exact value, and a tie to the even digit.
+  return new Intl.NumberFormat("en", { ...form, roundingMode: "halfEven" }).format(value.toFixed(100));
 };
 bench.displayUnit = (value, { display_units: units }) => units.find(({ size }) => value >= size * 0.9995) ?? units.at(-1);
 bench.format = (value, metric) => {
   if (!Number.isFinite(value)) return "";
   const { suffix, size, spec } = bench.displayUnit(value, metric);
-  return formatNumber(value / size, spec) + suffix + metric.qualifier;
+  return bench.number(value / size, spec) + suffix + metric.qualifier;
 };
-bench.percent = (ratio) => `${ratio < 0.9995 ? "−" : "+"}${Math.abs(100 * ratio - 100).toLocaleString("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 })}%`;
+bench.percent = (ratio) => (ratio >= 1.9995 ? `${bench.number(ratio, ".1f")}×` : `${ratio < 0.9995 ? "−" : "+"}${bench.number(Math.abs(100 * ratio - 100), ".1f")}%`);
 bench.count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 bench.runName = (run) => run.commit?.slice(0, 10) || run.label || run.id;
 
@@ -112,13 +115,14 @@ bench.command = (purpose, line) => {
   return el("div", { class: "action" }, el("p", {}, purpose), el("div", { class: "command" }, el("code", {}, line), el("button", { type: "button" }, "Copy")));
 };
 
-bench.caseCell = (item, several) => {
+bench.caseCell = (item, machine) => {
   const { el } = bench;
-  const where = [item.suite, item.call, several && `machine ${item.machine}`, item.base && `ratio to ${item.base}`];
+  const where = [item.suite, item.call, machine, item.base && `ratio to ${item.base}`];
   return el("th", { scope: "row" }, el("a", { href: bench.caseAddress(item) }, item.title), el("small", {}, where.filter(Boolean).join(" · ")));
 };
 
 // A table that sorts by its headings. A column has a `key`, a `title`, a `cell`, and may have `by` and `figure`.
+// Figures of one `unit` stay together, since those of two have no order.
 // Each row has an `item`. Ties are in the order of their cases, so that an address always gives the same list.
 bench.list = (columns, rows, usualOrder) => {
   const PAGE_ROWS = 100; // drawn at a time, so that each key typed is answered at once
@@ -133,8 +137,8 @@ bench.list = (columns, rows, usualOrder) => {
   const compare = (a, b) => (typeof a === "string" ? words(a, b) : a - b) * (falling ? -1 : 1);
   const tie = (a, b) => words(a.title, b.title) || words(a.id + a.machine + a.base, b.id + b.machine + b.base);
   const listed = rows
-    .map((row) => [sorted?.by(row), row])
-    .sort(([a, one], [b, other]) => absent(a) - absent(b) || (absent(a) ? 0 : compare(a, b)) || tie(one.item, other.item))
+    .map((row) => [sorted?.by(row), row, sorted?.unit?.(row) ?? 0])
+    .sort(([a, one, its], [b, other, theirs]) => absent(a) - absent(b) || (absent(a) ? 0 : its - theirs || compare(a, b)) || tie(one.item, other.item))
     .map(([, row]) => row);
   const heading = (column, index) => {
     const direction = column === sorted ? (falling ? "descending" : "ascending") : null;
@@ -159,5 +163,7 @@ bench.list = (columns, rows, usualOrder) => {
     bench.remember({ rows: body.rows.length });
   };
   show(Math.max(Number(bench.state().get("rows")) || 0, PAGE_ROWS));
+  table.parentElement.hidden = !listed.length;
+  document.querySelector("#none").hidden = listed.length > 0;
   table.replaceChildren(el("thead", {}, el("tr", {}, columns.map(heading))), body);
 };

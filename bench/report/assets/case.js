@@ -6,7 +6,7 @@
   const MAX_DOTTED = 60; // runs: beyond this, a dot for each run of each backend hides the lines
   const DASHES = [null, "7 4", "1.5 4", "9 4 1.5 4", "14 5", "4 4"];
   const { el } = bench;
-  const { cases, events, metrics, runs, states, time } = await bench.load("catalog");
+  const { cases, events, instructions, machines, metrics, runs, states, time } = await bench.load("catalog");
   const link = (href, text) => (href ? el("a", { href, rel: "noreferrer" }, text) : text);
   const finite = (values) => values.filter(Number.isFinite);
 
@@ -14,6 +14,7 @@
     const packed = (await bench.load(`cases-${item.file}`))[cases.indexOf(item)];
     const floats = (text) => Array.from(bench.unpack(text, Float32Array));
     const runIndices = Array.from(bench.unpack(packed.runIndices, Uint32Array));
+    const lines = Object.entries(packed.values).map(([number, values]) => ({ metric: metrics[number], values: floats(values) }));
     return {
       ...item,
       ...packed,
@@ -21,9 +22,9 @@
       runIndices,
       runs: runIndices.map((index) => runs[index]),
       statuses: Array.from(bench.unpack(packed.states, Uint8Array), (code) => states[code]),
-      values: floats(packed.values),
+      lines,
+      values: lines.find(({ metric }) => metric === metrics[item.metric])?.values ?? runIndices.map(() => NaN),
       level: floats(packed.level),
-      evidence: Object.entries(packed.evidence).map(([number, values]) => ({ metric: metrics[number], values: floats(values) })),
       samples: packed.samples.map(floats),
     };
   }
@@ -44,6 +45,9 @@
     return every.length <= MAX_BUILD_MARKS ? every : where((run) => run.torch.replace(/\.dev\d+|\+git\w+/g, "") + run.env);
   }
 
+  const stepsOf = (one, metric) => one.changes.filter((change) => metrics[change.metric] === metric).sort((a, b) => a.run - b.run).map((change) => (
+    { at: one.runIndices.indexOf(change.run), tone: bench.tone(change), text: `${change.symbol} ${change.size}${change.creep ? " creep" : ""}` }));
+
   function historyChart(one) {
     const edge = (sign) => one.level.map((level) => level * Math.exp(sign * BAND_SIGMAS * one.noise));
     const fitted = one.noise != null && !one.twoModes;
@@ -57,11 +61,9 @@
       untimed.length > 0 && { kind: "crosses", name: "failed or not run", colour: untimed.some((at) => bench.failed(one.statuses[at])) ? "bad" : "muted", x: untimed },
       builds.length > 0 && { kind: "diamonds", name: "new build", colour: "muted", x: builds },
     ];
-    const steps = one.changes.filter((change) => change.primary).sort((a, b) => a.run - b.run).map((change) => (
-      { at: one.runIndices.indexOf(change.run), tone: bench.tone(change), text: `${change.symbol} ${change.size}${change.creep ? " creep" : ""}` }));
     const build = ({ torch, env }) => [torch && `torch ${torch}`, env].filter(Boolean).join(" ");
     const describe = (at) => [el("b", {}, valueAt(one, at)), " · ", runWords(one.runs[at]), [build(one.runs[at]), reasonAt(one, at).slice(0, 120)].map((words) => words && ` · ${words}`)];
-    return bench.plot("history", "History", { ...along(one.runs), metric: one.metric, layers: layers.filter(Boolean), steps, describe });
+    return bench.plot("history", "History", { ...along(one.runs), metric: one.metric, layers: layers.filter(Boolean), steps: stepsOf(one, one.metric), describe });
   }
 
   function backendsChart(family, one) {
@@ -87,9 +89,10 @@
     return bench.plot("samples", "The latest run's samples", { count: samples.length, tick: (at) => `round ${at + 1}`, metric: metrics[time], layers });
   }
 
-  function evidenceChart(one, { metric, values }) {
+  function otherChart(one, { metric, values }) {
     const describe = (at) => [el("b", {}, bench.format(values[at], metric) || one.statuses[at]), " · ", runWords(one.runs[at])];
-    return bench.plot(metric.name, metric.title, { ...along(one.runs), metric, layers: [{ kind: "steps", colour: "series-1", y: values }], fromZero: true, describe });
+    const layers = [{ kind: "steps", colour: "series-1", y: values }];
+    return bench.plot(metric.name, metric.title, { ...along(one.runs), metric, layers, steps: stepsOf(one, metric), fromZero: true, describe });
   }
 
   const commitRange = ({ link: address, previous, run }) =>
@@ -133,11 +136,11 @@
   }
 
   function header(one, others) {
-    const place = (other) => [other.series, `machine ${other.machine}`, other.environment, other.base && `ratio to ${other.base}`].filter(Boolean).join(", ");
+    const place = (other) => [other.series, machines[other.machine], other.environment, other.base && `ratio to ${other.base}`].filter(Boolean).join(", ");
     const axes = [one.suite, one.call ?? one.op, one.backend, one.dtype, one.mode, one.pass, one.threads && bench.count(one.threads, "thread")];
     return el("header", {},
       el("h1", {}, one.title),
-      el("p", { class: "muted" }, bench.badge(one.status), " ", [...new Set(axes)].filter(Boolean).join(" · "), one.base && ` · as a ratio to ${one.base}`),
+      el("p", { class: "muted" }, bench.badge(one.status), " ", [...new Set(axes)].filter(Boolean).join(" · "), one.base && ` · ${one.metric.exact ? "compared with" : "as a ratio to"} ${one.base}`),
       others.length > 1 && el("nav", { class: "jumps", "aria-label": "Its other histories" },
         others.map((other) => el("a", { href: bench.caseAddress(other), "aria-current": place(other) === place(one) ? "page" : null }, place(other)))),
       news(one),
@@ -149,16 +152,11 @@
   function facts(one) {
     const fact = (title, ...words) => words[0] && el("div", {}, el("dt", {}, title), el("dd", {}, words[0], words.slice(1).map((word) => word && el("small", {}, word))));
     const last = one.runs.at(-1);
-    const references = { builtin: "against float64", suite: "against the suite's reference", self: "against itself in float64" };
     return el("dl", { class: "facts" },
-      fact("Latest", bench.format(one.value, one.metric) || one.status, one.metric.higher_is_better && "higher is better", link(last.page, last.date.slice(0, 16))),
-      fact("Noise", one.noise != null && `${(100 * one.noise).toFixed(1)}% from run to run`, one.twoModes && "it flips between two modes"),
-      one.evidence.map(({ metric, values }) => fact(metric.title, bench.format(values.at(-1), metric))),
-      fact("Checked", references[one.reference], one.toleranceText && `tolerance ${one.toleranceText}`),
-      fact("Accuracy", one.sqnr_db != null && `SQNR ${one.sqnr_db.toFixed(1)} dB`,
-        one.max_error != null && `largest error ${Number(one.max_error.toPrecision(2))}`, one.max_ulps != null && `${one.max_ulps.toLocaleString("en", { maximumSignificantDigits: 2 })} ULPs`),
-      fact("Prepared in", one.prepare_ns && bench.format(one.prepare_ns, metrics[time])),
-      fact("Machine", one.cpu, one.device, `key ${one.machine}`));
+      fact("Latest", one.latest[0] ?? one.status, one.metric.higher_is_better && "higher is better", link(last.page, last.date.slice(0, 16))),
+      fact("Noise", one.noise != null && `${bench.number(100 * one.noise, ".1f")}% from run to run`, one.twoModes && "it flips between two modes"),
+      one.facts.map((words) => fact(...words)),
+      fact("Machine", machines[one.machine]));
   }
 
   function definition({ id, params, kernels, fqns }) {
@@ -174,10 +172,11 @@
     const likeness = (item) => ["series", "machine", "base", "environment"].filter((key) => (item[key] ?? "") === (state.get(key) ?? "")).length;
     const [item] = [...others].sort((a, b) => likeness(b) - likeness(a));
     if (!item) return page.replaceChildren(el("h1", {}, "No such case in this report"), link("cases.html", "All cases"));
+    bench.remember({ series: item.series, machine: item.machine, base: item.base, environment: item.environment });
     const one = await open(item);
     const family = await Promise.all(cases.filter((other) => other.family === item.family).map(open));
     if (own !== turn) return; // the address changed while these loaded
-    const varies = (values) => new Set(finite(values)).size > 1;
+    const charted = ({ metric, values }) => metric !== one.metric && (metric === metrics[instructions] || new Set(finite(values)).size > 1);
     const history = historyChart(one);
     history.append(runsTable(one));
     document.title = `${one.title} · bench`;
@@ -188,9 +187,9 @@
       one.changes.length > 0 && changesTable(one),
       facts(one),
       el("div", { class: "charts" },
-        family.length > 1 && backendsChart(family, one),
+        family.length > 1 && backendsChart(family.filter((other) => other.metric === one.metric), one),
         one.samples.length > 0 && samplesChart(one),
-        one.evidence.map((each) => varies(each.values) && evidenceChart(one, each)),
+        one.lines.filter(charted).map((line) => otherChart(one, line)),
         definition(one))));
   }
   bench.follow(draw);

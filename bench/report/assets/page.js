@@ -19,6 +19,15 @@
     notice.querySelector("span").textContent = Math.floor((Date.now() - Date.parse(notice.dataset.latest)) / DAY_MS);
   }
 
+  // The top links and the notices follow the series in the address.
+  function showSeries() {
+    const wanted = new URLSearchParams(location.hash.slice(1)).get("series");
+    const parts = [...document.querySelectorAll("[data-series]")];
+    if (parts.some((part) => part.dataset.series === wanted)) for (const part of parts) part.hidden = part.dataset.series !== wanted;
+  }
+  for (const name of ["hashchange", "remembered"]) addEventListener(name, showSeries);
+  showSeries();
+
   document.addEventListener("click", async ({ target }) => {
     if (!target.matches(".command button")) return;
     const code = target.parentElement.querySelector("code");
@@ -29,14 +38,17 @@
     target.addEventListener("blur", () => (target.textContent = "Copy"), { once: true });
   });
 
-  document.addEventListener("input", ({ target }) => {
+  function typed({ target }) {
     if (target.matches(".reason")) {
       target.closest(".action").querySelector("var").textContent = `'${target.value.replaceAll("'", "'\\''")}'`;
     } else if (target.matches(".find")) {
       const wanted = target.value.trim().toLowerCase();
-      for (const row of target.closest("article").querySelectorAll(".layers tbody tr")) {
-        row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
-      }
+      const rows = [...target.closest("article").querySelectorAll(".layers tbody tr")];
+      for (const row of rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+      target.parentElement.dataset.problem = rows.every((row) => row.hidden) ? "No layer matches." : "";
     }
-  });
+  }
+  document.addEventListener("input", typed);
+  // On the way back, the browser fills the boxes again and sends no event.
+  addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("input").forEach((target) => typed({ target }))));
 })();

@@ -4,7 +4,8 @@
 // key, a `colour`, and `y`: a value for each place, or for each of its own `x`. Marks lie in a strip below, and have no `y`.
 "use strict";
 bench.plot = (id, title, { count, tick, layers, metric, steps = [], log = false, fromZero = false, describe }) => {
-  const MARGIN = { top: 22, right: 10, bottom: 24, left: 48 }; // px
+  const MARGIN = { top: 22, right: 10, bottom: 24, left: 12 }; // px, and on the left room for the labels too
+  const LETTER = 7.4; // px: the widest that a digit of a label is in the usual fonts
   const TICK_GAP = { x: 110, y: 44 }; // px: room for a label
   const STRIP = 26; // px: two rows of marks
   const LEAST_DRAG = 12; // px: a shorter one is a click
@@ -59,19 +60,22 @@ bench.plot = (id, title, { count, tick, layers, metric, steps = [], log = false,
   function draw() {
     const { clientWidth: width, clientHeight: tall } = box;
     if (!width) return;
-    const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, tall - MARGIN.bottom];
+    const [right, bottom] = [width - MARGIN.right, tall - MARGIN.bottom];
     const floor = bottom - (layers.some((layer) => !layer.y) ? STRIP : 0);
     const [low, high] = range();
     const scale = log ? Math.log : (value) => value;
     const height = (value) => floor - ((scale(value) - scale(low)) / (scale(high) - scale(low))) * (floor - MARGIN.top);
+    const { suffix, size } = bench.displayUnit(high, metric);
+    const measured = layers.some((layer) => layer.y?.some(Number.isFinite));
+    const levels = measured ? roundValues(low / size, high / size, Math.floor((floor - MARGIN.top) / TICK_GAP.y)) : [];
+    const labels = levels.map((value) => bench.number(value, ".6g"));
+    const left = MARGIN.left + LETTER * Math.max(4, ...labels.map((label) => label.length));
     const pitch = (right - left) / (last - first + 1);
     place = (at) => left + (at - first + 0.5) * pitch;
     placeAt = (x) => Math.min(Math.max(first + Math.floor((x - left) / pitch), first), last);
-    const { suffix, size } = bench.displayUnit(high, metric);
-    const measured = layers.some((layer) => layer.y?.some(Number.isFinite));
-    const grid = !measured ? [] : roundValues(low / size, high / size, Math.floor((floor - MARGIN.top) / TICK_GAP.y)).map((value) => [
+    const grid = levels.map((value, n) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: height(value * size), y2: height(value * size) }),
-      svg("text", { class: "ytick", x: left - 6, y: height(value * size) + 4 }, value.toLocaleString("en", { maximumSignificantDigits: 4, notation: value >= 1e5 ? "compact" : "standard" })),
+      svg("text", { class: "ytick", x: left - 6, y: height(value * size) + 4 }, labels[n]),
     ]);
     const stride = Math.ceil(TICK_GAP.x / pitch);
     const ticked = Array.from({ length: last - first + 1 }, (_, n) => last - n).filter((at) => (last - at) % stride === 0).reverse();
