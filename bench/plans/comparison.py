@@ -20,9 +20,9 @@ from bench.runner.visit import Side
 from bench.stats import paired, stopping_rules
 from bench.stats.paired import Estimate, Replica
 from bench.stats.status_verdicts import base_verdict
-from bench.stats.stopping_rules import MAX_REPLICAS, MIN_REPLICAS, MISS, has_likely_changed, may_have_changed
+from bench.stats.stopping_rules import MAX_REPLICAS, MIN_REPLICAS, MISS
 
-SPAN_NS = 12_000_000  # for which each side is timed in a visit
+SPAN_NS = 12_000_000  # for which each side is timed in a visit, at most
 # The default budget is the largest of these three.
 MIN_BUDGET_S = 30.0
 BUDGET_PER_CASE_S = 1.4
@@ -31,7 +31,6 @@ BUDGET_IN_FIRST_SWEEPS = 1.5  # times what the fewest replicas took, which even 
 GATE_S, SET_UP_S = 1.0, 0.5
 CALLS_IN_SET_UP = 12  # of the two sides together, which the set-up is allowed besides
 OVERTIME_FACTOR = 2  # on the default budget, for the cases that have probably changed
-LAST_SHARE = 0.4  # of the budget, which goes first to the cases that may have changed
 # Interpreters are replaced once they have served for so many times what a new pair takes to start: if some
 # case needs other interpreters more than it needs replicas, and otherwise.
 SHORT_LIFE, LONG_LIFE = 1, 3
@@ -60,8 +59,8 @@ class PairedCase:
 
     @property
     def needs_interpreters(self) -> bool:
-        """Whether new ones would add more than further replicas: to confirm a change, or to narrow it."""
-        return self.seems != "inconclusive" or bool(self.estimate and self.estimate.interpreter_share > 1 / 2)
+        """Whether new ones would narrow its interval more than further replicas."""
+        return bool(self.estimate and self.estimate.interpreter_share > 1 / 2)
 
     @property
     def replica_s(self) -> float:
@@ -114,39 +113,33 @@ class TimingPairs(Phase):
                 job.budget_s = max(job.budget_s, BUDGET_IN_FIRST_SWEEPS * (job.now() - self._began))
 
     def _due(self) -> list[PairedCase]:
-        cases = [case for case in self.undecided.values() if len(case.replicas) < MAX_REPLICAS]
-        left_s, threshold = self._seconds_left(), self._log_threshold
-        if self._is_in_overtime or (left_s is not None and left_s <= 0):
-            return self._in_overtime(cases)
-        if left_s is None or left_s > LAST_SHARE * (self._job.budget_s or 0) or not self.decides:
-            return cases
-        return [
-            case for case in cases if not case.estimate or may_have_changed(case.estimate, threshold)
-        ] or cases
-
-    def _in_overtime(self, cases: Sequence[PairedCase]) -> list[PairedCase]:
         """A busy machine would hide a slowdown, if the default budget cut off a likely one."""
-        likely = [
-            case for case in cases if case.estimate and has_likely_changed(case.estimate, self._log_threshold)
-        ]
-        if self.budget_s or not likely:
-            return []
-        if not self._is_in_overtime:
-            self._is_in_overtime, self._job.budget_s = True, OVERTIME_FACTOR * (self._job.budget_s or 0)
-        return likely if (self._seconds_left() or 0) > 0 else []
+        cases = [case for case in self.undecided.values() if len(case.replicas) < MAX_REPLICAS]
+        if self._is_in_overtime or not self._has_left(0):
+            cases = [] if self.budget_s else [case for case in cases if self._has_likely_changed(case)]
+            if cases and not self._is_in_overtime:
+                self._is_in_overtime, self._job.budget_s = True, OVERTIME_FACTOR * (self._job.budget_s or 0)
+        return cases if self._has_left(0) else []
+
+    def _has_likely_changed(self, case: PairedCase) -> bool:
+        return bool(case.estimate and stopping_rules.has_likely_changed(case.estimate, self._log_threshold))
 
     def _wants_new_interpreters(self, due: Sequence[PairedCase]) -> bool:
-        sides, left_s = self._job.sides, self._seconds_left()
-        starts = (self._job.now() - self._renewed_at) / sides.start_s
-        if not sides.generation:  # the second pair has already started, and a verdict needs it
-            return self._served >= FEWEST_SWEEPS or bool(self._served and starts > LONG_LIFE)
-        is_confirming = any(case.seems != "inconclusive" for case in due)
-        fewest = stopping_rules.CONFIRMING_REPLICAS if is_confirming else FEWEST_SWEEPS
-        if self._served < fewest or not any(case.needs_interpreters for case in due):
+        sides, is_confirming = self._job.sides, any(case.seems != "inconclusive" for case in due)
+        if sides.generation and not self._has_left(2 * sides.start_s):  # the second pair has already started
+            return False
+        if sides.generation < (stopping_rules.SHOWING_INTERPRETERS if is_confirming else 1):
+            life = 0 if self._served >= FEWEST_SWEEPS else LONG_LIFE  # no verdict can come without them
+        elif self._served < stopping_rules.CONFIRMING_REPLICAS:
             life = LONG_LIFE
+        elif all(case.needs_interpreters for case in due):
+            life = 0
         else:
-            life = 0 if all(case.needs_interpreters for case in due) else SHORT_LIFE
-        return bool(starts > life and (left_s is None or left_s > 2 * sides.start_s))
+            life = SHORT_LIFE if is_confirming or any(case.needs_interpreters for case in due) else LONG_LIFE
+        return bool(self._served and self._job.now() - self._renewed_at > life * sides.start_s)
+
+    def _has_left(self, seconds: float) -> bool:
+        return (left_s := self._seconds_left()) is None or left_s > seconds
 
     def _seconds_left(self) -> float | None:
         """None while the budget does not yet apply."""

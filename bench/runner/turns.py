@@ -12,6 +12,7 @@ from bench.runner import canaries, machine
 from bench.runner.holders import HeldCase
 from bench.runner.visit import Side, SideProcesses
 from bench.stats.machine_speed import quietest
+from bench.stats.paired import replica_error
 from bench.stats.slow_calls import slow_share
 
 BLOCK_NS = 250_000  # a shared core's speed changes within a millisecond, and every side must meet the same
@@ -24,6 +25,8 @@ COLD_NS = 10_000_000  # a longer block loses little by finding the caches cold
 # many blocks as fit in this time, and so has a turn of short blocks.
 LONG_TURN_NS = 1_500_000
 SIMILAR_SPEED = 2  # sides whose speeds are within this factor make the same number of calls in a block
+# Memory layout alone moves a visit's ratio by more than this, so new visits tell more than further turns.
+ENOUGH_ERROR, FEWEST_TURNS = 0.007, 12  # a standard error, and the turns that it must be taken from
 CANARY_TIMES = 2  # before the turns and after them; the first finds the caches cold
 # Enough blocks, up to 2**18 bytes each, to fill the holes in a process's heap. Where a case's buffers fall
 # among those holes changes its time by up to 35%.
@@ -31,7 +34,7 @@ PADDING_BLOCKS, PADDING_BITS = range(300, 400), range(4, 19)
 
 
 class TurnSettings(NamedTuple):
-    span_ns: float  # for which each side is timed
+    span_ns: float  # for which each side is timed, unless only a ratio matters and it is known sooner
     # Whether the sides' own times matter, and not only their ratio. A turn then has a second block, which
     # finds the caches warm, and the canaries are timed beside the turns.
     absolute: bool
@@ -53,10 +56,12 @@ class _Taker:
     least_calls: int = 0  # if it has slow calls
     made: list[Block] = field(default_factory=list)
     own_ns: float = 0.0  # of those
+    turns_ns: list[float] = field(default_factory=list)  # the time of a call in each
 
     def add_turn(self, blocks: Sequence[Block]) -> None:
         self.made += blocks
         self.own_ns += sum(block.own_ns for block in blocks)
+        self.turns_ns.append(min(block.elapsed_ns for block in blocks) / self.calls)
 
     def needs_more(self, span_ns: float) -> bool:
         count = len(self.made)
@@ -67,8 +72,7 @@ class _Taker:
 
     def blocks(self, canaries_ns: tuple[float, ...], by_mean: bool) -> Blocks:
         samples = tuple(block.elapsed_ns / self.calls for block in self.made)
-        turns = tuple(min(samples[at : at + self.per_turn]) for at in range(0, len(samples), self.per_turn))
-        blocks = Blocks(samples, self.calls, canaries_ns, turns)
+        blocks = Blocks(samples, self.calls, canaries_ns, tuple(self.turns_ns))
         if not by_mean:
             return blocks
         return replace(
@@ -111,7 +115,8 @@ def timed_visit(
         taker, process = takers[index], processes.running[index]
         taker.add_turn(blocks_of(process, taker.calls, taker.per_turn))
         process.pause(look_again=False)
-        return taker.needs_more(span_ns)
+        may_end_early = not (settings.absolute or by_mean)
+        return taker.needs_more(span_ns) and not (may_end_early and _ratio_is_known(takers, index))
 
     with SideProcesses(sides, in_order) as processes:
         processes.prepare(padding=random_padding(rng))
@@ -149,6 +154,14 @@ def take_turns(processes: SideProcesses, turn: Callable[[int], bool], rng: rando
                 needs_more = turn(index)
             if not needs_more:
                 due.remove(index)
+
+
+def _ratio_is_known(takers: dict[int, _Taker], index: int) -> bool:
+    """By the turns before this side's last, which the other has had too; so both get the same answer."""
+    before = len(takers[index].turns_ns) - 1
+    turns = [taker.turns_ns[:before] for taker in takers.values()]
+    is_due = before >= FEWEST_TURNS and [len(each) for each in turns] == [before] * 2
+    return is_due and replica_error(*turns) <= ENOUGH_ERROR
 
 
 def _match_blocks(

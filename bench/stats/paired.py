@@ -52,8 +52,16 @@ def replica_of(first: Blocks, second: Blocks) -> Replica:
     """The second's time over the first's: over all calls if either has slow ones, or in the typical turn."""
     if first.mean_ns and second.mean_ns:
         return Replica(math.log(second.mean_ns / first.mean_ns), second.interpreter)
-    turns = zip(first.turns_ns or first.samples_ns, second.turns_ns or second.samples_ns, strict=False)
-    return Replica(trimmed_mean([math.log(b / a) for a, b in turns], TRIMMED_TURNS), second.interpreter)
+    ratios = _log_ratios(first.turns_ns or first.samples_ns, second.turns_ns or second.samples_ns)
+    return Replica(fmean(trimmed(ratios, TRIMMED_TURNS)), second.interpreter)
+
+
+def replica_error(first_ns: Sequence[float], second_ns: Sequence[float]) -> float:
+    """The standard error that the noise of these turns leaves in their replica."""
+    kept = trimmed(ratios := _log_ratios(first_ns, second_ns), TRIMMED_TURNS)
+    return math.sqrt(_variance([min(max(each, kept[0]), kept[-1]) for each in ratios]) * len(ratios)) / len(
+        kept
+    )
 
 
 def layout_sd(dispatches: int, time_ns: float) -> float:
@@ -63,7 +71,7 @@ def layout_sd(dispatches: int, time_ns: float) -> float:
 
 def estimate(replicas: Sequence[Replica], layout: float = 0.0) -> Estimate:
     """`layout` is from `layout_sd`, for sides that do not share their addresses."""
-    count, kept = len(replicas), _kept([each.ratio for each in replicas], TRIMMED_VISITS)
+    count, kept = len(replicas), trimmed([each.ratio for each in replicas])
     groups = [
         [min(max(each.ratio, kept[0]), kept[-1]) * count / len(kept) for each in own]
         for own in group_by(replicas, lambda each: each.interpreter).values()
@@ -83,11 +91,12 @@ def combined(ratio: float, by_visits: tuple[float, float], by_interpreters: tupl
     return Estimate(ratio, math.sqrt(total), degrees, by_interpreters[0] / total)
 
 
-def trimmed_mean(values: Sequence[float], share: float) -> float:
-    return fmean(_kept(values, share))
+def _log_ratios(first_ns: Sequence[float], second_ns: Sequence[float]) -> list[float]:
+    return [math.log(second / first) for first, second in zip(first_ns, second_ns, strict=False)]
 
 
-def _kept(values: Sequence[float], share: float) -> list[float]:
+def trimmed(values: Sequence[float], share: float = TRIMMED_VISITS) -> list[float]:
+    """In order, and without this share at each end."""
     cut = min(int(share * (len(values) + 0.5)), (len(values) - 1) // 2)
     return sorted(values)[cut : len(values) - cut]
 

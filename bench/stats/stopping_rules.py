@@ -36,7 +36,7 @@ def decide(replicas: Sequence[Replica], layout_sd: float, threshold: float) -> O
     """A case that is looked at often enough will seem changed at some look, so a change must repeat.
 
     It must have shown before the newest interpreters. The replicas from those must lie beyond the
-    threshold too, and each must show half of the change.
+    threshold too, and each that the estimator keeps must show half of the change.
     """
     outcome, found = seeming_outcome(replicas, layout_sd, threshold)
     at_least = abs(found.ratio) - found.half_width(STRICT_MISS)
@@ -49,7 +49,7 @@ def decide(replicas: Sequence[Replica], layout_sd: float, threshold: float) -> O
     before, then = seeming_outcome(earlier, layout_sd, threshold)
     if before != outcome:
         return "inconclusive"
-    again = [each.ratio / then.ratio for each in replicas[len(earlier) :]]  # as shares of the change
+    again = paired.trimmed([each.ratio / then.ratio for each in replicas[len(earlier) :]])  # as shares of it
     is_repeated = min(again) > 1 / 2 and fmean(again) * abs(then.ratio) > threshold
     return outcome if is_repeated else "inconclusive"
 
@@ -75,10 +75,6 @@ def is_too_near(replicas: Sequence[Replica], found: Estimate, threshold: float) 
     return (
         has_enough(replicas) and abs(found.ratio) <= threshold and found.half_width(MISS) <= NEAR * threshold
     )
-
-
-def may_have_changed(found: Estimate, threshold: float) -> bool:
-    return abs(found.ratio) + found.error > threshold
 
 
 def has_likely_changed(found: Estimate, threshold: float) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import fmean, median
 
 from bench.grouping import group_by
 from bench.records import (
@@ -19,7 +19,7 @@ from bench.records import (
     Visit,
 )
 from bench.stats.machine_speed import quietest
-from bench.stats.paired import TRIMMED_VISITS, trimmed_mean
+from bench.stats.paired import trimmed
 from bench.stats.ranking import Rival, rank_row
 from bench.stats.unpaired import margin_of
 
@@ -99,7 +99,7 @@ def _timing(visits: Sequence[Visit]) -> Timing:
     timing = Timing(time_ns, median(samples) / time_ns - 1, calls, by_round, quietest(canaries), canaries)
     if not rounds[0].turns_ns:  # from a release that looked for no slow calls
         return timing
-    added = trimmed_mean([each.slow_share for each in rounds], TRIMMED_VISITS)
+    added = fmean(trimmed([each.slow_share for each in rounds]))
     return replace(timing, mean_ns=time_ns * (1 + added))
 
 

@@ -2,7 +2,7 @@ import math
 import random
 from collections import Counter
 from dataclasses import replace
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 
@@ -117,11 +117,20 @@ def test_time_goes_where_the_doubt_is_and_stays_within_the_budget(fake_sides, co
     assert sides.start_s + sides.now_s < 14.2
 
 
-def test_a_case_that_cannot_be_decided_leaves_the_rest_of_the_budget_to_the_others(fake_sides, compare_on):
-    sides = fake_sides([1.0] * 30, seed=11, process_bias=0.03)
+def test_a_case_that_cannot_be_decided_does_not_use_up_a_large_budget(fake_sides, compare_on):
+    sides = fake_sides([1.0] * 30, seed=11)
     sides.true_ratio = lambda name: 1.0 if int(name) else math.exp(sides.rng.gauss(0, 0.5))
-    wild, *others = (len(result.verdict.replica_ratios) for result in compare_on(sides, budget=100)[0])
-    assert wild == 100 > min(others) and sides.start_s + sides.now_s > 99
+    wild, *others = (len(result.verdict.replica_ratios) for result in compare_on(sides, budget=1000)[0])
+    assert wild == 100 > min(others) and sides.now_s < 200
+
+
+def test_a_visit_is_short_on_a_quiet_machine_and_whole_on_a_noisy_one(fake_sides, compare_on):
+    def turns(jitter):
+        sides = fake_sides([1.0], seed=14, jitter=jitter)
+        sides.call_ns = 250_000
+        return median(len(visit.blocks.turns_ns) for visit in compare_on(sides)[1][0] if visit.blocks)
+
+    assert turns(0.005) < 16 and turns(0.1) > 28
 
 
 def test_the_default_budget_does_not_cut_off_a_likely_slowdown(fake_sides, compare_on):
