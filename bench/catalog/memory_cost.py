@@ -14,6 +14,8 @@ from bench.records import Case, CaseFailure
 GATE_BYTES_PER_INPUT = 16  # the float64 value and its square
 GATE_BYTES_PER_OUTPUT = 32  # reference, bound, and two temporaries of computing them
 INDEX_BYTES_PER_ENTRY = 48  # two int64 coordinates: as drawn, as placed, and as the reference reads them
+# glibc serves blocks from fresh pages until it has seen a larger one freed, and those of 32 MiB always.
+HEAP_BLOCK_BYTES = 31 * 2**20
 
 
 def moved_bytes(workload: Workload, dtype: str) -> float | None:

@@ -7,7 +7,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bench.catalog.memory_cost import input_bytes
+from bench.catalog.memory_cost import HEAP_BLOCK_BYTES, input_bytes
 from bench.catalog.ops import OPS
 from bench.grouping import group_by
 from bench.records import Case, Code, Evidence, GateResult
@@ -17,8 +17,6 @@ from bench.runner.turns import SideOutcome, TurnSettings, timed_visit
 from bench.runner.visit import Side
 from bench.serialisation import digest, to_json
 
-# glibc maps fresh pages for a larger block at every call, unless an earlier case has left a hole for it.
-LARGE_BYTES = 31 * 2**20
 TRIES_ALONE = 3  # of a case that failed in company, since a fault of its own need not show every time
 WHILE_TIMED = "notes", "gpu_clock_mhz", "gpu_memory_clock_mhz", "throttling"  # fields of `Evidence`
 
@@ -29,8 +27,8 @@ def company_of(case: Case, gate: GateResult) -> str:
     They are torch's own operators, or one function of the user's with the same files and settings.
     """
     workload, code = OPS[case.op].workload(case.params), case.code
-    if (gate.evidence.peak_bytes or 0) + input_bytes(case, workload, workload.operands) > LARGE_BYTES:
-        return case.id
+    if (gate.evidence.peak_bytes or 0) + input_bytes(case, workload, workload.operands) > HEAP_BLOCK_BYTES:
+        return case.id  # whether its blocks are fresh pages would depend on the holes that others left
     return digest(
         [to_json(Code() if code.is_torchs else code), case.mode, case.threads, gate.evidence.device]
     )

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import torch
 
-# glibc serves blocks from fresh pages until it has seen a larger one freed, up to 32 MiB. Freeing one first
-# puts every visit in the same state, whatever the gate has or has not allocated.
-HEAP_WARM_UP_BYTES = 31 * 2**20
+from bench.catalog.memory_cost import HEAP_BLOCK_BYTES
 
 
 def warm_up_heap() -> None:
-    bytes(HEAP_WARM_UP_BYTES)
+    """Puts every visit in the same state, whatever the gate has or has not allocated."""
+    bytes(HEAP_BLOCK_BYTES)
 
 
 def padded(sizes: Sequence[int]) -> list[torch.UntypedStorage]:
