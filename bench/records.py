@@ -120,6 +120,7 @@ class Case:
     tags: tuple[str, ...] = ()
     timeout: float | None = None
     tolerance: Tolerance | None = None
+    whole_domain: bool = False  # whether its kernel need be right only on values like its own
     cold: bool = False  # whether calls rotate through more copies of their inputs than the caches hold
     raises: str | None = None
     expect: KnownFault | None = None

@@ -29,6 +29,7 @@ class CheckedBenchmark:
         /,
         *args: Any,
         reference: Callable[..., Any] | None = None,
+        whole_domain: bool = False,
         **kwargs: Any,
     ) -> Any:
         """Gives what the call returns. With no `reference`, the function itself on float64 is one.
@@ -40,7 +41,7 @@ class CheckedBenchmark:
         canonical = kwargs.pop("canonical") if callable(kwargs.get("canonical")) else None
         limits = kwargs.pop("tolerance") if isinstance(kwargs.get("tolerance"), Mapping) else None
         return self._checked(
-            partial(GatedCall, function, args, kwargs, reference, canonical), limits, self._time
+            partial(GatedCall, function, args, kwargs, reference, canonical), limits, whole_domain, self._time
         )
 
     def pedantic(
@@ -57,6 +58,7 @@ class CheckedBenchmark:
         reference: Callable[..., Any] | None = None,
         canonical: Callable[[Any], Any] | None = None,
         tolerance: Mapping[str, Any] | None = None,
+        whole_domain: bool = False,
     ) -> Any:
         """As `benchmark.pedantic`, with the gate around it. `setup` is called once more, for the gate."""
         __tracebackhide__ = True
@@ -67,7 +69,7 @@ class CheckedBenchmark:
         time = PedanticRounds(self._benchmark, setup, teardown, rounds, warmup_rounds, iterations)
         try:
             return self._checked(
-                partial(GatedCall, target, args, kwargs, reference, canonical), tolerance, time
+                partial(GatedCall, target, args, kwargs, reference, canonical), tolerance, whole_domain, time
             )
         finally:
             if setup and teardown:
@@ -77,12 +79,14 @@ class CheckedBenchmark:
         self,
         make_call: Callable[[], GatedCall],
         limits: Mapping[str, Any] | None,
+        whole_domain: bool,
         time: Callable[[GatedCall], Any],
     ) -> Any:
         __tracebackhide__ = True
         try:
             call = make_call()
             call.tolerance = None if limits is None else parse_tolerance(limits)
+            call.whole_domain = whole_domain
             call.run(partial(time, call))
         except CaseFailure as failure:
             outcome = BenchmarkOutcome(failure.status, failure.reason, call.judge.evidence)

@@ -31,6 +31,7 @@ def time(
     reference: Kernel | None = None,
     canonical: Callable[[Any], Any] | None = None,
     tolerance: Mapping[str, float] | None = None,
+    whole_domain: bool = False,
     threads: int = 1,
     rounds: int | None = None,
     visit_ms: float = Settings.visit_ms,
@@ -60,7 +61,9 @@ def time(
     build = _describe_build()
     with (
         in_process.building_in(**library_cache(build)),
-        in_process.rivals([*by_name.values()], args, kwargs, reference, canonical, limits, threads) as made,
+        in_process.rivals(
+            [*by_name.values()], args, kwargs, reference, canonical, limits, whole_domain, threads
+        ) as made,
     ):
         worker = LocalWorker({case.id: rival.visit for case, rival in zip(cases, made, strict=True)}, say)
         measurement = Measurement(_events(timing_plan(cases, settings), worker, build))

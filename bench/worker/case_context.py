@@ -193,6 +193,8 @@ class CaseContext(VisitContext):
             may_use_cores=self.is_first_visit,
             compiles=self.mode.spec.compiles,
             step=self.step,
+            whole_domain=self.case.whole_domain,
+            weights=program.other_weights() if isinstance(program, Model) else None,
             locate_failure=program.locating_failure if isinstance(program, Model) else nullcontext,
         )
 

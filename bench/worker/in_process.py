@@ -24,6 +24,7 @@ from bench.worker.gate.judge import Judge
 from bench.worker.gate.other_algorithms import cudnn_layers
 from bench.worker.gate.reference import dtype_name
 from bench.worker.handlers import VisitContext, VisitHandlers
+from bench.worker.inputs.varied_values import is_constant
 from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.users_builds import USERS_BUILDS
 from bench.worker.measure import timed_loop
@@ -33,7 +34,6 @@ from bench.worker.measure.profiling import CallTrace
 from bench.worker.placement import devices
 from bench.worker.placement.backends.switches import asks_for_tf32, cudnn_has_tf32, switched
 from bench.worker.placement.buffers import refill
-from bench.worker.placement.constant_inputs import is_constant
 from bench.worker.placement.live_call import LiveCall
 from bench.worker.process.build_info import describe_build as describe_build
 from bench.worker.process.error_messages import explain
@@ -88,9 +88,14 @@ class GatedCall(LiveCall, VisitContext):
         return prepare
 
     def check_options(self) -> CheckOptions:
-        threads, known = torch.get_num_threads(), None if self._original else self._output_bytes()
         return CheckOptions(
-            self.scaled_inputs, self.device, threads, known, may_use_cores=self.is_first_visit
+            self.new_values,
+            self.device,
+            torch.get_num_threads(),
+            output_bytes=None if self._original else self._output_bytes(),
+            may_use_cores=self.is_first_visit,
+            whole_domain=self.whole_domain,
+            weights=self.other_weights(),
         )
 
     def prepare_timing(self, timer: CallTimer) -> None:
@@ -99,7 +104,7 @@ class GatedCall(LiveCall, VisitContext):
         if not self.inputs:
             self.judge.notes.append(_NO_INPUT)
         if self.is_first_visit and any(map(is_constant, self.draw.values.values())):
-            seen = self.scaled_inputs(1, self.renewable).values  # the most varied that the gate tries
+            seen = self.new_values(1, self.renewable).values
             unvaried = (name for name in seen if name not in self.written and is_constant(seen[name]))
             self.judge.notes += map(_CONSTANT.format, unvaried)
 
@@ -239,12 +244,13 @@ def rivals(
     reference: Callable[..., Any] | None,
     canonical: Callable[[Any], Any] | None,
     tolerance: Tolerance | None,
+    whole_domain: bool,
     threads: int,
 ) -> Iterator[list[LiveRival]]:
     """With no `reference`, the first kernel is one. torch's settings are put back afterwards."""
     warm_up_heap()
     original = GatedCall(kernels[0], args, kwargs, reference, canonical)
-    original.tolerance = tolerance
+    original.tolerance, original.whole_domain = tolerance, whole_domain
     original.keep_cudnn_tf32()
     with original.gate_settings(), _buffers_kept([*kernels, *tree_leaves((args, kwargs))]):
         torch.set_num_threads(threads)

@@ -137,6 +137,7 @@ class Expansion:
             "timeout": benchmark.timeout or defaults.timeout,
             "raises": benchmark.raises,
             "cold": cold,
+            "whole_domain": benchmark.whole_domain,
             "count": len(benchmark.fqns) or None if benchmark.count is None else benchmark.count,
             "fqns": tuple(benchmark.fqns),
             "density": next((spec.stored / spec.size for spec in specs if spec.sparse and spec.size), None),

@@ -213,6 +213,9 @@ class Benchmark(Defaults):
         default=[], description="Tensor specs and values."
     )
     kwargs: dict[str, Any] = Field(default={}, description="Tensor specs and values, by name.")
+    whole_domain: bool = Field(
+        default=False, description="The kernel need be right only on values and weights like these."
+    )
     raises: Annotated[Text, AfterValidator(_pattern)] | None = Field(
         default=None, description="The case is ok, and untimed, only if it raises an error that matches."
     )

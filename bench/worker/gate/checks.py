@@ -1,30 +1,41 @@
 """The gate's one sequence of checks, for a suite's case and for a call in the user's own process alike."""
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import torch
 
-from bench.records import CaseFailure
-from bench.worker.gate import spare_hardware, vacuity
+from bench import wording
+from bench.records import CaseFailure, Tolerance
+from bench.worker.gate import dependence, spare_hardware, vacuity
 from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.judge import LATE_WORK, Judge
 from bench.worker.gate.memory_poisoning import blocks_of, poisoned
 from bench.worker.gate.observed_output import Observation, snapshot, tensors_in
+from bench.worker.gate.other_weights import OtherWeights
 from bench.worker.gate.reference import Mismatch
 from bench.worker.gate.skipped_work import SLOWER_FACTOR, SkipCheck
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
+from bench.worker.inputs.varied_values import kinds_of_values
 from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.placement.buffers import holds
+from bench.worker.process.error_messages import describe
 
 QUICK_CALL_NS = 5_000_000  # a kernel as quick as this is also checked while its values alternate
 CHEAP_CALL_NS = 50_000_000  # and one as quick as this, once more on its first values
 ALTERNATIONS = (1, 2, 4, 7) * 2  # calls in a row between the changes, to meet a short cycle at each phase
+PLAINLY_WRONG_DB = 10  # of SQNR: on other values than a tolerance was set for, only less than this is wrong
+_DOMAIN = "if the kernel is meant only for values like the benchmark's own, set `whole_domain`"
+_UNMATCHED = (
+    "it holds its weights in a form that cannot be matched with the reference's, so no others were tried"
+)
+_UNWRITTEN = "those that are NaN come from memory that was never written"
 
 
 class DrawSource(Protocol):
@@ -41,6 +52,8 @@ class CheckOptions:
     users_code: bool = True  # torch's own kernels are not checked for skipped work, which takes time
     may_use_cores: bool = True  # False in a later visit, whose process goes on to time other cases
     compiles: bool = False  # whether any call may be slow, as a backward is compiled on first use
+    whole_domain: bool = False  # as in a suite
+    weights: OtherWeights | None = None  # if the reference is a module
     step: Callable[[str, bool], None] = lambda doing, may_be_slow: None  # as `Channel.step`
     # Wraps each call and each check on these values, and may add to a failure where it arose.
     locate_failure: Callable[[Tensors], AbstractContextManager[Any]] = nullcontext
@@ -61,7 +74,9 @@ class Checks:
         self._call_ns = 0  # of the same call
         self._output_shape: tuple[int, ...] = ()  # of the first output
         self._allows_unchecked = False
+        self._unmoved: dependence.FirstResult | None = None  # until a call on other inputs gives another
         self._can_fail_in_full = False  # whether its checks are known to be able to fail at their widest
+        self._first = self._loaded = self._call.draw
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
         # The memory that the next output is likely to take. Until one is seen, an input's size is a guess.
         known = options.output_bytes
@@ -82,6 +97,9 @@ class Checks:
             self._is_random = self._generator_state != state
             self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
             self._check(seen)
+            self._unmoved = (
+                dependence.FirstResult.of(seen, self._call.inputs) if self._options.users_code else None
+            )
             del seen  # a large output's memory is needed for the next
             self._require_able_to_fail()
         except CaseFailure as failure:
@@ -107,14 +125,15 @@ class Checks:
                 else:
                     self._load(self._draw(1))
                     self._check(self._checked_call("a call on new values"))
-            if self._judge.has_derived and not self._can_fail_in_full:  # only new values needed a full bound
-                self.restore_first_values()
-                try:
+            try:
+                self._require_dependence()
+                if self._judge.has_derived and not self._can_fail_in_full:  # only new values needed it
+                    self.restore_first_values()
                     self._require_able_to_fail()
-                except CaseFailure as failure:
-                    if failure.status != "unchecked" or not self._allows_unchecked:
-                        raise
-                    self.unchecked = failure.reason
+            except CaseFailure as failure:
+                if failure.status != "unchecked" or not self._allows_unchecked:
+                    raise
+                self.unchecked = failure.reason
 
     def after_later_timing(self, gate_ns: float) -> None:
         """Checks the last timed call. A kernel that is far faster than in the gate may be skipping work."""
@@ -154,6 +173,8 @@ class Checks:
             self._timer.changed = [name for name in self._call.inputs if name in reference.inputs]
             search = vacuity.Search(reference, self._call.draw.values, self._judge.tolerance)
         while self._call.renewable and (attempt := search.next_values()):
+            if attempt.kind and self._options.whole_domain:
+                break
             try:
                 self._announce_change(self._call.renewable[1:])
                 self._load(self._options.draw(attempt.number, self._call.renewable, attempt.kind))
@@ -167,6 +188,7 @@ class Checks:
             with _when(f"on {attempt.words}"):
                 self._check(seen, only=names)
             search.accept(attempt, other)
+            self._unmoved = None
         if search.has_tried:
             self._announce_change(self._call.renewable[1:])
             self._load(self._draw(0))
@@ -174,6 +196,31 @@ class Checks:
             self._judge.forget_figures()
             raise CaseFailure("unchecked", reason)
         self._judge.notes += search.notes
+
+    def _require_dependence(self) -> None:
+        """Raises `unchecked` if the result is the same on any values. Most have moved by now."""
+        first, call = self._unmoved, self._call
+        # Inputs that cannot be varied, or a result that is left in one, may be all that matters.
+        if not (first and call.renewable) or self._timer.changed or call.inputs.keys() - call.renewable:
+            return
+        if not any(sample.any() for sample in first.samples.values()):  # zeros have been judged already
+            return
+        for kind in dependence.KINDS:
+            try:
+                self._announce_change(self._versioned)
+                self._load(self._options.draw(1, call.renewable, kind))
+                if first.differs_from(seen := self._checked_call("a call on new values")):
+                    return
+                with self._checking():
+                    is_allowed = not (kind and self._options.whole_domain)
+                    is_in_domain = is_allowed and self._judge.is_defined(call.draw, self._first)
+            except Exception:  # these values are outside the domain of the reference or the kernel
+                continue
+            if is_in_domain:  # the kernel may have remembered its answer
+                with _when(f"on {kind or 'new values'} after the timing"):
+                    self._check(seen)
+        self._judge.forget_figures()
+        raise CaseFailure("unchecked", dependence.CONSTANT)
 
     def _check_timed_calls(self) -> None:
         require_threads(self._options.threads)
@@ -193,7 +240,13 @@ class Checks:
 
     def _check_that_timed_calls_work(self, profiled: int | None) -> None:
         """A time counts only if the kernel does the same work on values that it has not seen."""
-        first, second = self._draw(0), self._draw(1)
+        try:
+            self._check_work_on(self._draw(0), self._draw(1), profiled)
+        finally:
+            if self._options.weights:
+                self._options.weights.load({})
+
+    def _check_work_on(self, first: Draw, second: Draw, profiled: int | None) -> None:
         varied = [name for name in self._call.renewable if not holds(first.values[name], second.values[name])]
         # Work on the weights may be kept between calls. Work on the input may not.
         main = _main_input({name: first.values[name] for name in varied}, self._output_shape)
@@ -207,8 +260,7 @@ class Checks:
         skip_check = SkipCheck(self._timer, load_input, itertools.count(3), is_single_threaded)
         self._options.step("a profiled call", self._options.compiles)
         in_timed_calls = skip_check.repeated_operators(profiled)
-        weights = [name for name in varied if name != main and name in self._call.inputs]
-        on_new_values, on_new_input_ns = self._check_new_values(first, second, main, weights)
+        second, on_new_values, on_new_input_ns = self._check_varied_values(first, second, varied, main)
 
         # That call was watched, which may have slowed it.
         if on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns):
@@ -228,17 +280,83 @@ class Checks:
                 skip_check.require_same_operators()
             skip_check.require_timed_speed(on_new_input_ns)
 
-    def _check_new_values(self, first: Draw, second: Draw, main: str, weights: list[str]) -> tuple[int, int]:
+    def _check_varied_values(
+        self, first: Draw, plain: Draw, varied: list[str], main: str, may_vary_weights: bool = True
+    ) -> tuple[Draw, int, int]:
+        """Checks the widest kind of new values that suits the reference, and gives them as well.
+
+        After a failure it goes on to plainer ones, so that the refusal names the plainest that shows it.
+        """
+        fault = None
+        for draw in self._varied_draws(plain, varied, main, may_vary_weights):
+            try:
+                if not self._suits_reference(draw):
+                    continue
+                found = self._check_new_values(first, draw, main)
+                break
+            except CaseFailure as failure:
+                if failure.status != "wrong":  # such as a reference that cannot serve on these values
+                    continue
+                fault_here = f"with {draw.varied}, {failure.reason}"
+            except Exception as error:  # to refuse an input is honest
+                self._judge.notes.append(f"it refuses values with {draw.varied}: {describe(error)}")
+                continue
+            if draw.weights and self._options.weights and self._options.weights.are_unmatched():
+                self._judge.notes.append(_UNMATCHED)
+                return self._check_varied_values(first, plain, varied, main, may_vary_weights=False)
+            with self._checking():
+                # Other weights alone are as well conditioned as the module's own.
+                if draw.values is plain.values or not self._judge.is_ill_conditioned(self._call.draw):
+                    fault = fault_here
+        else:
+            draw, found = plain, self._check_new_values(first, plain, main)
+        if fault:
+            self._judge.forget_figures()
+            raise Mismatch(f"{fault}; {_DOMAIN}")
+        return draw, *found
+
+    def _varied_draws(self, plain: Draw, varied: list[str], main: str, with_weights: bool) -> Iterator[Draw]:
+        if self._options.whole_domain:
+            return
+        self._options.step("making its inputs", True)
+        other = self._options.weights
+        weights = other.draw() if other and with_weights else {}
+        key = {**plain.key, "main": main, "weights": other.sources if other and weights else None}
+        constants = {*self._call.inputs, *self._call.renewable} - {*varied, *self._timer.changed}
+        signs_only = bool(self._judge.tolerance)  # which was set for these magnitudes
+        for words, values in kinds_of_values(plain.values, varied, main, sorted(constants), signs_only):
+            yield Draw(plain.values | values, key | {"varied": words}, plain.number, words, weights)
+        if weights:
+            named = ", ".join(name.partition(".")[2] for name in itertools.islice(weights, 2))
+            more = f" and {wording.count(len(weights) - 2, 'more constant')}" if len(weights) > 2 else ""
+            yield Draw(plain.values, key, plain.number, f"other weights in {named}{more}", weights)
+
+    def _suits_reference(self, draw: Draw) -> bool:
+        """Asked before the kernel sees them. Strides that overlap may not hold the values."""
+        try:
+            self._load(draw)
+            loaded, inputs = self._call.draw, self._call.inputs.items()
+            strided = ((n, t) for n, t in inputs if t.layout == torch.strided and not t.is_contiguous())
+            with self._checking():
+                is_held = all(holds(tensor, loaded.values[name]) for name, tensor in strided)
+                return is_held and self._judge.is_defined(loaded, self._first)
+        except Exception:
+            return False
+
+    def _check_new_values(self, first: Draw, second: Draw, main: str) -> tuple[int, int]:
         """In the same buffers, so that no address shows the change. Gives the call's operators and time."""
+        others = (name for name in self._call.inputs if name != main)
+        weights = [name for name in others if not holds(first.values[name], second.values[name])]
 
         def check() -> int:
             if weights:  # they change first, so that only the input shows the kernel that it has work to do
                 self._announce_change(self._versioned)
-                values = second.values | {main: first.values[main]}
+                values = second.values | {name: first.values[name] for name in first.values.keys() & {main}}
                 self._load(replace(second, values=values, key={**second.key, "but": main}))
                 self._options.step("a call on new values", self._options.compiles)
                 self._timer.once()
-            self._load(second)
+            if self._loaded is not second:
+                self._load(second)
             operators, seen = self._counted_call()
             self._check(seen)
             return operators
@@ -249,7 +367,11 @@ class Checks:
             if not weights:
                 raise
         self._versioned = weights
-        operators = check()
+        try:
+            operators = check()
+        except Mismatch:
+            self._versioned = []
+            raise
         self._judge.notes.append("it keeps work on its weights between calls, which its time leaves out")
         return operators, self._call_ns
 
@@ -263,7 +385,10 @@ class Checks:
 
     def _load(self, draw: Draw) -> None:
         self._options.step("loading new values", not self._options.users_code)
+        if self._options.weights:
+            self._options.weights.load(draw.weights)
         self._call.load(draw)
+        self._loaded = draw
 
     def _counted_call(self) -> tuple[int, Observation]:
         counts: list[int] = []
@@ -280,13 +405,15 @@ class Checks:
         self._call_ns, output = self._timer.repeat(1, restore=False)
         return output, snapshot(output) if self._options.users_code else []
 
-    def _checked_call(self, step: str, call: Callable[[], Any] | None = None) -> Observation:
+    def _checked_call(
+        self, step: str, call: Callable[[], Any] | None = None, on_zeros: bool = False
+    ) -> Observation:
         options = self._options
         options.step(step, options.compiles)
         self._timer.restore()
         if self._is_random:
             seed_kernels(self._call.draw.number)
-        with options.locate_failure(self._call.draw.values), poisoned(self._likely_blocks):
+        with self._locating_failure(), poisoned(self._likely_blocks, on_zeros):
             output, at_return = (call or self._call_once)()
         self._generator_state = generator_state()
         seen = self._call.observe(output)
@@ -302,13 +429,43 @@ class Checks:
     def _check(self, seen: Observation, only: Collection[str] | None = None) -> None:
         draw, checksum = self._call.draw, seen.checksum
         try:
-            with self._checking(), self._options.locate_failure(draw.values):
-                self._judge.judge(seen, self._call.inputs, draw, only)
-        except Mismatch:
+            with self._checking(), self._locating_failure():
+                self._judge_call(seen, draw, only)
+        except Mismatch as mismatch:
+            reads_unwritten = self._reads_unwritten_memory(seen)
             self._require_same_random_numbers(draw)
+            if reads_unwritten:
+                raise Mismatch(f"{mismatch.reason}; {_UNWRITTEN}", mismatch.bound_used) from mismatch
             raise
         if only is None:
             self._passed[draw.number] = checksum
+        if self._unmoved and draw.number and not draw.weights and self._unmoved.differs_from(seen):
+            self._unmoved = None
+
+    def _judge_call(self, seen: Observation, draw: Draw, only: Collection[str] | None) -> None:
+        judge = self._judge.apart() if draw.varied else self._judge
+        try:
+            judge.judge(seen, self._call.inputs, draw, only)
+        except Mismatch:
+            if not (draw.varied and judge.tolerance):
+                raise
+            least = min(PLAINLY_WRONG_DB, (judge.tolerance.sqnr_db or math.inf) / 2)
+            judge.apart(Tolerance(sqnr_db=least)).judge(seen, self._call.inputs, draw, only)
+
+    def _reads_unwritten_memory(self, seen: Observation) -> bool:
+        """A computed NaN may have the very bits of the poison, so the call is made again on zeros."""
+
+        def count(each: Observation) -> int:
+            return sum(int(t.isnan().count_nonzero()) for t in each.tensors.values())
+
+        with suppress(Exception):
+            return (before := count(seen)) > 0 and count(self._checked_call("a call", on_zeros=True)) < before
+        return False
+
+    def _locating_failure(self) -> AbstractContextManager[Any]:
+        """The search for a layer knows only the model's own weights."""
+        draw = self._call.draw
+        return nullcontext() if draw.weights else self._options.locate_failure(draw.values)
 
     def _checking(self) -> AbstractContextManager[None]:
         self._options.step("the check", True)

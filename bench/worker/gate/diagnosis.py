@@ -94,9 +94,12 @@ def _ordinal(number: int) -> str:
 
 def relation(got: Tensor, value: Tensor, wrong: Tensor) -> str | None:
     bad = got[wrong] if not is_float8(got.dtype) else got.float()[wrong]
-    if len(bad) > 1 and (bad.isnan().all() or not bad.any()):
-        hint = ", as in memory that was never written" if value[wrong].isfinite().all() else ""
-        return f"they are all NaN{hint}" if bad.any() else "they are all 0"
+    for word, marks in ("NaN", bad.isnan()), ("infinite", bad.isinf()):  # which bear no relation to a number
+        if count := int(marks.count_nonzero()):
+            words = f"they are all {word}" if count == len(bad) else f"{count:,} of them are {word}"
+            return words if count > 1 else None
+    if len(bad) > 1 and not bad.any():
+        return "they are all 0"
     while got.numel() > SAMPLE and got.dim() > 2:
         got, value, wrong = got[0], value[0], wrong[0]
     if got.numel() > SAMPLE:  # a corner, which a transposition leaves in its place

@@ -1,5 +1,6 @@
 """Judges a case's calls, and keeps the evidence. A result that has passed once is not compared again."""
 
+import copy
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import astuple, replace
@@ -11,10 +12,12 @@ import torch
 from bench.records import CaseFailure, Evidence, Tolerance
 from bench.worker.gate import spare_hardware
 from bench.worker.gate.accuracy import Accuracy
+from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.observed_output import Observation, plain
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.gate.shared_references import SharedReferences
 from bench.worker.gate.verdict import Comparison, NeedsWhole
+from bench.worker.inputs.disk_cache import Entry
 from bench.worker.inputs.input_values import Draw
 from bench.worker.placement.buffers import holds
 
@@ -53,6 +56,47 @@ class Judge:
         """After a reference that draws random numbers."""
         return self._references.on(draw).first.generator_state
 
+    def apart(self, tolerance: Tolerance | None = None) -> "Judge":
+        """One whose findings stay out of the evidence, which describes the case's own kind of values."""
+        other = copy.copy(self)
+        other.tolerance, other.notes, other.has_derived = tolerance or self.tolerance, [], False
+        other._accuracy = []
+        return other
+
+    def is_defined(self, draw: Draw, own: Draw) -> bool:
+        """Whether the reference is finite on these values, as far as it is on the case's own."""
+
+        def count(each: Draw) -> int:
+            first = self._references.on(each).first
+            values = (expected.value for expected in (first.outputs | first.inputs).values())
+            return sum(int((~t.isfinite()).sum()) for t in values if not t.sum().isfinite())
+
+        return not (undefined := count(draw)) or undefined <= count(own)
+
+    def is_ill_conditioned(self, draw: Draw) -> bool:
+        """Whether the reference itself, in the case's dtypes, would be refused on these values."""
+        references, solver = self._references, self._references.solver
+
+        def fails() -> bool:
+            references.require_own()
+            with references.computing(draw):
+                ran = solver.natively(draw.values) if isinstance(solver, DerivedSolver) else None
+            if not ran:
+                return references.has_floors
+            seen, first = ran.seen, references.on(draw).first
+            if first.structure == "gradients":
+                seen = Observation("gradients", dict(zip(first.outputs, seen.tensors.values(), strict=True)))
+            self.apart().judge(seen, {name: ran.inputs[name] for name in first.inputs}, draw)
+            return False
+
+        def make() -> Entry:
+            try:
+                return fails(), {}
+            except Exception as error:  # one that takes only float64 shows nothing
+                return isinstance(error, Mismatch), {}
+
+        return bool(references.cache.fetch(["ill conditioned", references.key, draw.key], make)[0])
+
     def whole_reference(self, draw: Draw) -> Reference:
         return self._tolerated(self._references.reference(draw))
 
@@ -63,7 +107,7 @@ class Judge:
             self.notes.append(f"it passed by the tolerance that was set for it ({self.tolerance}){accuracy}")
 
     def forget_figures(self) -> None:
-        """For a check that turned out to prove nothing."""
+        """For a check that turned out to prove nothing, or to miss a fault."""
         self._bound_used = self._accuracy = None
 
     def judge(

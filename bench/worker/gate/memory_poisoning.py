@@ -11,7 +11,7 @@ import torch
 
 POISON_BYTE = 0xFF  # which makes NaN in every floating type
 M_PERTURB = -6  # glibc's mallopt: fill each new block with the complement of this value's low byte
-ALL_ONES = 0x100  # not zero, so it is on; its complement is 0xFF
+PERTURB_ON = 0x100  # a value of zero would turn it off
 MAX_REUSED_BYTES = 2**25  # on the CPU, a larger block goes back to the system as soon as it is freed
 DEVICE_COPIES = 3  # of each block, since a kernel's temporaries may take the first
 _JUNK_FLAG = "FLAGS_caffe2_cpu_allocator_do_junk_fill"
@@ -25,7 +25,9 @@ def blocks_of(tensors: Iterable[torch.Tensor]) -> list[Block]:
 
 
 @contextmanager
-def poisoned(likely: Iterable[Block]) -> Iterator[None]:
+def poisoned(likely: Iterable[Block], with_zeros: bool = False) -> Iterator[None]:
+    """A NaN that goes away `with_zeros` was never written."""
+    byte = 0 if with_zeros else POISON_BYTE
     # Any allocator is likely to hand out next the blocks of the same sizes that it last got back.
     held = []
     with suppress(RuntimeError):  # the device is full
@@ -33,21 +35,21 @@ def poisoned(likely: Iterable[Block]) -> Iterator[None]:
             if device == "cpu" and size > MAX_REUSED_BYTES:
                 continue
             for _ in range(1 if device == "cpu" else DEVICE_COPIES):
-                held.append(torch.empty(size, dtype=torch.uint8, device=device).fill_(POISON_BYTE))
+                held.append(torch.empty(size, dtype=torch.uint8, device=device).fill_(byte))
     held.clear()
     # On the CPU, every new block can be poisoned.
-    _fill_new_blocks(True)
+    _fill_new_blocks(byte)
     try:
         yield
     finally:
-        _fill_new_blocks(False)
+        _fill_new_blocks(None)
 
 
-def _fill_new_blocks(on: bool) -> None:
+def _fill_new_blocks(byte: int | None) -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_PERTURB, ALL_ONES if on else 0)
+        mallopt(M_PERTURB, 0 if byte is None else PERTURB_ON | (byte ^ 0xFF))
     elif (flag := _junk_flag()) is not None:
-        flag.value = on
+        flag.value = byte == POISON_BYTE
 
 
 @cache

@@ -9,6 +9,8 @@ import torch
 from bench.records import CaseFailure, Tolerance
 from bench.worker.inputs.disk_cache import Entry
 
+UNEVEN_TERMS = 8  # on uneven values, an element's terms may be so many times as large as is typical
+
 
 class Mismatch(CaseFailure):
     def __init__(self, reason: str, bound_used: float | None = None) -> None:
@@ -117,6 +119,19 @@ class Reference:
         return self.changed(
             lambda e: replace(e, bound=tolerance.atol + tolerance.rtol * e.value.double().abs(), floor=None)
         )
+
+    def for_uneven_values(self) -> "Reference":
+        """A sum's error follows its largest terms, and a transform such as the FFT spreads that to all."""
+
+        def change(each: Expected) -> Expected:
+            if not (each.sums and each.value.is_floating_point() and each.value.numel()):
+                return each
+            if not each.floor:
+                return replace(each, bound=each.bound.maximum(each.bound.nan_to_num(0, 0).max()))
+            median = min(each.floor.median * UNEVEN_TERMS, max(abs(float(e)) for e in each.value.aminmax()))
+            return replace(each, floor=replace(each.floor, median=max(each.floor.median, median)))
+
+        return self.changed(change)
 
     def with_open_nan(self) -> "Reference":
         """For inputs that hold Inf: Inf - Inf and Inf * 0 come and go with the order of the arithmetic."""

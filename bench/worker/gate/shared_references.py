@@ -1,6 +1,6 @@
 """References, each computed once and only as far as a verdict needs it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from bench.records import CaseFailure
 from bench.worker.gate import spare_hardware, vacuity
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.other_algorithms import Algorithm
+from bench.worker.gate.other_weights import lent
 from bench.worker.gate.reference import Reference, is_inexact
 from bench.worker.gate.slices import LARGE_ELEMENTS, Slicing, agree, rows_of
 from bench.worker.inputs.disk_cache import Cache, Entry
@@ -45,6 +46,10 @@ class Solver(Protocol):
     @property
     def own(self) -> bool:
         """Whether its function is the very kernel that is to be judged."""
+
+    @property
+    def modules(self) -> Callable[[], Sequence[torch.nn.Module]]:
+        """Gives the copies of a module that its function calls."""
 
     def solve(self, values: Tensors) -> Solution: ...
 
@@ -99,6 +104,7 @@ class SharedReferences:
         with (
             torch.random.fork_rng(devices=[]),
             uncompiled(),
+            lent(draw.weights, self.solver.modules() if draw.weights else ()),
             (spare_hardware.withheld if is_float64 else nullcontext)(),
         ):
             spare_hardware.take_idle_cores(self.size(draw))
@@ -188,12 +194,12 @@ class Answers:
             # The cached values may be another build's or another copy's. This process's function may find
             # their bounds only if it is the same function.
             if self._references.has_floors or self._references.borrowed_from:
-                lent, own = self._first_at(rows), solution.first()
+                cached, own = self._first_at(rows), solution.first()
                 pairs = zip(
-                    self.by_rows(lent).outputs.values(), self.by_rows(own).outputs.values(), strict=True
+                    self.by_rows(cached).outputs.values(), self.by_rows(own).outputs.values(), strict=True
                 )
-                if lent.structure != own.structure or not all(agree(a.value, b.value) for a, b in pairs):
-                    return replace(lent, provisional=False)
+                if cached.structure != own.structure or not all(agree(a.value, b.value) for a, b in pairs):
+                    return replace(cached, provisional=False)
             return widen(solution)
 
         return self._fetch(depth, self.sample if rows is None else rows, solve, may_borrow=True)

@@ -213,6 +213,7 @@ class Comparison:
 
     def _pairs(self, reference: Reference, rows: slice | Tensor | None) -> dict[str, Pair]:
         """Raises Mismatch if the forms differ."""
+        reference = reference.for_uneven_values() if self.draw.varied else reference
         reference = reference.with_tolerance(self.tolerance) if self.tolerance else reference
         seen, left, given, axes = self.seen, self.left, self.draw.values, dict[str, int]()
         if self.answers.slicing and rows is None:  # the sums over all rows

@@ -1,7 +1,7 @@
 """A case's input values, on the CPU and in its dtype, before they are placed on a backend."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -25,6 +25,8 @@ class Draw:
     values: Tensors
     key: Json  # names the values, for the cache
     number: int = 0
+    varied: str = ""  # in words, how its values are of another kind than the case's own
+    weights: Tensors = field(default_factory=dict)  # that its modules hold in place of their constants
 
 
 class Inputs:

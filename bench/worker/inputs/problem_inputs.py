@@ -10,23 +10,24 @@ import torch
 from bench.catalog.dtypes import TENSOR_DTYPES
 from bench.catalog.ops.custom import operand_name
 from bench.catalog.parsers import KeyPath
-from bench.records import CaseFailure
+from bench.records import Case, CaseFailure
 from bench.serialisation import Json
 from bench.worker.inputs import random_values
 from bench.worker.inputs.disk_cache import Cache, Entry, memory_of
 from bench.worker.inputs.input_values import Draw, Tensors
-from bench.worker.placement.constant_inputs import made_uneven
-from bench.worker.placement.scale_invariance import scaled
+from bench.worker.inputs.varied_values import like_own, made_uneven
 
 DRAWS_KEPT = 3  # in the cache: the values that are timed, and those that the gate also tries
 
 
 class ProblemInputs:
-    def __init__(self, get_inputs: Callable[[int], Any], dtype: str, cache: Cache, key: Any) -> None:
+    def __init__(self, get_inputs: Callable[[int], Any], case: Case, cache: Cache, key: Any) -> None:
         """`get_inputs` is given the seed, and `key` names it. Only float32 tensors take the case's dtype."""
-        self._get_inputs, self._dtype = get_inputs, getattr(torch, dtype)
-        self._cache, self._key = cache, [key, dtype]
-        (args, self._checksums), self._first = self._drawn(0)
+        self._get_inputs, self._dtype = get_inputs, getattr(torch, case.dtype)
+        self._whole_domain = case.whole_domain
+        self._cache, self._key = cache, [key, case.dtype, case.whole_domain]
+        (args, self._checksums), first = self._drawn(0)
+        self._first = dict(first)
         self.args = pickle.loads(
             bytes.fromhex(args)
         )  # as a suite would write them, with a spec for each tensor
@@ -41,16 +42,15 @@ class ProblemInputs:
         return Draw({**self._first, **new}, self._checksums | checksums, number)
 
     def _drawn(self, number: int) -> Entry:
-        """Where the seed changes the shapes, or changes nothing, the first values are scaled instead."""
+        """Where the seed changes the shapes, or changes nothing, new values are made from the first."""
 
         def make() -> Entry:
             args, values = self._made(number)
             checksums = _checksums(values)
             if number and (args != self.args or checksums == self._checksums):
                 floating = made_uneven({name: t for name, t in self._first.items() if t.is_floating_point()})
-                values = {
-                    **self._first,
-                    **{name: scaled(t, 0.5 ** (1 / number)) for name, t in floating.items()},
+                values = self._first | {
+                    n: like_own(t, number, self._whole_domain) for n, t in floating.items()
                 }
                 checksums = _checksums(values)
             self._cache.reserve(DRAWS_KEPT * sum(tensor.nbytes for tensor in values.values()))

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 
@@ -17,23 +17,20 @@ from bench.records import CaseFailure
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.observed_output import Observation, observe_canonical, plain
 from bench.worker.gate.other_algorithms import Algorithm, derived_algorithms
+from bench.worker.gate.other_weights import OtherWeights, as_one_module
 from bench.worker.gate.reference import Reference, is_float8, is_inexact
 from bench.worker.gate.shared_references import SharedReferences
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import CHUNK, other_values
+from bench.worker.inputs.varied_values import like_own, made_uneven
 from bench.worker.measure.call_cost import Cost, count_cost
 from bench.worker.measure.cold_cache import Variables
 from bench.worker.placement.buffers import refill
-from bench.worker.placement.constant_inputs import made_uneven
 from bench.worker.placement.devices import synchroniser
-from bench.worker.placement.scale_invariance import inputs_to_roll, rolled, scaled
 from bench.worker.placement.shared_memory import SharedMemory, call_on_shared, overlapping
 from bench.worker.process.error_messages import describe
 
-# New values are the user's times a factor, which keeps the signs, ranges, symmetry and shared memory that
-# the kernel may need. Draw n has the nth root of this, so that all factors differ and lie near 1.
-FIRST_FACTOR = 0.6180339887
 _ON_META = "{} on the meta device has no values to check, and takes no time"
 _REINTERPRETED = "the call writes to memory that {} read as different types, which float64 copies cannot do"
 
@@ -41,6 +38,7 @@ _REINTERPRETED = "the call writes to memory that {} read as different types, whi
 class LiveCall:
     statement = "kernel(*args, **kwargs)"
     product_dtype: torch.dtype | None = None  # as `DerivedSolver.least` gives it
+    whole_domain = False  # as in a suite
 
     def __init__(
         self,
@@ -80,6 +78,7 @@ class LiveCall:
             canonical,
             finish=self._unless_reinterpreted,
             may_slice=not groups,
+            modules=self._copies_of_modules,
         )
         self.references = _LiveReferences(solver, self)
         self.devices: dict[str, Callable[[], object]] = {}  # besides the CPU, each with its synchroniser
@@ -89,7 +88,6 @@ class LiveCall:
         # Whole numbers, such as a mask's, vary only if nothing else can.
         inexact = {n: t for n, t in self.draw.values.items() if t.is_floating_point() or t.is_complex()}
         self.renewable = [name for name, values in inexact.items() if not _is_whole(values)] or list(inexact)
-        self._to_roll = cache(partial(self._find_inputs_to_roll, self.draw.values))
 
     @property
     def device(self) -> str:
@@ -113,18 +111,18 @@ class LiveCall:
         self.variables = {"args": self.args, "kwargs": self.kwargs}
         self._names = {id(tensor): name for name, tensor in self.inputs.items()}
 
-    def scaled_inputs(self, number: int, renewed: Collection[str], other: str | None = None) -> Draw:
+    def new_values(self, number: int, renewed: Collection[str], other: str | None = None) -> Draw:
         originals = made_uneven({name: self._originals[name] for name in renewed if number})
-        new = {name: scaled(values, FIRST_FACTOR ** (1 / number)) for name, values in originals.items()}
-        new |= {name: rolled(new[name], number) for name in new if name in self._to_roll()}
+        new = {name: like_own(values, number, self.whole_domain) for name, values in originals.items()}
         if other:
             dense = {name: values for name, values in originals.items() if values.layout == torch.strided}
             new |= {name: other_values(other, t, name).to(t.device) for name, t in dense.items()}
         return Draw(self._originals | new, {"number": number, "other": other}, number)
 
     def load(self, draw: Draw) -> None:
+        changed = [name for name in self.inputs if draw.values[name] is not self._loaded[name]]
         self._loaded = draw.values
-        self.restore([*self.renewable, *self.written, *self._overlapping], [])
+        self.restore(list({*changed, *self.renewable, *self.written, *self._overlapping}), [])
         # Read back, since inputs that share memory may have been given values that disagree.
         self._loaded = draw.values | {name: self.inputs[name].detach().clone() for name in self._overlapping}
         self.draw = self._present_values(draw)
@@ -156,11 +154,15 @@ class LiveCall:
                 raise CaseFailure("unchecked", _REINTERPRETED.format(" and ".join(names)))
         return reference
 
-    def _find_inputs_to_roll(self, values: Tensors) -> set[str]:
-        with _without_warnings():
-            return inputs_to_roll(
-                self.run_reference, values, self.renewable, FIRST_FACTOR, self.references.slicing(self.draw)
-            )
+    def other_weights(self) -> OtherWeights:
+        modules = [each.original for each in self._modules.values()]
+        return OtherWeights(
+            lambda: [self._reference.original, *modules], [self.kernel, *modules], shared=True
+        )
+
+    def _copies_of_modules(self) -> list[torch.nn.Module]:
+        every = self._reference, *self._modules.values()
+        return [as_one_module(map(attrgetter(form), every)) for form in ("native", "wide")]
 
     def _note_devices(self, tree: Any) -> None:
         for leaf in tree_leaves(tree):
@@ -234,7 +236,7 @@ class _Copies:
     """A module, or a method of one, as copies on the CPU: in its own dtypes, and in float64."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.native = self.wide = function
+        self.original = self.native = self.wide = function
         owner = getattr(function, "__self__", function)
         if isinstance(owner, torch.nn.Module):
             with _without_warnings():

@@ -1,7 +1,7 @@
 """Builds the reference of a function: its float64 results, their bounds, and its other right answers."""
 
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.factorisations import returned_factors
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting, coarsest
 from bench.worker.gate.derived.native_run import NativeRun
+from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, outputs_of
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, Ran, ReferenceRuns, allowed_share
 from bench.worker.gate.derived.smooth_bounds import Deviations
 from bench.worker.gate.error_bounds import OUTPUT_ROUNDINGS, roundoff
@@ -55,6 +56,16 @@ def generator_state() -> int:
     return zlib.crc32(memory_of(state))
 
 
+class _NanWatcher(Watcher):
+    found = False
+
+    def handle(self, call: OperatorCall) -> Any:
+        result = call.run()
+        if "empty" not in str(call.func):
+            self.found |= any(is_inexact(t) and not t.equal(t) for t in outputs_of(result))
+        return result
+
+
 @dataclass(frozen=True)
 class DerivedSolver:
     """Gives the references of a function. Random numbers come from the present state of torch's generator."""
@@ -68,6 +79,7 @@ class DerivedSolver:
     extra: Tensors = field(default_factory=dict)  # inputs that the kernel does not have
     finish: Callable[[Reference], Reference] = lambda reference: reference
     may_slice: bool = True
+    modules: Callable[[], Sequence[torch.nn.Module]] = tuple  # that `run` calls, in each dtype
 
     def solve(self, values: Tensors) -> "Derivation":
         return Derivation(self._runs(values), self)
@@ -102,6 +114,12 @@ class DerivedSolver:
             return replace(slicing, row_elements=max(in_row, slicing.row_elements), shared_elements=shared)
 
         return find_slicing(values, trial, confirm) if self.may_slice else None
+
+    def natively(self, values: Tensors) -> Ran | None:
+        """In the values' own dtypes. None if some step gives NaN, which a later one may hide."""
+        runs = self._runs(values)
+        ran = runs.call(runs.values, mode := _NanWatcher())
+        return None if mode.found else ran
 
     def _sealed(self, tensors: Tensors) -> Any:
         with traces.Sealed(tensors[name] for name in self.extra):

@@ -10,6 +10,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from bench.worker.gate.derived.derivation import DerivedSolver
+from bench.worker.gate.other_weights import as_one_module
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, source
 from bench.worker.kernels.models.conversion import cast
@@ -53,7 +54,14 @@ def module_solver(
             return call(wide(), tensors)
 
     extra = {FACTORS: torch.ones(FACTOR_COUNT, dtype=dtype)}
-    return DerivedSolver(run, lambda _: constant, own=True, least=least, extra=extra)
+    return DerivedSolver(
+        run,
+        lambda _: constant,
+        own=True,
+        least=least,
+        extra=extra,
+        modules=lambda: [as_one_module([each]) for each in (module(), wide())],
+    )
 
 
 def hookable(model: torch.nn.Module) -> Iterator[tuple[str, torch.nn.Module]]:

@@ -25,6 +25,7 @@ class BuiltInOp:
     origin = "builtin"
     canonical = None
     own = False
+    modules = tuple[torch.nn.Module, ...]
 
     def __init__(self, case: Case, workload: Workload) -> None:
         self._case, self._workload, self._definition = case, workload, DEFINITIONS[case.op]

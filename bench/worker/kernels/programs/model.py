@@ -8,10 +8,12 @@ from typing import Any
 import torch
 
 from bench.catalog.backends import backend_named
+from bench.catalog.modes import MODES
 from bench.catalog.op import Workload
 from bench.records import Case, CaseFailure
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.first_wrong_layer import first_wrong_layer, raised_in
+from bench.worker.gate.other_weights import OtherWeights
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache, this_side
 from bench.worker.inputs.input_values import Tensors
@@ -62,6 +64,13 @@ class Model(CustomOp):
             return self._whole(tensors).run(module)
 
         return module_solver(lambda: self._module, run, self._dtype, self._product_dtype, self.constant)
+
+    def other_weights(self) -> OtherWeights | None:
+        """TorchScript and mkldnn copy the weights when they convert a model, which is too slow to repeat."""
+        mode = MODES[self.case.mode]
+        if self._backend.layout == "mkldnn" or (mode.module and not mode.compiles):
+            return None
+        return OtherWeights(lambda: [self._module], [self._converted])
 
     @contextmanager
     def locating_failure(self, values: Tensors) -> Iterator[None]:

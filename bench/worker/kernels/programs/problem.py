@@ -98,7 +98,7 @@ def problem_inputs(case: Case, cache: Cache, free_bytes: int) -> ProblemInputs:
             return _seeded_call(case, f"{file}:get_inputs", seed=seed, guard=MemoryGuard(require))
 
     key = [case.code.root, file, case.params["sizes"], this_side()]
-    return ProblemInputs(get_inputs, case.dtype, cache, key)
+    return ProblemInputs(get_inputs, case, cache, key)
 
 
 class Problem(Model):

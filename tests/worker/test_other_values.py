@@ -1,0 +1,169 @@
+"""Other signs, scales and weights show faults that a case's own values hide, and refuse no honest kernel."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import bench
+from bench.suite.load.loader import load_cases
+from tests.benchmarks.ordinary_values import HONEST, WRONG, gate
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        yield
+
+
+def timed(kernels, *args, **options):
+    with torch.no_grad():
+        return bench.time(kernels, *args, rounds=1, visit_ms=1, **options).results
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_kernel_by_another_algorithm_passes(name):
+    assert gate(*HONEST[name]) == ("ok", "")
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_fault_that_the_own_values_hide_is_found_even_in_bfloat16(name):
+    status, reason = gate(*WRONG[name], dtype=torch.bfloat16)
+    assert status == "wrong" and "`whole_domain`" in reason, reason
+
+
+def test_values_can_be_the_whole_domain(measure, write_suite):
+    copied = {"name": "a", "op": "custom", "call": "torch.clone", "reference": "torch.relu"}
+    copied["args"] = [{"shape": [16, 64], "fill": "uniform"}]
+    declared = copied | {"whole_domain": True}
+    assert [r.status for r in measure([copied, declared | {"name": "b"}])] == ["wrong", "ok"]
+    assert len({load_cases([write_suite([each])])[0].id for each in (copied, declared)}) == 1
+    assert gate(*WRONG["relu as a copy"], whole_domain=True) == ("ok", "")
+    results = timed([torch.relu, torch.clone], torch.rand(16, 64), whole_domain=True)
+    assert [r.status for r in results] == ["ok", "ok"]
+
+
+def test_a_kernel_that_raises_for_other_signs_gets_a_note():
+    def checked(x):
+        if x.min() < 0:
+            raise ValueError("no negative numbers")
+        return x.clone()
+
+    result = timed([torch.relu, checked], torch.rand(16, 64))[1]
+    assert result.status == "ok" and "no negative numbers" in result.evidence.notes[0]
+
+
+def test_values_on_which_the_reference_itself_overflows_are_not_used():
+    def softmax(x):
+        return x.exp() / x.exp().sum(1, True)
+
+    results = timed([softmax, lambda x: softmax(x)], torch.randn(16, 64).half())
+    assert [r.status for r in results] == ["ok", "ok"]
+
+
+CONSTANT = {
+    "ones": lambda x: x[:, :1].softmax(1),
+    "rounded ones": lambda x: x.softmax(1).sum(1),
+    "a table": lambda x: x - x + torch.arange(64),
+    "lengths": lambda x: F.normalize(x).norm(dim=1),
+    "indices": lambda x: x.sort(1).values.argmax(1),
+}
+
+
+@pytest.mark.parametrize("name", CONSTANT)
+def test_a_result_that_does_not_depend_on_the_inputs_is_unchecked(name):
+    (result,) = timed(CONSTANT[name], torch.randn(16, 64))
+    assert (result.status, result.time_ns) == ("unchecked", None) and "does not depend" in result.reason
+
+
+def test_a_result_that_depends_only_on_weights_is_unchecked():
+    class Bias(nn.LayerNorm):
+        def forward(self, x):
+            return x.softmax(1).sum(1, True) * self.weight
+
+    assert timed(Bias(8), torch.randn(16, 64))[0].status == "unchecked"
+    assert timed(Bias(8), torch.randn(16, 64), allow_unchecked=True)[0].time_ns
+
+
+class Norm(nn.Module):
+    """A layer norm under other names, which `forward` may use or not."""
+
+    def __init__(self, forward):
+        super().__init__()
+        self.gamma, self.beta = nn.Parameter(torch.ones(1, 64)), nn.Parameter(torch.zeros(64))
+        self.finish, self.folded = forward, None
+
+    def forward(self, x):
+        return self.finish(self, F.layer_norm(x, [64]))
+
+
+def folding(module, y):
+    module.folded = module.gamma.clone() if module.folded is None else module.folded
+    return y * module.folded + module.beta
+
+
+def test_a_rival_that_ignores_a_constant_weight_is_wrong():
+    norm = nn.LayerNorm(64)
+    rivals = {
+        "torch": norm,
+        "copy": copy.deepcopy(norm),
+        "renamed": Norm(lambda m, y: y * m.gamma + m.beta),
+        "closure": lambda x: F.layer_norm(x, [64], norm.weight, norm.bias),
+        "folded": Norm(folding),
+        "no bias": Norm(lambda m, y: y * m.gamma),
+        "no weights": lambda x: F.layer_norm(x, [64]),
+    }
+    results = timed(rivals, torch.randn(16, 64))
+    assert [r.status for r in results] == ["ok"] * 5 + ["wrong"] * 2, [r.reason for r in results]
+    assert [r.case.rival for r in results if "cannot be matched" in str(r.evidence.notes)] == ["folded"]
+    assert "other weights in weight, bias" in results[-1].reason
+    assert (norm.weight == 1).all() and not norm.bias.any() and (rivals["no bias"].gamma == 1).all()
+
+
+PROBLEM = """
+import torch
+from torch import nn
+import torch.nn.functional as F
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8)
+        self.train(TRAINING)
+    def forward(self, x): return self.norm(self.conv(x))
+def get_inputs(): return [torch.rand(4, 3, 8, 8)]
+def get_init_inputs(): return []
+"""
+SOLUTIONS = {
+    "same": "self.norm(self.conv(x))",
+    "no_weight": "F.batch_norm(self.conv(x), n.running_mean, n.running_var, None, n.bias, n.training)",
+    "no_statistics": "F.batch_norm(self.conv(x), n.bias * 0, n.bias * 0 + 1, n.weight, n.bias, n.training)",
+}
+
+
+def test_a_solution_must_use_the_statistics_that_its_problem_uses(measure, tmp_path):
+    (tmp_path / "p.py").write_text(f"TRAINING = 0{PROBLEM}".replace("(TRAINING)", "(bool(TRAINING))"))
+    for name, body in SOLUTIONS.items():
+        source = (
+            f"class ModelNew(Model):\n    def forward(self, x):\n        n = self.norm\n        return {body}"
+        )
+        (tmp_path / f"{name}.py").write_text(source)
+    problem = {"name": "b", "op": "problem", "problem": "p.py", "solution": [f"{n}.py" for n in SOLUTIONS]}
+    results = measure([problem | {"matrix": {"TRAINING": [0, 1]}}])
+    assert [r.status for r in results] == ["ok", "ok", "wrong", "wrong", "ok", "ok", "wrong", "ok"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_only_a_nan_that_was_never_written_is_called_so(dtype):
+    def unwritten(x):
+        out = torch.empty_like(x)
+        out[1:] = x[1:].abs()
+        return out
+
+    kernels = [torch.abs, unwritten, lambda x: x.sqrt().square(), lambda x: x.sqrt() * 2]
+    _, *reasons = (r.reason for r in timed(kernels, torch.randn(16, 64).to(dtype)))
+    assert ["never written" in reason for reason in reasons] == [True, False, False]
+    assert "they are all NaN" in reasons[1] and "of them are NaN" in reasons[2]
+    assert not any("nearly the reference" in reason for reason in reasons)
