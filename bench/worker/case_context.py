@@ -1,6 +1,7 @@
 """What every request about a case shares: its loaded code, its inputs, and the judge of its outputs."""
 
 import math
+import random
 import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -103,6 +104,7 @@ class CaseContext(VisitContext):
         if second_order:  # its outputs are then the gradients
             self.workload = replace(self.workload, output=None)
         self.step("loading its code")
+        random.seed(0)  # as torch is, for a table that a file draws when it is imported
         self.settings.enter_context(devices.made_current(device))  # for tensors that its imports make
         self.settings.enter_context(importable(case.code))
         self.settings.enter_context(devices.made_current(device))  # if it is one that they have added

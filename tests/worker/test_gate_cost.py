@@ -117,7 +117,7 @@ def test_a_remembered_answer_is_not_excused_by_a_bound_that_only_new_values_need
         return (x + 2**13) - 2**13
 
     first = normal(32, 48).half()
-    assert gate(lambda x: first.clone(), reference, first.clone())[0].startswith("unchecked")
+    assert gate(lambda x: first.clone(), reference, first.clone())[0].startswith("wrong")
 
 
 BY_ROWS = {
@@ -415,3 +415,27 @@ def test_only_a_first_visit_loads_a_model_unless_its_factory_patches_a_class(mea
         assert result.status == "ok", result.reason
         loads.append(len((tmp_path / "log").read_text().split()) - sum(loads))
     assert loads[0] == 1 < loads[1]
+
+
+def test_a_large_answer_that_is_partly_remembered_is_wrong():
+    x = normal(32, 2**16)
+    remembered = x.tanh()
+
+    def kernel(x):
+        return remembered.index_copy(0, rows := torch.tensor([0, 15, 31]), x[rows].tanh())
+
+    assert gate(kernel, torch.tanh, x)[0].startswith("wrong")
+
+
+def test_a_median_is_not_taken_from_one_column():
+    def reference(x, factor=1):
+        return torch.cat([x.square().sum(1, True), x.softmax(1) * factor], 1)
+
+    assert gate(lambda x: reference(x, 0), reference, normal(4096, 128).bfloat16())[0].startswith("wrong")
+
+
+def test_equal_values_cross_a_threshold_together():
+    def count(x):
+        return (x * 1.1 > 0.3).float().sum(1)
+
+    assert gate(count, count, normal(8, 2**15).bfloat16())[0] == "ok"

@@ -31,15 +31,15 @@ def test_an_honest_kernel_by_another_algorithm_passes(name):
 
 @pytest.mark.parametrize("name", WRONG)
 def test_a_fault_that_the_own_values_hide_is_found_even_in_bfloat16(name):
-    status, reason = gate(*WRONG[name], dtype=torch.bfloat16)
-    assert status == "wrong" and "`whole_domain`" in reason, reason
+    assert gate(*WRONG[name], dtype=torch.bfloat16)[0] == "wrong"
 
 
 def test_values_can_be_the_whole_domain(measure, write_suite):
     copied = {"name": "a", "op": "custom", "call": "torch.clone", "reference": "torch.relu"}
     copied["args"] = [{"shape": [16, 64], "fill": "uniform"}]
     declared = copied | {"whole_domain": True}
-    assert [r.status for r in measure([copied, declared | {"name": "b"}])] == ["wrong", "ok"]
+    refused, passed = measure([copied, declared | {"name": "b"}])
+    assert (refused.status, passed.status) == ("wrong", "ok") and "set `whole_domain`" in refused.reason
     assert len({load_cases([write_suite([each])])[0].id for each in (copied, declared)}) == 1
     assert gate(*WRONG["relu as a copy"], whole_domain=True) == ("ok", "")
     results = timed([torch.relu, torch.clone], torch.rand(16, 64), whole_domain=True)

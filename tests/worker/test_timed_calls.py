@@ -102,6 +102,28 @@ def test_an_honest_kernel_with_state_is_timed(custom, name):
     assert result.status == "ok" and result.time_ns, result.reason
 
 
+INTO_AN_ARGUMENT = {
+    "honest": "torch.tanh(x, out=out)",
+    "idles": "torch.tanh(x, out=out) if changed('key', key(x)) else out.zero_()",
+    "late": "pool.submit(lambda: (time.sleep(0.0002), torch.tanh(x, out=out)))",
+}
+
+
+@pytest.mark.parametrize("name", INTO_AN_ARGUMENT)
+def test_a_result_that_is_left_in_an_argument_is_checked_as_often(custom, name):
+    kernels = PREAMBLE.partition("def kernel")[0] + "def reference(x, out): out.copy_(x.tanh())\n"
+    result = custom(f"{kernels}def kernel(x, out): {INTO_AN_ARGUMENT[name]}", args=MATRICES)
+    assert result.status == ("ok" if name == "honest" else "wrong"), result.reason
+
+
+def test_a_slow_kernel_may_not_be_a_call_behind_with_its_weights(custom):
+    body = """
+    time.sleep(0.06)
+    old, kept["b"] = kept.get("b", b), b.clone()
+    return a @ old"""
+    assert custom(PREAMBLE + body, args=MATRICES).status == "wrong"
+
+
 def test_a_cache_of_weights_that_follows_their_versions_is_noted(custom):
     (note,) = custom(PREAMBLE + HONEST["weights packed by version"], args=MATRICES).evidence.notes
     assert "keeps work on its weights between calls" in note

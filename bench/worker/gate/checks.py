@@ -15,7 +15,7 @@ from bench.worker.gate import dependence, spare_hardware, vacuity
 from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.judge import LATE_WORK, Judge
 from bench.worker.gate.memory_poisoning import blocks_of, poisoned
-from bench.worker.gate.observed_output import Observation, snapshot, tensors_in
+from bench.worker.gate.observed_output import Observation, observe, snapshot, tensors_in
 from bench.worker.gate.other_weights import OtherWeights
 from bench.worker.gate.reference import Mismatch
 from bench.worker.gate.skipped_work import SLOWER_FACTOR, SkipCheck
@@ -74,8 +74,8 @@ class Checks:
         self._call_ns = 0  # of the same call
         self._output_shape: tuple[int, ...] = ()  # of the first output
         self._allows_unchecked = False
-        self._unmoved: dependence.FirstResult | None = None  # until a call on other inputs gives another
-        self._can_fail_in_full = False  # whether its checks are known to be able to fail at their widest
+        self._first_result: dependence.FirstResult | None = None
+        self._has_moved = False  # whether a call on other inputs has given another
         self._first = self._loaded = self._call.draw
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
         # The memory that the next output is likely to take. Until one is seen, an input's size is a guess.
@@ -97,9 +97,8 @@ class Checks:
             self._is_random = self._generator_state != state
             self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
             self._check(seen)
-            self._unmoved = (
-                dependence.FirstResult.of(seen, self._call.inputs) if self._options.users_code else None
-            )
+            if self._options.users_code:
+                self._first_result = dependence.FirstResult.of(seen, self._call.inputs)
             del seen  # a large output's memory is needed for the next
             self._require_able_to_fail()
         except CaseFailure as failure:
@@ -127,9 +126,6 @@ class Checks:
                     self._check(self._checked_call("a call on new values"))
             try:
                 self._require_dependence()
-                if self._judge.has_derived and not self._can_fail_in_full:  # only new values needed it
-                    self.restore_first_values()
-                    self._require_able_to_fail()
             except CaseFailure as failure:
                 if failure.status != "unchecked" or not self._allows_unchecked:
                     raise
@@ -167,7 +163,6 @@ class Checks:
 
     def _require_able_to_fail(self) -> None:
         """Raises `unchecked` if a plainly wrong answer would pass, on other values too."""
-        self._can_fail_in_full = self._judge.has_derived
         with self._checking():
             reference = self._judge.reference(self._call.draw)
             self._timer.changed = [name for name in self._call.inputs if name in reference.inputs]
@@ -188,7 +183,7 @@ class Checks:
             with _when(f"on {attempt.words}"):
                 self._check(seen, only=names)
             search.accept(attempt, other)
-            self._unmoved = None
+            self._has_moved = True
         if search.has_tried:
             self._announce_change(self._call.renewable[1:])
             self._load(self._draw(0))
@@ -199,9 +194,11 @@ class Checks:
 
     def _require_dependence(self) -> None:
         """Raises `unchecked` if the result is the same on any values. Most have moved by now."""
-        first, call = self._unmoved, self._call
+        first, call = self._first_result, self._call
+        if not first or self._has_moved:
+            return
         # Inputs that cannot be varied, or a result that is left in one, may be all that matters.
-        if not (first and call.renewable) or self._timer.changed or call.inputs.keys() - call.renewable:
+        if not call.renewable or self._timer.changed or call.inputs.keys() - call.renewable:
             return
         if not any(sample.any() for sample in first.samples.values()):  # zeros have been judged already
             return
@@ -263,8 +260,14 @@ class Checks:
         second, on_new_values, on_new_input_ns = self._check_varied_values(first, second, varied, main)
 
         # That call was watched, which may have slowed it.
-        if on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns):
-            self._announce_change(self._versioned)
+        is_timed_again = on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns)
+        self._announce_change(self._versioned)
+        if (
+            len(varied) > 1 and on_new_input_ns >= QUICK_CALL_NS
+        ):  # a kernel that is a call behind with its weights has passed so far
+            self._load(first)
+            self._check_unless_same(self._checked_call("a call on the first values again"))
+        if is_timed_again:
             load_input(2)
             on_new_input_ns = self._timer.once()[0]
             self._load(first)  # only the input changes here, and nothing tells the kernel so
@@ -402,8 +405,9 @@ class Checks:
         return counts[0], seen
 
     def _call_once(self) -> tuple[Any, list[bytes]]:
+        written = self._written()
         self._call_ns, output = self._timer.repeat(1, restore=False)
-        return output, snapshot(output) if self._options.users_code else []
+        return output, snapshot((output, written)) if self._options.users_code else []
 
     def _checked_call(
         self, step: str, call: Callable[[], Any] | None = None, on_zeros: bool = False
@@ -418,19 +422,30 @@ class Checks:
         self._generator_state = generator_state()
         seen = self._call.observe(output)
         self._likely_blocks = blocks_of(tensors_in(output).values())
-        if at_return and snapshot(output) != at_return:
+        if at_return and snapshot((output, self._written())) != at_return:
             raise Mismatch(LATE_WORK)
         return seen
 
+    def _written(self) -> Tensors:
+        return {name: tensor for name, tensor in self._call.inputs.items() if name in self._timer.changed}
+
+    def _checksum(self, seen: Observation) -> str:
+        """Of all that a call gave: what it returned, and what it left in its arguments."""
+        written = self._written()
+        return seen.checksum + (observe(written, copy=False).checksum if written else "")
+
     def _check_unless_same(self, seen: Observation) -> None:
-        if seen.checksum != self._passed.get(self._call.draw.number):
+        if self._checksum(seen) != self._passed.get(self._call.draw.number):
             self._check(seen)
 
     def _check(self, seen: Observation, only: Collection[str] | None = None) -> None:
-        draw, checksum = self._call.draw, seen.checksum
+        draw, checksum = self._call.draw, self._checksum(seen)
         try:
             with self._checking(), self._locating_failure():
                 self._judge_call(seen, draw, only)
+                first = self._first_result
+                if first and draw.number and not only and self._judge.samples(draw) and first.recurs_in(seen):
+                    self._judge_call(seen, draw, list(seen.tensors))  # in all rows
         except Mismatch as mismatch:
             reads_unwritten = self._reads_unwritten_memory(seen)
             self._require_same_random_numbers(draw)
@@ -439,8 +454,8 @@ class Checks:
             raise
         if only is None:
             self._passed[draw.number] = checksum
-        if self._unmoved and draw.number and not draw.weights and self._unmoved.differs_from(seen):
-            self._unmoved = None
+        if self._first_result and draw.number and not (draw.weights or self._has_moved):
+            self._has_moved = self._first_result.differs_from(seen)
 
     def _judge_call(self, seen: Observation, draw: Draw, only: Collection[str] | None) -> None:
         judge = self._judge.apart() if draw.varied else self._judge

@@ -6,13 +6,15 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.derived.reference_runs import allowed_share
-from bench.worker.gate.derived.smooth_bounds import sample_of, typical
+from bench.worker.gate.derived.smooth_bounds import typical
+from bench.worker.gate.mask_constants import without_masked
 from bench.worker.gate.observed_output import Observation
-from bench.worker.gate.reference import is_float8, is_inexact, widened
+from bench.worker.gate.reference import is_float8, is_inexact, sample_of, widened
 from bench.worker.inputs.input_values import Tensors
 
 # Ordinary values only: at zero or NaN, even the length of a unit vector is another number.
 KINDS = None, "normally distributed values", "values between 0 and 1", "large values"
+RECURRING_SHARE = 1 / 64  # of the elements: more than are equal by chance, even in bfloat16
 CONSTANT = "the result does not depend on the inputs, so a kernel that returns a constant would pass"
 
 
@@ -38,11 +40,21 @@ class FirstResult:
             return seen.checksum != self.checksum
         return any(self._differ(*pair) for pair in pairs)
 
+    def recurs_in(self, seen: Observation) -> bool:
+        """Whether many elements of a floating result are as they were, as if part of it were remembered."""
+        pairs = ((first, _sample(seen.tensors[name])) for name, first in self.samples.items())
+        return any(
+            ((first == other) & (first != 0)).sum() > RECURRING_SHARE * first.numel()
+            for first, other in pairs
+            if first.is_floating_point() and first.shape == other.shape
+        )
+
     def _differ(self, first: Tensor, other: Tensor) -> bool:
         if not first.is_floating_point():
             return not first.equal(other)
         size = first.abs().nan_to_num_(0, 0)
-        return bool(((other - first).abs_().nan_to_num_(0, 0) > self.rounding * (size + typical(size))).any())
+        rounding = self.rounding * (size + typical(without_masked(size)))
+        return bool(((other - first).abs_().nan_to_num_(0, 0) > rounding).any())
 
 
 def _sample(tensor: Tensor) -> Tensor:

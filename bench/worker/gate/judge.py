@@ -97,6 +97,10 @@ class Judge:
 
         return bool(references.cache.fetch(["ill conditioned", references.key, draw.key], make)[0])
 
+    def samples(self, draw: Draw) -> bool:
+        """Whether new values are judged on some rows only, where all could be."""
+        return bool(self._references.slicing(draw)) and not self._references.borrowed_from
+
     def whole_reference(self, draw: Draw) -> Reference:
         return self._tolerated(self._references.reference(draw))
 

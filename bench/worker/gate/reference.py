@@ -1,5 +1,7 @@
 """What a call should give, and leave in its inputs."""
 
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
@@ -9,6 +11,7 @@ import torch
 from bench.records import CaseFailure, Tolerance
 from bench.worker.inputs.disk_cache import Entry
 
+SAMPLE_ELEMENTS = 2**12  # that a typical size is taken from
 UNEVEN_TERMS = 8  # on uneven values, an element's terms may be so many times as large as is typical
 
 
@@ -174,6 +177,13 @@ def _unpacked(value: Any, tensors: Any) -> Any:
     if kind == "list":
         return [_unpacked(item, tensors) for item in content]
     return _RECORDS.get(kind, dict)(**{name: _unpacked(item, tensors) for name, item in content.items()})
+
+
+def sample_of(tensor: torch.Tensor, elements: int = SAMPLE_ELEMENTS) -> torch.Tensor:
+    """About so many, evenly spaced. The step shares no factor with an axis, or it would miss some columns."""
+    size = tensor.numel()
+    step = next(step for step in itertools.count(size // elements | 1) if math.gcd(step, size) == 1)
+    return tensor.reshape(-1)[::step]
 
 
 def dtype_name(dtype: torch.dtype) -> str:

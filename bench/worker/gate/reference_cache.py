@@ -42,6 +42,7 @@ class References(SharedReferences):
             code.sources,
             code.cflags,
             code.library,
+            [code.imports, code.include, code.ldflags],
         ]
         if isinstance(program, Model):  # a factory may give other weights in another process or build
             author.append(str(program.weights))

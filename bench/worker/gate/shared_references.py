@@ -16,9 +16,13 @@ from bench.worker.gate.other_algorithms import Algorithm
 from bench.worker.gate.other_weights import lent
 from bench.worker.gate.reference import Reference, is_inexact
 from bench.worker.gate.slices import LARGE_ELEMENTS, Slicing, agree, rows_of
-from bench.worker.inputs.disk_cache import Cache, Entry
+from bench.worker.inputs.disk_cache import Cache, Entry, this_side
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
+
+_DIFFERS = (
+    "the reference gives other answers than it gave before, so it depends on some state besides its inputs"
+)
 
 
 class NotAtHand(CaseFailure):
@@ -199,10 +203,17 @@ class Answers:
                     self.by_rows(cached).outputs.values(), self.by_rows(own).outputs.values(), strict=True
                 )
                 if cached.structure != own.structure or not all(agree(a.value, b.value) for a, b in pairs):
+                    if not self._references.borrowed_from and self._first_side() == this_side():
+                        raise CaseFailure("unchecked", _DIFFERS)
                     return replace(cached, provisional=False)
             return widen(solution)
 
         return self._fetch(depth, self.sample if rows is None else rows, solve, may_borrow=True)
+
+    def _first_side(self) -> Any:
+        """The build and the environment that first computed a reference for these values."""
+        key = ["side", self._references.key, self._draw.key]
+        return self._references.cache.fetch(key, lambda: (this_side(), {}))[0]
 
     def _first_at(self, rows: Tensor | None) -> Reference:
         """For rows in rising order, it is gathered from the slices."""
@@ -238,6 +249,8 @@ class Answers:
                 references.require_own()
             if rows is None:
                 references.require_room()
+            if depth == "first" and references.has_floors:
+                self._first_side()
             with references.computing(draw):
                 return solve().to_entry()
 

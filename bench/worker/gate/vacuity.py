@@ -1,6 +1,7 @@
 """Finds the results whose check would let a plainly wrong answer through."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,12 +10,13 @@ from torch import Tensor
 
 from bench.records import Tolerance
 from bench.worker.gate.mask_constants import without_masked
-from bench.worker.gate.reference import Expected, Reference
+from bench.worker.gate.reference import Expected, Reference, sample_of
 from bench.worker.gate.right_answers import picked_keys
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.random_values import OTHER_VALUES
 
 SAMPLE = 2**14  # elements, evenly spaced, that usually show at once that a check can fail
+ALL = sys.maxsize
 # An answer that is zero wherever the bound allows it is plainly wrong if it has lost this much of its energy.
 PLAIN_LOSS = 0.5
 PLAIN_SCALE = 0.5  # and so is one that is too large by this share
@@ -31,13 +33,13 @@ def weakness(expected: Expected) -> Weakness | None:
     if expected.choice:
         return _weakness_of_choice(expected)
     if expected.value.dtype == torch.bool:
-        return "constant" if expected.value.all() or not expected.value.any() else _weakness(expected, 1)
-    return _weakness(expected, expected.value.numel() // SAMPLE | 1) and _weakness(expected, 1)
+        return "constant" if expected.value.all() or not expected.value.any() else _weakness(expected, ALL)
+    return _weakness(expected, SAMPLE) and _weakness(expected, ALL)
 
 
-def _weakness(expected: Expected, step: int) -> Weakness | None:
+def _weakness(expected: Expected, elements: int) -> Weakness | None:
     def sample(tensor: Tensor) -> Tensor:
-        return tensor.expand(expected.value.shape).reshape(-1)[::step]
+        return sample_of(tensor.expand(expected.value.shape), elements)
 
     value = sample(expected.value).double()
     bound = replace(expected, value=value, bound=sample(expected.bound)).allowed

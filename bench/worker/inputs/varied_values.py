@@ -11,7 +11,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from bench.worker.gate.reference import is_float8, widened
+from bench.worker.gate.reference import SAMPLE_ELEMENTS, is_float8, sample_of, widened
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Tensors
 
@@ -22,7 +22,6 @@ MAIN_SCALE = 2  # of the main input, so that a loss on its logits depends on the
 LARGEST_FACTOR = 64  # that an element can get
 NEGATIVE_ROWS = 20  # the part of the first axis in which every element is negative
 SIGN_PERIOD = 4099  # a prime, so that the signs line up with no block
-SAMPLE_ELEMENTS = 2**12  # in which a pattern is sought
 CHANCE = 16  # values that reach zero stay further from it than this many gaps once in thousands of draws
 FIRST_FACTOR = 0.6180339887  # the nth draw of the user's own values has its nth root, so all lie near 1
 _VARIED_DTYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64
@@ -139,7 +138,7 @@ def _lines(values: Tensor, axis: int) -> Tensor:
 
 
 def _sample(values: Tensor) -> Tensor:
-    return values.reshape(-1)[:: values.numel() // SAMPLE_ELEMENTS | 1].cpu().double()
+    return sample_of(values).cpu().double()
 
 
 def like_own(values: Tensor, number: int, whole_domain: bool) -> Tensor:

@@ -33,6 +33,7 @@ from bench.worker.gate.reference import (
     in_float64,
     is_float8,
     is_inexact,
+    sample_of,
 )
 from bench.worker.gate.slices import Slicing, Trial, find_slicing
 from bench.worker.inputs import random_values
@@ -406,7 +407,7 @@ class Derivation:
 
     def _floor(self, name: str, value: Tensor, lineage: Lineage) -> Floor:
         own_dtype, dtype = self._precisions(name)
-        sample = smooth_bounds.sample_of(value).abs().nan_to_num_(0.0, 0.0)
+        sample = sample_of(value).abs().nan_to_num_(0.0, 0.0)
         if not _lies_below(value, MIN_SIZE) or self._dtypes.get(name, dtype).is_complex:
             sample = without_masked(self._sizes(name, value))
         median = smooth_bounds.typical(sample)

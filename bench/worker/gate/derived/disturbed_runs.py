@@ -15,17 +15,23 @@ from bench.worker.gate.error_bounds import FEW_TERMS, roundoff
 from bench.worker.gate.reference import is_inexact
 
 FLOAT32_STEP_ROUNDOFFS = 2  # vector libraries promise a function within a few units in the last place
+HASH_FACTOR = 2.0**32  # so large that neighbours in float32 get unrelated noise
 
 
 class Noise:
     """Relative noise. Two with the same seed and opposite amplitudes mirror each other."""
 
-    def __init__(self, source: torch.Generator, amplitude: float) -> None:
-        self.source, self.amplitude = source, amplitude
+    def __init__(self, source: torch.Generator, amplitude: float, by_value: bool = False) -> None:
+        """With `by_value`, equal elements move together, as they do when a kernel rounds them."""
+        self.source, self.amplitude, self._by_value = source, amplitude, by_value
 
     def added(self, tensor: Tensor, deviation: float) -> Tensor:
         real = _as_real(tensor)
-        draws = torch.rand(real.shape, generator=self.source).sub_(0.5).double()
+        if self._by_value:
+            factor = torch.rand((), dtype=torch.float64, generator=self.source).add_(1).mul_(HASH_FACTOR)
+            draws = real.detach().abs().log().mul(factor).remainder_(1).nan_to_num_().sub_(0.5)
+        else:
+            draws = torch.rand(real.shape, generator=self.source).sub_(0.5).double()
         noisy = draws.mul_(12**0.5 * deviation * self.amplitude).add_(1).mul_(real)
         return torch.view_as_complex(noisy.contiguous()) if tensor.is_complex() else noisy
 

@@ -36,7 +36,10 @@ def jumps(
     pairs = HALF_PRECISION_PAIRS if roundoff(runs.dtype) > roundoff(torch.float32) else FULL_PRECISION_PAIRS
     seen = {name: _SeenJumps(value, bounds[name], name in summed) for name, value in results.items()}
     for pair in range(pairs):
-        noises = (Noise(random_values.generator("jumps", pair), sign * JUMP_AMPLITUDE) for sign in (1, -1))
+        by_value = bool(summed) and pair % 2 == 1  # in a count, equal terms cross a jump together
+        noises = (
+            Noise(random_values.generator("jumps", pair), sign * JUMP_AMPLITUDE, by_value) for sign in (1, -1)
+        )
         up, down = (runs.attempt(runs.noisy_inputs(noise), JumpRun(exact, noise)) for noise in noises)
         for name, value in results.items():
             seen[name].add(up.get(name, value), down.get(name, value))

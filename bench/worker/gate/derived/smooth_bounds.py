@@ -13,13 +13,12 @@ from bench.worker.gate.derived.float64_run import Float64Run, Lineage
 from bench.worker.gate.derived.operator_call import CallKey
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, SUM_ROUNDINGS, ReferenceRuns, allowed_share
 from bench.worker.gate.error_bounds import Precision
-from bench.worker.gate.reference import Floor
+from bench.worker.gate.reference import SAMPLE_ELEMENTS, Floor, sample_of
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Tensors
 
 NOISE_DRAWS = 4  # enough that an element's sensitivity is rarely underrated by more than the median covers
 UNEVEN_FACTOR, UNEVEN_NOISE_DRAWS = 6, 12  # where an element moves so many times as much as is usual
-MEDIAN_SAMPLE = 2**12  # elements, evenly spaced, that a typical size is taken from
 POLE_SHARE = 1 / 8  # of an elementwise result: the most that noise on its exact inputs may excuse
 
 
@@ -60,8 +59,8 @@ def measure(
 
 def _is_uneven(value: Tensor, squares: Tensor) -> bool:
     """Whether some elements move so much more than is usual that only their own draws can bound them."""
-    step = value.numel() // (4 * MEDIAN_SAMPLE) | 1
-    size, moved = value.flatten()[::step].abs().nan_to_num(0.0, 0.0), squares.flatten()[::step].sqrt()
+    value, squares = (sample_of(tensor, 4 * SAMPLE_ELEMENTS) for tensor in (value, squares))
+    size, moved = value.abs().nan_to_num(0.0, 0.0), squares.sqrt()
     usual = typical(moved) + size * typical((moved / size).nan_to_num_(0.0, 0.0), quantile=0.1)
     return bool((moved > UNEVEN_FACTOR * usual).any())
 
@@ -121,10 +120,6 @@ def steadied(size: Tensor, deviation: Tensor) -> Tensor:
     """The deviation, raised where a few draws may have underrated it. Small values may keep a small one."""
     relative = typical((deviation / size).nan_to_num_(0.0, 0.0), quantile=0.1)
     return deviation.maximum(_proportional(size, deviation, typical(deviation))).maximum(size * relative)
-
-
-def sample_of(tensor: Tensor) -> Tensor:
-    return tensor.flatten()[:: tensor.numel() // MEDIAN_SAMPLE | 1]
 
 
 def typical(sizes: Tensor, quantile: float = 0.5) -> float:
