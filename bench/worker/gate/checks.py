@@ -95,7 +95,6 @@ class Checks:
         try:
             seen = self._checked_call("its first call")
             self._is_random = self._generator_state != state
-            self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
             self._check(seen)
             if self._options.users_code:
                 self._first_result = dependence.FirstResult.of(seen, self._call.inputs)
@@ -233,6 +232,7 @@ class Checks:
             else:
                 self._options.step("reading its output", True)
                 seen = self._call.observe(self._timer.last_output)
+            self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
             self._check_unless_same(seen)
 
     def _check_that_timed_calls_work(self, profiled: int | None) -> None:
@@ -262,9 +262,8 @@ class Checks:
         # That call was watched, which may have slowed it.
         is_timed_again = on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns)
         self._announce_change(self._versioned)
-        if (
-            len(varied) > 1 and on_new_input_ns >= QUICK_CALL_NS
-        ):  # a kernel that is a call behind with its weights has passed so far
+        # A kernel that is a call behind with its weights has passed so far.
+        if len(varied) > 1 and on_new_input_ns >= QUICK_CALL_NS:
             self._load(first)
             self._check_unless_same(self._checked_call("a call on the first values again"))
         if is_timed_again:
@@ -466,6 +465,9 @@ class Checks:
                 raise
             least = min(PLAINLY_WRONG_DB, (judge.tolerance.sqnr_db or math.inf) / 2)
             judge.apart(Tolerance(sqnr_db=least)).judge(seen, self._call.inputs, draw, only)
+        needed_bounds = draw.varied and judge.has_derived and not judge.tolerance
+        if needed_bounds and "wide" in map(vacuity.weakness, judge.reference(draw).outputs.values()):
+            raise CaseFailure("unchecked", "the reference is ill conditioned on these values")
 
     def _reads_unwritten_memory(self, seen: Observation) -> bool:
         """A computed NaN may have the very bits of the poison, so the call is made again on zeros."""
