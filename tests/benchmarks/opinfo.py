@@ -50,11 +50,12 @@ def with_fault(function, fault):
 
 
 def gradients_of(op):
-    def gradients(*args, **kwargs):
+    def gradients(*args, incoming, **kwargs):
         outputs = [out for out in tree_leaves(op(*args, **kwargs)) if is_floating(out) and out.requires_grad]
         outputs = [output.to_dense() for output in outputs]
-        source = torch.Generator().manual_seed(1)
-        seeds = [(torch.randint(-64, 64, out.shape, generator=source) / 32).to(out.dtype) for out in outputs]
+        seeds = [
+            incoming[torch.arange(out.numel()) % len(incoming)].view(out.shape).to(out) for out in outputs
+        ]
         leaves = [
             leaf for leaf in tree_leaves((args, kwargs)) if torch.is_tensor(leaf) and leaf.requires_grad
         ]
@@ -97,6 +98,8 @@ def outcomes(index, dtype, backward, seed):
     sample = samples()[sizes.index(max(sizes))]  # drawn again, since an op may have written to it
     args, kwargs = (sample.input, *sample.args), sample.kwargs
     kernel = gradients_of(op.op) if backward else op.op
+    if backward:  # as an input, or the gradient of a linear op would be a constant
+        kwargs = kwargs | {"incoming": (torch.randint(-64, 64, [4099]) / 32).to(dtype)}
 
     def first_result(function):
         copies = torch.utils._pytree.tree_map_only(

@@ -146,7 +146,7 @@ def like_own(values: Tensor, number: int, whole_domain: bool) -> Tensor:
     pattern = pattern_of(values)
     if pattern == "normalised" or (whole_domain and pattern != "places"):
         return values.roll([number] * values.dim(), list(range(values.dim())))
-    factor = FIRST_FACTOR ** (1 / number)
+    factor: float = FIRST_FACTOR ** (1 / number)
     # torch cannot multiply in float8.
     return (values.float() * factor).to(values.dtype) if is_float8(values.dtype) else values * factor
 
