@@ -1,22 +1,34 @@
-"""Real workers for the tests. One is shared, since each takes seconds to import torch."""
+"""Real workers for the tests, and the command line.
 
+Importing takes most of a short command's time. So commands run in the tests' process, and workers are forks
+of a warm interpreter. A test whose subject is the process itself has the mark `new_processes`.
+"""
+
+import gc
+import io
 import json
 import subprocess
 import sys
 import textwrap
-from contextlib import closing
+from contextlib import chdir, closing, redirect_stderr, redirect_stdout
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
 
+from bench import environment
+from bench.commands.app import main
 from bench.commands.measuring.measurement import stage_data
+from bench.plans import roofline
 from bench.plans.rounds import timing_plan
 from bench.records import Settings
+from bench.runner import peaks, worker_process
 from bench.runner.scheduler import schedule
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
 from bench.stats.summary import summarise_all
 from bench.suite.load.loader import load_cases
+from tests.warm_workers import WarmInterpreter
 
 QUICK = Settings(rounds=1, visit_ms=1)
 
@@ -68,6 +80,28 @@ def own_cache(tmp_path_factory):
     """No test sees a library that an earlier run of the tests compiled."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        if sys.platform == "linux":  # or torch.compile builds and loads a test of each instruction set first
+            patch.setenv("TORCHINDUCTOR_VEC_ISA_OK", "1")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_start(own_cache):
+    """Also measures the machine's peaks once, where a run would try again whenever the machine is busy."""
+    peaks_once = cache(lambda threads: peaks.peaks_for(threads, lambda _: False))
+    with pytest.MonkeyPatch.context() as patch, closing(WarmInterpreter()) as warm:
+        if sys.platform == "linux":
+            patch.setattr(worker_process, "subprocess", warm)
+        patch.setattr(roofline, "peaks_for", lambda threads, _: peaks_once(threads))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cold_start(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("new_processes"):
+            patch.setattr(worker_process, "subprocess", subprocess)
+            patch.setattr(roofline, "peaks_for", peaks.peaks_for)
         yield
 
 
@@ -126,11 +160,32 @@ def custom(measure):
     return run
 
 
+def in_process(folder, *args):
+    """Runs the command here, and gives what `subprocess.run` would."""
+    words, thresholds = list(map(str, args)), gc.get_threshold()
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in "12")
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        chdir(folder),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        patch.setattr(sys, "argv", ["bench", *words])
+        patch.setattr(environment, "_remembered", set())
+        main()
+    gc.set_threshold(*thresholds)
+    texts = (io.TextIOWrapper(io.BytesIO(each.buffer.getvalue()), "utf-8").read() for each in (out, err))
+    return subprocess.CompletedProcess(words, ending.value.code or 0, *texts)
+
+
 @pytest.fixture
-def bench(tmp_path):
-    """Runs the command in a folder of its own."""
+def bench(tmp_path, request):
+    """Runs the command in a folder of its own. With options for `subprocess.run`, in a new process."""
 
     def run(*args, **options):
+        if not (options or request.node.get_closest_marker("new_processes")):
+            return in_process(tmp_path, *args)
         command = [sys.executable, "-m", "bench", *map(str, args)]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, **options)
 

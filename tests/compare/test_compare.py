@@ -79,6 +79,7 @@ def test_every_verdict_is_reached_stored_and_shown_again(bench, write_suite, tmp
 
 
 @pytest.mark.parametrize(("budget", "least"), [(600, 600), (None, 30)])
+@pytest.mark.new_processes
 def test_the_manifest_has_the_budget_and_the_seeds_that_the_interpreters_had(
     write_suite, tmp_path, budget, least
 ):

@@ -28,6 +28,7 @@ def case_of(write_suite, kernels, **keys):
 
 
 @pytest.mark.skipif(not MAY_FIX_ADDRESSES, reason="this system keeps addresses random")
+@pytest.mark.new_processes
 def test_a_layout_fixes_the_addresses_of_a_workers_code_and_of_no_later_process(workspace):
     seeded = {"PYTHONHASHSEED": "7"}  # as in a comparison: the seed moves libraries that are loaded late
     workers = [
@@ -41,6 +42,7 @@ def test_a_layout_fixes_the_addresses_of_a_workers_code_and_of_no_later_process(
     assert len(set(addresses)) == 4
 
 
+@pytest.mark.new_processes
 def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(
     write_suite, workspace, monkeypatch
 ):

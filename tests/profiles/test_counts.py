@@ -36,6 +36,7 @@ def counted(night, count, source="valgrind-3.19.0 AVX2"):
 
 @needs_x86_linux
 @pytest.mark.skipif(not (shutil.which("valgrind") or instructions.has_counters()), reason="no Valgrind")
+@pytest.mark.new_processes
 def test_counts_alone_find_a_planted_change_and_a_wrong_kernel_gets_none(bench, write_suite):
     suite = write_suite(list(map(custom, ("plain", "repeated", "wrong"))), KERNELS)
     done = bench("compare", suite, "--head-env", "SIDE=head", "--count-only", "--json")
