@@ -124,7 +124,7 @@ def become_worker(argv, env, folder):
     os.environ.clear()
     os.environ.update(env)
     loaded_files._STARTED_NS = time.time_ns()
-    sys.argv = argv
+    sys.argv, sys.modules["__main__"].__file__ = argv, argv[0]
     runpy.run_path(argv[0], run_name="__main__")
 
 

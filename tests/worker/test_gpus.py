@@ -231,6 +231,7 @@ def test_blocks_on_mps_are_long_beside_its_synchronisation(on_gpu):
     assert result.evidence.peak_bytes is None
 
 
+@pytest.mark.new_processes
 def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_for_the_next_case(
     worker, tmp_path, monkeypatch
 ):
