@@ -22,9 +22,9 @@ from bench.catalog.support import layout_of, unsupported_reason
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
 from bench.records import Case, CaseFailure, Evidence, LoadedFile
 from bench.serialisation import Json
-from bench.worker.gate.checks import CheckOptions
-from bench.worker.gate.judge import Judge
-from bench.worker.gate.reference_cache import References
+from bench.worker.gate.answers.reference_cache import References
+from bench.worker.gate.checking.checks import CheckOptions
+from bench.worker.gate.comparing.judge import Judge
 from bench.worker.handlers import VisitContext
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs

@@ -12,8 +12,8 @@ import torch
 
 from bench.records import Block, Evidence, GateResult, Status
 from bench.serialisation import Json, to_json
-from bench.worker.gate.checks import CheckOptions, Checks
-from bench.worker.gate.judge import Judge
+from bench.worker.gate.checking.checks import CheckOptions, Checks
+from bench.worker.gate.comparing.judge import Judge
 from bench.worker.measure import instructions, profiling
 from bench.worker.measure.call_profiler import CallProfiler
 from bench.worker.measure.call_timer import CallTimer

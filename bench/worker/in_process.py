@@ -19,9 +19,9 @@ from bench.catalog.backends import BACKENDS, parse_backend
 from bench.catalog.dtypes import BYTES, FLOATING
 from bench.records import CaseFailure, Evidence, Tolerance
 from bench.serialisation import Json
-from bench.worker.gate.checks import CheckOptions, require_threads
-from bench.worker.gate.judge import Judge
-from bench.worker.gate.other_algorithms import cudnn_layers
+from bench.worker.gate.bounds.other_algorithms import cudnn_layers
+from bench.worker.gate.checking.checks import CheckOptions, require_threads
+from bench.worker.gate.comparing.judge import Judge
 from bench.worker.gate.reference import dtype_name
 from bench.worker.handlers import VisitContext, VisitHandlers
 from bench.worker.inputs.varied_values import is_constant

@@ -30,7 +30,7 @@ from bench.runner.gate_visit import gate_case
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
 from bench.suite.load.loader import load_cases
-from bench.worker.gate.reference_cache import References
+from bench.worker.gate.answers.reference_cache import References
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs
 from bench.worker.kernels.programs import program_for

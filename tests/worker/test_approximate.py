@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from bench.worker.gate.accuracy import Accuracy
-from bench.worker.gate.other_algorithms import CudnnLayers, cudnn_layers
+from bench.worker.gate.bounds.other_algorithms import CudnnLayers, cudnn_layers
+from bench.worker.gate.comparing.accuracy import Accuracy
 
 MUTANTS = Path(__file__).parents[1] / "benchmarks" / "mutants.py"
 QUANTISED = """

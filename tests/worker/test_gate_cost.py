@@ -15,7 +15,7 @@ from bench.catalog.ops import OPS
 from bench.records import CaseFailure, Settings, Tolerance
 from bench.runner.worker import Launch, Worker
 from bench.suite.load.loader import load_cases
-from bench.worker.gate import slices, spare_hardware
+from bench.worker.gate.answers import slices, spare_hardware
 from bench.worker.gate.derived import exact_run, operator_call
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.derived.operator_call import Watcher

@@ -154,8 +154,8 @@ def test_large_float64_products_of_a_reference_run_on_the_gpu_unless_the_case_is
     script = f"""
     import runpy, torch
     from bench.worker.gate import spare_hardware
-    from bench.worker.gate.error_bounds import Precision
-    from bench.worker.gate.reference_products import product
+    from bench.worker.gate.bounds.builtin_bounds import Precision
+    from bench.worker.gate.bounds.builtin_products import product
     left, right = torch.randn(2, 400, 400, dtype=torch.float64)
     expected, gpu = left @ right, runpy.run_path({str(FAKE)!r})["Gpu"]
     with spare_hardware.checking("cuda", may_use_cores=False):

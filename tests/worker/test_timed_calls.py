@@ -7,7 +7,7 @@ import threading
 import pytest
 import torch
 
-from bench.worker.gate.observed_output import observe, snapshot
+from bench.worker.gate.comparing.observed_output import observe, snapshot
 
 MATRICES = [{"shape": [64, 64]}, {"shape": [64, 64]}]
 PREAMBLE = """

@@ -17,7 +17,7 @@ from bench.catalog.tensor_specs import cannot_hold
 from bench.records import Case
 from bench.serialisation import Json
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable
-from bench.worker.gate.observed_output import observe
+from bench.worker.gate.comparing.observed_output import observe
 from bench.worker.gate.reference import widened
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs, Tensors

@@ -22,7 +22,7 @@ from bench.worker.capture.pruning import SavedTensors
 from bench.worker.capture.recording import RecordedCall, record
 from bench.worker.capture.translation import with_padding_folded
 from bench.worker.case_context import CaseContext
-from bench.worker.gate.first_wrong_layer import raised_in
+from bench.worker.gate.checking.first_wrong_layer import raised_in
 from bench.worker.gate.reference import dtype_name
 from bench.worker.kernels.models.conversion import cast, converted
 from bench.worker.kernels.models.loading import load_model

@@ -13,7 +13,7 @@ from bench.worker.capture.dry_run import arguments, drawn, workload_of
 from bench.worker.capture.module_fqns import QualifiedNames, nearest
 from bench.worker.capture.recording import RecordedCall, RecordedModule, RecordedTensor, tensors_in
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable, as_json
-from bench.worker.gate.observed_output import observe
+from bench.worker.gate.comparing.observed_output import observe
 from bench.worker.kernels.models.module_call import hookable
 from bench.worker.process.error_messages import describe
 

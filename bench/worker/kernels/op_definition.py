@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import ExactValue, Precision
+from bench.worker.gate.bounds.builtin_bounds import ExactValue, Precision
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import torch
 
-from bench.worker.gate.shared_references import Solver
+from bench.worker.gate.answers.shared_references import Solver
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call
 

@@ -12,11 +12,11 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils.flop_counter import flop_registry
 
 from bench.catalog.ops.attention import visible_pairs
+from bench.worker.gate.answers.slices import Slicing
+from bench.worker.gate.comparing.observed_output import tensors_in
 from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, is_dense, outputs_of
 from bench.worker.gate.derived.uncompiled import uncompiled
-from bench.worker.gate.observed_output import tensors_in
 from bench.worker.gate.reference import in_float64, is_inexact
-from bench.worker.gate.slices import Slicing
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.placement.backends.switches import unfused_attention
 

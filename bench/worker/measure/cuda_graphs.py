@@ -8,8 +8,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from bench.records import CaseFailure
-from bench.worker.gate.memory_poisoning import POISON_BYTE
-from bench.worker.gate.observed_output import tensors_in
+from bench.worker.gate.checking.memory_poisoning import POISON_BYTE
+from bench.worker.gate.comparing.observed_output import tensors_in
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import EventClock
 from bench.worker.measure.cold_cache import Variables

@@ -9,7 +9,7 @@ import torch
 from bench import wording
 from bench.catalog.op import Workload
 from bench.records import CaseFailure
-from bench.worker.gate.observed_output import Observation, plain, tensors_in
+from bench.worker.gate.comparing.observed_output import Observation, plain, tensors_in
 from bench.worker.gate.reference import is_inexact
 from bench.worker.inputs import random_values
 from bench.worker.inputs.disk_cache import Cache, Entry

@@ -14,12 +14,12 @@ from torch.utils._pytree import keystr, tree_flatten_with_path, tree_leaves, tre
 
 from bench.errors import BenchError
 from bench.records import CaseFailure
+from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.bounds.other_algorithms import Algorithm, derived_algorithms
+from bench.worker.gate.checking.other_weights import OtherWeights, as_one_module
+from bench.worker.gate.comparing.observed_output import Observation, observe_canonical, plain
 from bench.worker.gate.derived.derivation import DerivedSolver
-from bench.worker.gate.observed_output import Observation, observe_canonical, plain
-from bench.worker.gate.other_algorithms import Algorithm, derived_algorithms
-from bench.worker.gate.other_weights import OtherWeights, as_one_module
 from bench.worker.gate.reference import Reference, is_float8, is_inexact
-from bench.worker.gate.shared_references import SharedReferences
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import CHUNK, other_values

@@ -10,7 +10,7 @@ from bench.catalog.backends import backend_named
 from bench.catalog.op import Workload
 from bench.catalog.support import held_operands, layout_of
 from bench.records import Case
-from bench.worker.gate.observed_output import Observation, observe_canonical
+from bench.worker.gate.comparing.observed_output import Observation, observe_canonical
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name, source
 from bench.worker.kernels.program import Program, setup_arguments

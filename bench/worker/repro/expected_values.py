@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
+from bench.worker.gate.answers.right_answers import picked_keys
 from bench.worker.gate.reference import Expected, Reference, widened
-from bench.worker.gate.right_answers import picked_keys
 from bench.worker.inputs.input_values import Draw
 
 

@@ -12,7 +12,12 @@ from torch import Tensor
 
 from bench.catalog.backends import Backend
 from bench.records import CaseFailure
-from bench.worker.gate.derived import other_answers, probes, smooth_bounds, traces
+from bench.worker.gate.answers.slices import Slicing, Trial, find_slicing
+from bench.worker.gate.bounds import derived_bounds
+from bench.worker.gate.bounds.builtin_bounds import OUTPUT_ROUNDINGS, roundoff
+from bench.worker.gate.bounds.derived_bounds import Deviations
+from bench.worker.gate.bounds.mask_constants import MIN_SIZE, masked, without_masked
+from bench.worker.gate.derived import other_answers, probes, traces
 from bench.worker.gate.derived.disturbed_runs import Noise
 from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.factorisations import returned_factors
@@ -20,9 +25,6 @@ from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting, 
 from bench.worker.gate.derived.native_run import NativeRun
 from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, outputs_of
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, Ran, ReferenceRuns, allowed_share
-from bench.worker.gate.derived.smooth_bounds import Deviations
-from bench.worker.gate.error_bounds import OUTPUT_ROUNDINGS, roundoff
-from bench.worker.gate.mask_constants import MIN_SIZE, masked, without_masked
 from bench.worker.gate.reference import (
     Choice,
     Expected,
@@ -35,7 +37,6 @@ from bench.worker.gate.reference import (
     is_inexact,
     sample_of,
 )
-from bench.worker.gate.slices import Slicing, Trial, find_slicing
 from bench.worker.inputs import random_values
 from bench.worker.inputs.disk_cache import memory_of
 from bench.worker.inputs.input_values import Tensors
@@ -351,21 +352,21 @@ class Derivation:
         floating = {name: tensor for name, tensor in self._results.items() if tensor.is_floating_point()}
         if not (floating and self._runs.varied and self._has_hidden_steps):
             return False
-        function = smooth_bounds.as_function(self._runs, self._exact, floating)
+        function = derived_bounds.as_function(self._runs, self._exact, floating)
         return probes.has_jump(function, [self._runs.wide[name] for name in self._runs.varied])
 
     @cached_property
     def _deviations(self) -> Deviations:
-        measure = smooth_bounds.measure_from_slopes if self._has_hidden_jumps else smooth_bounds.measure
+        measure = derived_bounds.measure_from_slopes if self._has_hidden_jumps else derived_bounds.measure
         return measure(self._runs, self._exact, self._results)
 
     @cached_property
     def _first_deviations(self) -> Deviations:
-        return smooth_bounds.measure(self._runs, self._exact, self._results, most_draws=1)
+        return derived_bounds.measure(self._runs, self._exact, self._results, most_draws=1)
 
     @cached_property
     def _step_deviations(self) -> Tensors:
-        return smooth_bounds.measure(self._runs, self._exact, self._results, steps_only=True).results
+        return derived_bounds.measure(self._runs, self._exact, self._results, steps_only=True).results
 
     def _with_floor(self, name: str) -> Expected:
         value, dtype = self._in_range(name, self._results[name]), self._dtypes.get(name)
@@ -410,14 +411,14 @@ class Derivation:
         sample = sample_of(value).abs().nan_to_num_(0.0, 0.0)
         if not _lies_below(value, MIN_SIZE) or self._dtypes.get(name, dtype).is_complex:
             sample = without_masked(self._sizes(name, value))
-        median = smooth_bounds.typical(sample)
+        median = derived_bounds.typical(sample)
         # A noisy run rounds each step, which moves any value that float32 cannot hold.
         is_rounded = dtype != torch.float64 and not sample.equal(sample.float().double())
         if lineage.steps and not is_rounded:
             deviation = self._first_deviations.results.get(name)
             if deviation is None or not deviation.any():  # it may be constant between its jumps
                 return Floor(roundoff(own_dtype) / 2, 0.0, median, 0.0)
-        return smooth_bounds.floor(median, dtype, lineage)
+        return derived_bounds.floor(median, dtype, lineage)
 
     def _bound(self, name: str, value: Tensor, floor: Floor, deviations: Deviations) -> Tensor:
         (own_dtype, dtype), size, lineage = (
@@ -432,7 +433,7 @@ class Derivation:
             return size * torch.where(is_held, 0.5, OUTPUT_ROUNDINGS).mul_(roundoff(own_dtype))
         if name not in self._dtypes and size.numel():  # a factorisation's error is relative to its matrix
             largest = size.amax((-2, -1) if size.dim() > 1 else -1, keepdim=True)
-            bound = smooth_bounds.bound(size, smooth_bounds.typical(size), deviation, dtype, lineage)
+            bound = derived_bounds.bound(size, derived_bounds.typical(size), deviation, dtype, lineage)
             return bound + allowed_share(dtype) * largest
 
         def bound_of(part: Tensor | None, median: float) -> Tensor:
@@ -440,18 +441,18 @@ class Derivation:
 
             def by(moved: Tensor | None) -> Tensor:
                 moved = moved if moved is None or part is None else moved * part
-                return smooth_bounds.bound(own, median, moved, dtype, lineage)
+                return derived_bounds.bound(own, median, moved, dtype, lineage)
 
             own = size if part is None else size * part
             bound = by(deviation)
-            if lineage.sums or not (bound > 2 * (limit := (own + median) * smooth_bounds.POLE_SHARE)).any():
+            if lineage.sums or not (bound > 2 * (limit := (own + median) * derived_bounds.POLE_SHARE)).any():
                 return bound
             # The inputs are exact, so near a pole only the rounding of the steps can spoil a result.
             return bound.minimum(by(self._step_deviations.get(name)) + limit)
 
         if (mask := masked(size)) is None:
             return bound_of(None, floor.median)
-        return bound_of(mask, smooth_bounds.typical(size * mask)).where(mask, bound_of(~mask, floor.median))
+        return bound_of(mask, derived_bounds.typical(size * mask)).where(mask, bound_of(~mask, floor.median))
 
     def _choice(self, name: str) -> Choice | None:
         tensor = self._ran.outputs.get(name)
@@ -462,7 +463,7 @@ class Derivation:
         keys, deviation = step.operands[0].detach(), None if step.exact else self._deviations.keys.get(key)
         bounds = torch.zeros_like(keys)
         if deviation is not None:
-            bounds = DEVIATIONS * smooth_bounds.steadied(keys.abs().nan_to_num(0.0, 0.0), deviation)
+            bounds = DEVIATIONS * derived_bounds.steadied(keys.abs().nan_to_num(0.0, 0.0), deviation)
         return Choice(ranking.rows(keys), ranking.rows(bounds), slots.long(), ranking.indices.shape[1])
 
     def _free_axis(self, value: Tensor) -> int | None:

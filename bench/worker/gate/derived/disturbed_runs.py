@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.builtin_bounds import FEW_TERMS, roundoff
 from bench.worker.gate.derived import choices, factorisations, probes
 from bench.worker.gate.derived.exact_run import ExactRun, Step
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting, coarsest
 from bench.worker.gate.derived.operator_call import CallKey, OperatorCall, outputs_of, with_outputs
-from bench.worker.gate.error_bounds import FEW_TERMS, roundoff
 from bench.worker.gate.reference import is_inexact
 
 FLOAT32_STEP_ROUNDOFFS = 2  # vector libraries promise a function within a few units in the last place

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.builtin_bounds import SPLIT_K_TERMS
 from bench.worker.gate.derived import choices, probes
 from bench.worker.gate.derived.factorisations import FACTORISATIONS, PIVOTED
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting
@@ -20,7 +21,6 @@ from bench.worker.gate.derived.operator_call import (
     OperatorCall,
     is_dense,
 )
-from bench.worker.gate.error_bounds import SPLIT_K_TERMS
 from bench.worker.gate.reference import is_inexact, widened
 
 CONCLUSIVE_ELEMENTS = 256  # a probe on so many holds for the operator's other calls too

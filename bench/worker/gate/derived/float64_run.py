@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.multiprocessing.reductions import StorageWeakRef
 
+from bench.worker.gate.bounds.builtin_bounds import roundoff
 from bench.worker.gate.derived import factorisations
 from bench.worker.gate.derived.native_run import NativeRun, constants_of
 from bench.worker.gate.derived.operator_call import (
@@ -19,7 +20,6 @@ from bench.worker.gate.derived.operator_call import (
     outputs_of,
     with_outputs,
 )
-from bench.worker.gate.error_bounds import roundoff
 from bench.worker.gate.reference import in_float64, is_inexact
 from bench.worker.inputs.input_values import Tensors
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from bench.worker.gate import spare_hardware
+from bench.worker.gate.answers import spare_hardware
 from bench.worker.gate.reference import is_inexact
 
 # An operator, and how many calls of it came before: the same in each run of a function.

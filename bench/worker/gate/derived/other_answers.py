@@ -6,11 +6,11 @@ from collections.abc import Collection
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.builtin_bounds import roundoff
+from bench.worker.gate.bounds.derived_bounds import typical
 from bench.worker.gate.derived.disturbed_runs import JumpRun, NanConventionRun, Noise, SignRun
 from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.reference_runs import ReferenceRuns, allowed_share
-from bench.worker.gate.derived.smooth_bounds import typical
-from bench.worker.gate.error_bounds import roundoff
 from bench.worker.gate.reference import Jumps
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Tensors

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from bench.worker.gate.mask_constants import without_masked
+from bench.worker.gate.bounds.mask_constants import without_masked
 from bench.worker.gate.reference import in_float64, is_inexact, widened
 from bench.worker.inputs import random_values
 

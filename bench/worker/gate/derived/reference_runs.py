@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.builtin_bounds import Precision
+from bench.worker.gate.comparing.observed_output import Observation, observe, tensors_in
 from bench.worker.gate.derived.disturbed_runs import Noise, rounded
 from bench.worker.gate.derived.factorisations import canonical_form
 from bench.worker.gate.derived.float64_run import Float64Run
 from bench.worker.gate.derived.operator_call import Watcher
-from bench.worker.gate.error_bounds import Precision
-from bench.worker.gate.observed_output import Observation, observe, tensors_in
 from bench.worker.gate.reference import Factors, in_float64, is_inexact, widened
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.process.error_messages import is_out_of_memory

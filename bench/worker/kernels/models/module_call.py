@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
+from bench.worker.gate.checking.other_weights import as_one_module
 from bench.worker.gate.derived.derivation import DerivedSolver
-from bench.worker.gate.other_weights import as_one_module
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, source
 from bench.worker.kernels.models.conversion import cast

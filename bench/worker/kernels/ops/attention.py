@@ -15,7 +15,7 @@ from torch import Tensor
 
 from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import (
+from bench.worker.gate.bounds.builtin_bounds import (
     EXP_ROUNDINGS,
     EXTRA_ROUNDINGS,
     FEW_TERMS,
@@ -28,7 +28,7 @@ from bench.worker.gate.error_bounds import (
     scatter_error,
     summed,
 )
-from bench.worker.gate.reference_products import CHUNK, exact_product
+from bench.worker.gate.bounds.builtin_products import CHUNK, exact_product
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition

@@ -9,7 +9,7 @@ from torch import Tensor
 from bench.catalog.sliding_windows import windows_of
 from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import (
+from bench.worker.gate.bounds.builtin_bounds import (
     ExactValue,
     Precision,
     scatter_error,
@@ -18,7 +18,7 @@ from bench.worker.gate.error_bounds import (
     winograd_error,
     with_bias,
 )
-from bench.worker.gate.reference_products import exact_product, product, reduced
+from bench.worker.gate.bounds.builtin_products import exact_product, product, reduced
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels import window_views
 from bench.worker.kernels.call_source import Call, Name

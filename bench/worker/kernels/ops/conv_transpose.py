@@ -8,7 +8,7 @@ from torch import Tensor
 from bench.catalog.ops import OPS
 from bench.catalog.sliding_windows import windows_of
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import FEW_TERMS, Precision, with_bias
+from bench.worker.gate.bounds.builtin_bounds import FEW_TERMS, Precision, with_bias
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels import window_views
 from bench.worker.kernels.call_source import Call, Name

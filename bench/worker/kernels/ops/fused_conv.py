@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import ExactValue, Precision
+from bench.worker.gate.bounds.builtin_bounds import ExactValue, Precision
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bench.catalog.ops.normalisation import normalised_shape
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import (
+from bench.worker.gate.bounds.builtin_bounds import (
     ExactValue,
     Precision,
     independent_sum,

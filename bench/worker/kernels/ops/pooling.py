@@ -9,7 +9,7 @@ from torch import Tensor
 from bench.catalog.ops.pooling import adaptive_sizes
 from bench.catalog.sliding_windows import Window, windows_of
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import ExactValue, Precision, scattered, summed_maybe_equal
+from bench.worker.gate.bounds.builtin_bounds import ExactValue, Precision, scattered, summed_maybe_equal
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels import window_views
 from bench.worker.kernels.call_source import Call, Name

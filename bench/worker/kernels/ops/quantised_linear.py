@@ -9,8 +9,8 @@ from torch import Tensor
 
 from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import TERM_FACTOR, ExactValue, Precision
-from bench.worker.gate.reference_products import product
+from bench.worker.gate.bounds.builtin_bounds import TERM_FACTOR, ExactValue, Precision
+from bench.worker.gate.bounds.builtin_products import product
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from bench.catalog.ops.reductions import reduced_axes
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import ExactValue, Precision, scatter_error, summed_maybe_equal
+from bench.worker.gate.bounds.builtin_bounds import ExactValue, Precision, scatter_error, summed_maybe_equal
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import (
+from bench.worker.gate.bounds.builtin_bounds import (
     EXP_ROUNDINGS,
     ExactValue,
     Precision,

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from bench.serialisation import Json
-from bench.worker.gate.error_bounds import FEW_TERMS, ExactValue, Precision, with_bias
-from bench.worker.gate.reference_products import product
+from bench.worker.gate.bounds.builtin_bounds import FEW_TERMS, ExactValue, Precision, with_bias
+from bench.worker.gate.bounds.builtin_products import product
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.op_definition import ExactValues, OpDefinition

@@ -10,10 +10,10 @@ from bench.catalog.backends import backend_named
 from bench.catalog.op import Workload
 from bench.catalog.support import layout_of
 from bench.records import Case
-from bench.worker.gate.error_bounds import Precision
-from bench.worker.gate.other_algorithms import SPLIT_K, Algorithm, may_split_k, winograd_algorithms
+from bench.worker.gate.answers.slices import Slicing, Trial, find_slicing
+from bench.worker.gate.bounds.builtin_bounds import Precision
+from bench.worker.gate.bounds.other_algorithms import SPLIT_K, Algorithm, may_split_k, winograd_algorithms
 from bench.worker.gate.reference import Expected, Reference, widened
-from bench.worker.gate.slices import Slicing, Trial, find_slicing
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import source
 from bench.worker.kernels.ops import DEFINITIONS

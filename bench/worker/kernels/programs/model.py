@@ -11,9 +11,9 @@ from bench.catalog.backends import backend_named
 from bench.catalog.modes import MODES
 from bench.catalog.op import Workload
 from bench.records import Case, CaseFailure
+from bench.worker.gate.checking.first_wrong_layer import first_wrong_layer, raised_in
+from bench.worker.gate.checking.other_weights import OtherWeights
 from bench.worker.gate.derived.derivation import DerivedSolver
-from bench.worker.gate.first_wrong_layer import first_wrong_layer, raised_in
-from bench.worker.gate.other_weights import OtherWeights
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache, this_side
 from bench.worker.inputs.input_values import Tensors

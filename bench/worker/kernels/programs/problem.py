@@ -15,7 +15,7 @@ from bench.catalog.backends import backend_of
 from bench.catalog.memory_cost import require_memory
 from bench.records import Case, CaseFailure, resolve_path
 from bench.serialisation import Json
-from bench.worker.gate.other_algorithms import cudnn_layers
+from bench.worker.gate.bounds.other_algorithms import cudnn_layers
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache, this_side
 from bench.worker.inputs.input_values import Tensors

@@ -16,11 +16,11 @@ from torch.utils._pytree import tree_map_only
 from bench.catalog.backends import backend_named
 from bench.catalog.ops.model import ROOT
 from bench.records import Case
+from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.comparing.judge import Judge
+from bench.worker.gate.comparing.observed_output import observe
 from bench.worker.gate.derived.derivation import product_dtype
-from bench.worker.gate.judge import Judge
-from bench.worker.gate.observed_output import observe
 from bench.worker.gate.reference import Mismatch
-from bench.worker.gate.shared_references import SharedReferences
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name

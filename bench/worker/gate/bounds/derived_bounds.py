@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.builtin_bounds import Precision
 from bench.worker.gate.derived import probes
 from bench.worker.gate.derived.disturbed_runs import Noise, SmoothRun
 from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage
 from bench.worker.gate.derived.operator_call import CallKey
 from bench.worker.gate.derived.reference_runs import DEVIATIONS, SUM_ROUNDINGS, ReferenceRuns, allowed_share
-from bench.worker.gate.error_bounds import Precision
 from bench.worker.gate.reference import SAMPLE_ELEMENTS, Floor, sample_of
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Tensors

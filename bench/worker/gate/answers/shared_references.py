@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from bench.records import CaseFailure
-from bench.worker.gate import spare_hardware, vacuity
+from bench.worker.gate.answers import spare_hardware
+from bench.worker.gate.answers.slices import LARGE_ELEMENTS, Slicing, agree, rows_of
+from bench.worker.gate.bounds.other_algorithms import Algorithm
+from bench.worker.gate.checking import vacuity
+from bench.worker.gate.checking.other_weights import lent
 from bench.worker.gate.derived.uncompiled import uncompiled
-from bench.worker.gate.other_algorithms import Algorithm
-from bench.worker.gate.other_weights import lent
 from bench.worker.gate.reference import Reference, is_inexact
-from bench.worker.gate.slices import LARGE_ELEMENTS, Slicing, agree, rows_of
 from bench.worker.inputs.disk_cache import Cache, Entry, this_side
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels

@@ -11,14 +11,15 @@ import torch
 
 from bench import wording
 from bench.records import CaseFailure, Tolerance
-from bench.worker.gate import dependence, spare_hardware, vacuity
+from bench.worker.gate.answers import spare_hardware
+from bench.worker.gate.checking import dependence, vacuity
+from bench.worker.gate.checking.memory_poisoning import blocks_of, poisoned
+from bench.worker.gate.checking.other_weights import OtherWeights
+from bench.worker.gate.checking.skipped_work import SLOWER_FACTOR, SkipCheck
+from bench.worker.gate.comparing.judge import LATE_WORK, Judge
+from bench.worker.gate.comparing.observed_output import Observation, observe, snapshot, tensors_in
 from bench.worker.gate.derived.derivation import generator_state
-from bench.worker.gate.judge import LATE_WORK, Judge
-from bench.worker.gate.memory_poisoning import blocks_of, poisoned
-from bench.worker.gate.observed_output import Observation, observe, snapshot, tensors_in
-from bench.worker.gate.other_weights import OtherWeights
 from bench.worker.gate.reference import Mismatch
-from bench.worker.gate.skipped_work import SLOWER_FACTOR, SkipCheck
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.inputs.varied_values import kinds_of_values

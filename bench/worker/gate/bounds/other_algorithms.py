@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from bench.worker.gate.bounds.builtin_bounds import Precision, winograd_error
 from bench.worker.gate.derived.operator_call import OperatorCall, Watcher
 from bench.worker.gate.derived.uncompiled import uncompiled
-from bench.worker.gate.error_bounds import Precision, winograd_error
 from bench.worker.gate.reference import Expected, Reference
 from bench.worker.inputs.input_values import Draw, Tensors
 

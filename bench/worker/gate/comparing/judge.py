@@ -10,13 +10,13 @@ from typing import Any
 import torch
 
 from bench.records import CaseFailure, Evidence, Tolerance
-from bench.worker.gate import spare_hardware
-from bench.worker.gate.accuracy import Accuracy
+from bench.worker.gate.answers import spare_hardware
+from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.comparing.accuracy import Accuracy
+from bench.worker.gate.comparing.observed_output import Observation, plain
+from bench.worker.gate.comparing.verdict import Comparison, NeedsWhole
 from bench.worker.gate.derived.derivation import DerivedSolver
-from bench.worker.gate.observed_output import Observation, plain
 from bench.worker.gate.reference import Mismatch, Reference
-from bench.worker.gate.shared_references import SharedReferences
-from bench.worker.gate.verdict import Comparison, NeedsWhole
 from bench.worker.inputs.disk_cache import Entry
 from bench.worker.inputs.input_values import Draw
 from bench.worker.placement.buffers import holds

@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 
 from bench.records import Tolerance
-from bench.worker.gate.accuracy import Accuracy
-from bench.worker.gate.mask_constants import masked
+from bench.worker.gate.bounds.mask_constants import masked
+from bench.worker.gate.comparing.accuracy import Accuracy
 from bench.worker.gate.reference import Expected, widened
 
 NOTED_SCALE = 1.1  # a result that passed by its cosine gets a note if its length is off by this factor

@@ -8,10 +8,10 @@ import torch
 from bench.catalog.backends import backend_of
 from bench.catalog.op import Workload
 from bench.records import Case
-from bench.worker.gate.error_bounds import Precision
-from bench.worker.gate.other_algorithms import Algorithm, derived_algorithms
+from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.bounds.builtin_bounds import Precision
+from bench.worker.gate.bounds.other_algorithms import Algorithm, derived_algorithms
 from bench.worker.gate.reference import Reference
-from bench.worker.gate.shared_references import SharedReferences
 from bench.worker.inputs.disk_cache import Cache, Entry
 from bench.worker.inputs.input_values import Draw
 from bench.worker.kernels.program import Program

@@ -9,15 +9,16 @@ import torch
 from torch import Tensor
 
 from bench.records import CaseFailure, Tolerance
-from bench.worker.gate import compare, diagnosis, whole_tolerance
-from bench.worker.gate.accuracy import Accuracy
-from bench.worker.gate.derived.smooth_bounds import typical
-from bench.worker.gate.mask_constants import without_masked
-from bench.worker.gate.observed_output import Observation
+from bench.worker.gate.answers.right_answers import differs_in_selection, nearest_right_answers
+from bench.worker.gate.answers.shared_references import Answers, NotAtHand
+from bench.worker.gate.answers.slices import rows_of
+from bench.worker.gate.bounds import whole_tolerance
+from bench.worker.gate.bounds.derived_bounds import typical
+from bench.worker.gate.bounds.mask_constants import without_masked
+from bench.worker.gate.comparing import compare, diagnosis
+from bench.worker.gate.comparing.accuracy import Accuracy
+from bench.worker.gate.comparing.observed_output import Observation
 from bench.worker.gate.reference import Expected, Mismatch, Reference, widened
-from bench.worker.gate.right_answers import differs_in_selection, nearest_right_answers
-from bench.worker.gate.shared_references import Answers, NotAtHand
-from bench.worker.gate.slices import rows_of
 from bench.worker.inputs.input_values import Draw, Tensors
 
 DERIVED_ELEMENTS = 2**17  # in the largest tensor of the rows whose bounds are derived at a time

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from bench.worker.gate.error_bounds import ExactValue, Precision, scattered, split_k_error, summed
-from bench.worker.gate.spare_hardware import on_gpu
+from bench.worker.gate.answers.spare_hardware import on_gpu
+from bench.worker.gate.bounds.builtin_bounds import ExactValue, Precision, scattered, split_k_error, summed
 
 CHUNK = 2**18  # elementwise products that are held in memory at a time
 MIN_DENSITY = 1 / 32  # above this a dense product is quicker than a sparse one, and needs little more memory

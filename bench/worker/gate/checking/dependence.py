@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bench.worker.gate.bounds.derived_bounds import typical
+from bench.worker.gate.bounds.mask_constants import without_masked
+from bench.worker.gate.comparing.observed_output import Observation
 from bench.worker.gate.derived.reference_runs import allowed_share
-from bench.worker.gate.derived.smooth_bounds import typical
-from bench.worker.gate.mask_constants import without_masked
-from bench.worker.gate.observed_output import Observation
 from bench.worker.gate.reference import is_float8, is_inexact, sample_of, widened
 from bench.worker.inputs.input_values import Tensors
 

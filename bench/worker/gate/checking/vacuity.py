@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from bench.records import Tolerance
-from bench.worker.gate.mask_constants import without_masked
+from bench.worker.gate.answers.right_answers import picked_keys
+from bench.worker.gate.bounds.mask_constants import without_masked
 from bench.worker.gate.reference import Expected, Reference, sample_of
-from bench.worker.gate.right_answers import picked_keys
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.random_values import OTHER_VALUES
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import torch
 
 from bench import wording
-from bench.worker.gate.accuracy import CHUNK
+from bench.worker.gate.answers.right_answers import nearest_right_answers
+from bench.worker.gate.comparing.accuracy import CHUNK
+from bench.worker.gate.comparing.diagnosis import diagnose
+from bench.worker.gate.comparing.observed_output import Observation
 from bench.worker.gate.derived.factorisations import canonical_form
-from bench.worker.gate.diagnosis import diagnose
-from bench.worker.gate.observed_output import Observation
 from bench.worker.gate.reference import Expected, Mismatch, Reference, dtype_name, widened
-from bench.worker.gate.right_answers import nearest_right_answers
 from bench.worker.inputs.input_values import Tensors
 
 MIN_BOUND = 1e-300  # stands for a bound of zero when dividing by it

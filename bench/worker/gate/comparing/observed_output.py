@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from bench.records import CaseFailure
-from bench.worker.gate.sparse_invariants import validated
+from bench.worker.gate.comparing.sparse_invariants import validated
 from bench.worker.inputs.disk_cache import memory_of
 from bench.worker.placement.buffers import is_sparse, refill
 from bench.worker.process.error_messages import describe

@@ -1,0 +1,1 @@
+"""What the gate asks of a kernel, and in which order. `checks.py` is the one sequence."""

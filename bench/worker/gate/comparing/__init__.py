@@ -1,0 +1,1 @@
+"""Compares one call's results with their reference, and says what is wrong with them."""
