@@ -153,7 +153,7 @@ def test_the_simulation_has_the_functions_and_arguments_of_torchs_own_stubs():
 def test_large_float64_products_of_a_reference_run_on_the_gpu_unless_the_case_is_in_float64():
     script = f"""
     import runpy, torch
-    from bench.worker.gate import spare_hardware
+    from bench.worker.gate.answers import spare_hardware
     from bench.worker.gate.bounds.builtin_bounds import Precision
     from bench.worker.gate.bounds.builtin_products import product
     left, right = torch.randn(2, 400, 400, dtype=torch.float64)

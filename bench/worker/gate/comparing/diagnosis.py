@@ -32,8 +32,8 @@ def _place(wrong: Tensor) -> str | None:
         return None
     if count >= 0.9 * wrong.numel():
         return f"{'' if count == wrong.numel() else 'nearly '}all of them are wrong"
-    if outline := _outline(wrong, count):
-        return outline
+    if triangle := _triangle(wrong, count):
+        return triangle
     hit = [
         wrong.movedim(axis, 0).reshape(size, -1).any(1).nonzero()[:, 0]
         for axis, size in enumerate(wrong.shape)
@@ -58,13 +58,9 @@ def _place(wrong: Tensor) -> str | None:
     return "they are scattered" if count >= MIN_REPEATS else None
 
 
-def _outline(wrong: Tensor, count: int) -> str | None:
-    """A border or a triangle of the last two axes."""
+def _triangle(wrong: Tensor, count: int) -> str | None:
     if wrong.dim() < 2 or min(wrong.shape[-2:]) <= 2:
         return None
-    edges = wrong[..., 0, 1:-1], wrong[..., -1, 1:-1], wrong[..., 1:-1, 0], wrong[..., 1:-1, -1]
-    if not wrong[..., 1:-1, 1:-1].any() and sum(bool(edge.any()) for edge in edges) > 1:
-        return "they lie on the border of the last two axes"
     for name, triangle in ("upper", torch.triu), ("lower", torch.tril):
         if triangle(wrong).equal(wrong) and count > FILLED * triangle(torch.ones_like(wrong)).sum():
             return f"they lie in the {name} triangle"
@@ -84,7 +80,7 @@ def _along(indices: Tensor, axis: int, shape: torch.Size) -> str | None:
     stride = math.gcd(*indices.diff().unique().tolist())
     if stride > 1 and count >= max(MIN_REPEATS, FILLED * size / stride):
         return f"every {_ordinal(stride)} {noun}{where}, from {first % stride}"
-    return f"the first and the last {noun}{where}" if indices.tolist() == [0, size - 1] else None
+    return None
 
 
 def _ordinal(number: int) -> str:
@@ -125,9 +121,6 @@ def _candidates(got: Tensor, value: Tensor, wrong: Tensor) -> Iterator[tuple[str
     for first, second in reversed(list(itertools.combinations(range(value.dim()), 2))):
         axes = "" if value.dim() == 2 else f" in axes {first} and {second}"
         yield f"transposed{axes}", value.transpose(first, second).reshape(value.shape), wrong
-        if value.shape[first] != value.shape[second]:  # or written in the other order, and read in this one
-            swapped = value.reshape(value.transpose(first, second).shape)
-            yield f"transposed{axes}", swapped.transpose(first, second), wrong
     for places in (sign * distance for distance in range(1, MAX_SHIFT + 1) for sign in (1, -1)):
         for axis, size in enumerate(value.shape):
             if size >= 2 * abs(places):
