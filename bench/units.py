@@ -1,4 +1,4 @@
-"""Recognises units of time, rates and sizes, as other tools spell them."""
+"""Recognises units of time, rates and sizes as other tools spell them, and which way each is better."""
 
 import re
 import unicodedata
@@ -18,17 +18,30 @@ _NS_IN = {
     for spelling in spellings.split()
 }
 _ONE_CALL = ("", "iter", "iteration", "it", "op", "call")  # as in ns/iter
-_RATE = re.compile(r"[fqrt]ps|iops|[kmgtp]?(flops|hz|bps)")  # units of throughput that have no slash
+_RATE = re.compile(r"[fqrt]ps|[kmgtpi]ops|[kmgtp]?(flops|hz|bps)")  # units of throughput that have no slash
 _OTHER = re.compile(r"%|bytes?|[kmgt]i?b|[kmgtp]?flop/s")
 _AMOUNT = r"ops|[kmgt]i?b|bytes|req|requests|tok|tokens|img|images|items|it|iter|samples|rows"
+
+# A unit has a direction only if it is made of these words, since errors and dollars come per second too.
+_MULTIPLE = r"(?:[kmgtp]i? ?|kilo|mega|giga|tera|million |billion )?"
+_WORK = re.compile(
+    rf"{_MULTIPLE}(?:b|byte|bit|flop|op|operation|it|iter|iteration|call|run|loop|step|epoch|batche?|task|job"
+    r"|req|request|query|querie|txn|transaction|msg|message|event|packet|row|record|line|file|item|elem"
+    r"|element|tok|token|word|char|seq|sequence|sentence|doc|document|img|image|frame|px|pixel|sample"
+    r"|example|inference)s?"
+)
+_COST = re.compile(
+    rf"{_MULTIPLE}(?:b|byte|bit|instruction|cycle|alloc|allocation|j|joule)s?"
+    r"|latency|duration|time|build-time|file-size"
+)
 
 
 @lru_cache
 def nanoseconds_in(unit: str) -> float | None:
     """The length of a unit of time. None for any other unit, such as `MB` or `ops/s`."""
-    word, _, per = unicodedata.normalize("NFKC", unit).casefold().replace(" per ", "/").partition("/")
+    word, *pers = _parts(unit)
     word = word.strip(" .")
-    if per.strip() not in _ONE_CALL:
+    if "/".join(pers) not in _ONE_CALL:
         return None
     return _NS_IN.get(word) or (_NS_IN.get(word.removesuffix("s")) if len(word) > len("ms") else None)
 
@@ -36,8 +49,26 @@ def nanoseconds_in(unit: str) -> float | None:
 @lru_cache
 def is_rate(unit: str) -> bool:
     """Whether the unit is an amount per time, such as `ops/s`."""
-    what, _, per = unit.strip().casefold().replace(" per ", "/").partition("/")
-    return bool(_RATE.fullmatch(what) if not per else nanoseconds_in(per) and not nanoseconds_in(what))
+    what, *pers = _parts(unit)
+    return bool(_RATE.fullmatch(what) or (any(map(nanoseconds_in, pers)) and not nanoseconds_in(what)))
+
+
+def _parts(unit: str) -> list[str]:
+    """What is counted, and then each thing that it is counted per."""
+    return [part.strip() for part in re.split("/| per ", unicodedata.normalize("NFKC", unit).casefold())]
+
+
+@lru_cache
+def higher_is_better(unit: str) -> bool | None:
+    """True for work per time, and False for a cost, alone or per work. None for any other unit."""
+    what, *pers = _parts(unit.replace("_per_", "/"))
+    times = sum(bool(nanoseconds_in(per)) for per in pers)
+    if (_RATE.fullmatch(what) and not times) or what.endswith("throughput"):
+        return None if "OPs" in unit else True  # GFLOPs is as often a count
+    if _WORK.fullmatch(what) and times == 1:
+        return True
+    is_cost = nanoseconds_in(what) or _COST.fullmatch(what)
+    return False if nanoseconds_in(unit) or (is_cost and all(map(_WORK.fullmatch, pers))) else None
 
 
 def is_throughput(unit: str) -> bool:

@@ -1,5 +1,6 @@
 """Formats quantities, counts and suggestions in the same way for the terminal, messages and pages."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Context
@@ -7,6 +8,8 @@ from difflib import get_close_matches
 
 MAX_CHOICES_LISTED = 16  # more than this no longer fits a line or two
 MEMORY_BOUND_INTENSITY = 4  # operations a byte: with fewer, memory limits a kernel on nearly any processor
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -88,3 +91,8 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     if 0 < len(by_lower_case) <= MAX_CHOICES_LISTED:
         return f"; choose from {', '.join(by_lower_case.values())}"
     return ""
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters that can control a terminal, or that XML and YAML cannot hold."""
+    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)

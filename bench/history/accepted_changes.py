@@ -24,6 +24,7 @@ from bench.history.timeline import STATES, DatedRun
 from bench.paths import resolved
 from bench.serialisation import Json, from_json, to_json
 from bench.store.run_files import whole_file, writing
+from bench.wording import printable
 
 DEFAULT_FILE = Path("bench-accepted.yaml")
 SHORTEST_PREFIX = 7  # of a commit, as git abbreviates
@@ -136,7 +137,7 @@ def add_accepted(path: Path, entries: Sequence[Acceptance], titles: dict[str, st
         given |= {key: Quoted(given[key]) for key in ("commit", "run", "reason") if key in given}
         cases = given["cases"] = CommentedSeq(map(Quoted, entry.cases or ()))
         for index, case in enumerate(cases):
-            cases.yaml_add_eol_comment("# " + "".join(filter(str.isprintable, titles[case])), index, column=0)
+            cases.yaml_add_eol_comment("# " + printable(" ".join(titles[case].split())), index, column=0)
         document["accepted"].append(CommentedMap(given))
     yaml, text = _yaml("rt"), StringIO()
     yaml.indent(sequence=4, offset=2)

@@ -3,7 +3,7 @@
 import re
 import warnings
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import cache
 
@@ -12,7 +12,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from bench.dates import DateOutOfRange, in_utc
-from bench.interop.imported_results import UnreadableInput
+from bench.errors import UnreadableInput
 
 CellText = tuple[int, str]  # its line, and its text
 
@@ -154,15 +154,6 @@ class NumberColumn:
         if others and self._doubt and (not sure or _reads_as_thousands(first, others[0], series)):
             raise _ambiguous(*self._doubt, "give --decimal point or --decimal comma")
         return first
-
-
-def numbers(cells: Iterable[CellText], decimal: str | None, delimiter: str) -> dict[int, float]:
-    """The value of each cell, by its line."""
-    column, lines = NumberColumn(decimal, delimiter), []
-    for line, text in cells:
-        column.add(line, text)
-        lines.append(line)
-    return dict(zip(lines, column.values().tolist(), strict=True))
 
 
 def _reads_as_thousands(

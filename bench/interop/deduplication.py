@@ -146,7 +146,7 @@ def _refuse_reinterpretation(imported: ImportedResult, known: KnownResults) -> N
     if written.unit and _hash(unitless.case.id) in known:
         how = "with no unit"
     elif _hash(_fingerprint(opposite)) in known:
-        how = f"{'without' if written.higher_is_better else 'with'} --higher-is-better"
+        how = f"as better when {'lower' if written.higher_is_better else 'higher'}"
     else:
         return
     remedy = "remove those runs from the store, or use another --series"

@@ -1,21 +1,18 @@
 """Detects a file's format from its content, and calls the reader for it."""
 
-import gzip
-import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from bench.errors import BenchError, explaining_os_errors, reraising
-from bench.interop import (
+from bench.errors import BenchError, UnreadableInput, explaining_os_errors, reraising
+from bench.interop import json_documents
+from bench.interop.imported_results import ImportedRun, InputFile
+from bench.interop.readers import (
     asv,
     bencher,
     github_action,
-    github_action_history,
     google_benchmark,
-    google_benchmark_csv,
     history_csv,
-    json_documents,
     nvbench,
     operator_benchmark,
     pyperf,
@@ -23,12 +20,9 @@ from bench.interop import (
     pytorch_v3,
     results_csv,
     triton_csv,
-    wide_csv,
 )
-from bench.interop.imported_results import ImportedRun, UnreadableInput
-from bench.interop.input_file import InputFile
-from bench.interop.spreadsheet import Sheet, has_columns, possible_sheets, text_of
-from bench.paths import files_below, resolved
+from bench.interop.spreadsheet import Sheet, has_columns, possible_sheets
+from bench.paths import decoded, files_below, read_content, resolved
 
 MAX_BYTES = 2**30  # a file is held in memory; parsed, JSON takes about ten times its size
 START_CHARACTERS = 2**16  # that tell JSON from a table
@@ -36,16 +30,14 @@ _ENDINGS = ".json", ".jsonl", ".json.gz", ".csv", ".tsv"  # of the files that a 
 _SCRIPT = "data.js"
 
 # Each format has a test and a reader. The first that fits is taken, so the loosest come last.
-_SHEETS: tuple[
-    tuple[Callable[[Sheet, InputFile], bool], Callable[[Sheet, InputFile], Iterable[ImportedRun]]], ...
-] = (
+_SHEETS: list[tuple[Callable[[Sheet, InputFile], bool], Callable[..., Iterable[ImportedRun]]]] = [
     (has_columns(*results_csv.COLUMNS), results_csv.read),
     (has_columns(*history_csv.COLUMNS), history_csv.read),
     (has_columns(*operator_benchmark.COLUMNS), operator_benchmark.read),
-    (has_columns(*google_benchmark_csv.COLUMNS), google_benchmark_csv.read),
-    (wide_csv.fits, wide_csv.read),
+    (has_columns(*google_benchmark.COLUMNS), google_benchmark.read_csv),
+    (history_csv.fits_wide, history_csv.read_wide),
     (triton_csv.fits, triton_csv.read),
-)
+]
 _DOCUMENTS: dict[str, tuple[Callable[[Any], bool], Callable[[Any, InputFile], list[ImportedRun]]]] = {
     "pytest-benchmark": (pytest_benchmark.fits, pytest_benchmark.read),
     "nvbench": (nvbench.fits, nvbench.read),
@@ -53,7 +45,7 @@ _DOCUMENTS: dict[str, tuple[Callable[[Any], bool], Callable[[Any, InputFile], li
     "Google Benchmark": (google_benchmark.fits, google_benchmark.read),
     "asv": (asv.fits, asv.read),
     "github-action-benchmark": (github_action.fits, github_action.read),
-    "its data.js": (github_action_history.fits, github_action_history.read),
+    "its data.js": (github_action.fits_history, github_action.read_history),
     "Bencher": (bencher.fits, bencher.read),
 }
 
@@ -74,36 +66,23 @@ def read_file(file: InputFile) -> Iterable[ImportedRun]:
     """The file's runs, which can be iterated over more than once. With no results, it is an empty list."""
     path = file.path
     with explaining_os_errors("read", path), reraising(UnreadableInput, BenchError, f"{path}: "):
-        try:
-            runs = _read(_content(path), file)
-        except UnicodeDecodeError:
-            raise BenchError(f"{path} is not UTF-8 text; save it as that, or as CSV UTF-8") from None
+        runs = _read(decoded(read_content(path, MAX_BYTES)), file)
     return [run for run in runs if run.results] if isinstance(runs, list) else runs
 
 
-def _content(path: Path) -> bytes:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
-            if path.stat().st_size <= MAX_BYTES and len(content := stream.read(MAX_BYTES + 1)) <= MAX_BYTES:
-                return bytes(content)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UnreadableInput(f"it cannot be unpacked ({error})") from None
-    raise BenchError(f"{path} is larger than the limit of 1 GiB; split it")
-
-
-def _read(content: bytes, file: InputFile) -> Iterable[ImportedRun]:
-    start = text_of(content).read(START_CHARACTERS)
+def _read(text: str, file: InputFile) -> Iterable[ImportedRun]:
+    start = text[:START_CHARACTERS]
     if start.strip() and not json_documents.is_json(start):
-        return _read_sheet(content, file)
-    documents = list(json_documents.documents(text_of(content).read(), file))
+        return _read_sheet(text, file)
+    documents = list(json_documents.documents(text, file))
     entries = [entry for each in documents for entry in (each if isinstance(each, list) else [each])]
     if pytorch_v3.fits(entries):
         return pytorch_v3.read(entries, file)
     return [run for each in documents if each for run in _read_document(each, file)]
 
 
-def _read_sheet(content: bytes, file: InputFile) -> Iterable[ImportedRun]:
-    sheets = possible_sheets(content)
+def _read_sheet(text: str, file: InputFile) -> Iterable[ImportedRun]:
+    sheets = possible_sheets(text)
     for fits, read in _SHEETS:
         if sheet := next((sheet for sheet in sheets if fits(sheet, file)), None):
             return read(sheet, file)

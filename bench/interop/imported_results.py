@@ -1,4 +1,4 @@
-"""The records that every reader of another tool's file returns."""
+"""What every reader of another tool's file is given, and the records that it returns."""
 
 import math
 import re
@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import count
+from pathlib import Path
 from statistics import median
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
+from bench.errors import UnreadableInput
 from bench.grouping import group_by
 from bench.records import Case, Evidence, Figure, KnownFault, Machine, Result, Status, Timing
 from bench.serialisation import Json, digest
-from bench.units import is_rate, nanoseconds_in
+from bench.units import nanoseconds_in
 
 Repeated = TypeVar("Repeated")
 
@@ -24,10 +26,6 @@ _NO_EVIDENCE = Evidence()
 _NO_AXES: Json = {"op": "", "backend": "", "mode": "", "dtype": "", "pass_": "", "threads": 0}
 # What a heading may have in brackets, in place of a unit. `min` there is seldom minutes.
 _STATISTIC = re.compile(r"min|max|minimum|maximum|mean|avg|average|median|best|total|p\d+")
-
-
-class UnreadableInput(Exception):
-    """A row or record cannot be read. The callers add its line and its file to the message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +42,8 @@ class ImportedResult:
     evidence: Evidence = _NO_EVIDENCE
     written: Figure | None = None  # the value in the file's own unit
     timing: Timing | None = None  # the same value, if that is a unit of time
-    direction_known: bool = True  # False if the direction was only guessed from the unit
+    direction_stated: bool = True  # by the file. If not, `Directions` gives it one.
+    metric: str = ""  # the file's name for what it measures
     expect: KnownFault | None = None
     alias: str | None = None  # replaces the name in its id, where files spell the name in several ways
 
@@ -52,15 +51,15 @@ class ImportedResult:
     def from_value(
         cls, suite: str, name: str, value: float, unit: str, higher: bool | None = False
     ) -> "ImportedResult":
-        """`higher` is whether higher is better. If it is None, that is assumed for rates only."""
+        """`higher` is whether higher is better. None if the file does not say."""
         if not math.isfinite(value):
             raise UnreadableInput(f"the value of {name!r} is {value}, which is not a measurement")
         ns = nanoseconds_in(unit)
         timing = Timing(value * ns) if ns and 0 < value * ns < math.inf else None
         if ns and not timing and not higher:
             raise UnreadableInput(f"{name!r} took {value:g} {unit}; a time must be above zero, and finite")
-        written = Figure(float(value), unit.strip(), is_rate(unit) if higher is None else higher)
-        return cls(suite, name, written=written, timing=timing, direction_known=higher is not None)
+        written = Figure(float(value), unit.strip(), bool(higher))
+        return cls(suite, name, written=written, timing=timing, direction_stated=higher is not None)
 
     @classmethod
     def from_samples(
@@ -98,15 +97,19 @@ class ImportedResult:
         return self.written if self.written and (self.written.higher_is_better or not self.timing) else None
 
     @property
+    def measure(self) -> str:
+        """What decides its direction: its unit, or else its metric."""
+        return (self.written.unit if self.written else "") or self.metric
+
+    @property
     def key(self) -> tuple[str | None, ...]:
         """What its id comes from. Times in any unit share an id, while each unit of a figure has its own."""
         unit = self.figure.unit.casefold() if self.figure else None
         return self.suite, self.alias or self.name, self.label, unit
 
     def with_direction(self, higher_is_better: bool) -> "ImportedResult":
-        return replace(
-            self, written=self.written and replace(self.written, higher_is_better=higher_is_better)
-        )
+        written = self.written and replace(self.written, higher_is_better=higher_is_better)
+        return replace(self, written=written, direction_stated=True)
 
     def to_result(self, tool: str) -> Result:
         case = _plain_case(self.key, self.suite, self.name, self.label)
@@ -159,3 +162,37 @@ def split_repeats(
     """Splits results into runs: a key that occurs a second time goes to a second run, and so on."""
     counters: dict[Hashable, Iterator[int]] = defaultdict(count)
     return [tuple(run) for run in group_by(items, lambda item: next(counters[key(item)])).values()]
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """The options of `bench import` that supply what a file does not state."""
+
+    unit: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    x_names: tuple[str, ...] = ()
+
+
+class Remark(NamedTuple):
+    file: str
+    place: str  # such as `line 3`, or a benchmark's name
+    reason: str
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """Remarks are keys of a dict, so that a reader may pass over its rows twice."""
+
+    path: Path
+    options: ImportOptions = field(default_factory=ImportOptions)
+    skipped: dict[Remark, None] = field(default_factory=dict)
+    warnings: dict[Remark, None] = field(default_factory=dict)
+
+    def skip(self, place: str, reason: str) -> None:
+        """Names a part of the file that is in no result."""
+        self.skipped[Remark(str(self.path), place, reason)] = None
+
+    def warn(self, place: str, reason: str) -> None:
+        """Names a part that was imported, and that may have been meant otherwise."""
+        self.warnings[Remark(str(self.path), place, reason)] = None

@@ -4,25 +4,31 @@ Rows are parsed on each pass and never kept, since a parsed row takes ten times 
 """
 
 import csv
-import io
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
-from bench.errors import reraising
-from bench.interop.imported_results import UnreadableInput, unit_in_heading
-from bench.interop.input_file import InputFile
-from bench.interop.split_numbers import SplitNumbers
+from bench.errors import UnreadableInput, reraising
+from bench.interop.dates_and_numbers import NumberColumn, is_gap
+from bench.interop.imported_results import InputFile, unit_in_heading
+from bench.units import is_unit
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 50  # above the header; a file with more is not a table
 
 _STARTS_AS_NUMBER = re.compile(r"\s*[-+]?[.,]?\d")
 _STRAY_QUOTE = 'close the quote or remove it; a " inside a quoted cell is written twice'
+
+# Columns that hold words, so that a bare number in one has come from the column before it.
+NOTE_COLUMNS = re.compile(r"(?:notes?|comments?|remarks?|description|message|label|info|details?)?")
+_UNIT_COLUMNS = "unit", "units", "time_unit", "higher_is_better"
+_FIRST_PART = re.compile(r"[-+]?\d+|[1-9]\d{0,2}(?:\.\d{3})+")
+_SECOND_PART = re.compile(r"(\d+)(?:\.\d+)? ?(\D*)")
 
 
 class SheetRow(NamedTuple):
@@ -43,7 +49,7 @@ class SheetRow(NamedTuple):
 class Sheet:
     """A file's table, if its header is this line split at this delimiter."""
 
-    content: bytes
+    text: str  # of the whole file
     title: Sequence[str]  # the lines above the header
     delimiter: str
     headings: list[str]  # as they are written
@@ -77,6 +83,15 @@ class Sheet:
                 raise UnreadableInput(f"line {self.header_line}: there are two columns called {name!r}")
             seen.add(name)
 
+    def numbers(self, rows: Iterable[SheetRow], file: InputFile, *columns: str) -> dict[int, float]:
+        """By line, the number in the first of these columns that is not a gap there."""
+        column, lines = NumberColumn(file.options.decimal, self.delimiter), []
+        for row in rows:
+            if text := next(filterfalse(is_gap, map(row.cell, columns)), None):
+                column.add(row.line, text)
+                lines.append(row.line)
+        return dict(zip(lines, column.values().tolist(), strict=True))
+
     def skip_title(self, file: InputFile) -> None:
         for number, line in enumerate(self.title, 1):
             if line.strip(f'{self.delimiter}" \t\n') and not line.lower().lstrip('"').startswith("sep="):
@@ -108,7 +123,7 @@ class Sheet:
         padding = re.compile(rf'" +(?={re.escape(self.delimiter)}|$)')
 
         def lines() -> Iterator[str]:
-            for text in islice(text_of(self.content), self.header_line, None):
+            for text in islice(_lines(self.text), self.header_line, None):
                 record.append(text)
                 yield padding.sub('"', text) if '" ' in text else text
 
@@ -136,17 +151,18 @@ class Sheet:
         return len(cells) > numeric and any(map(_STARTS_AS_NUMBER.match, up_to_value))
 
 
-def text_of(content: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+def _lines(text: str) -> Iterator[str]:
+    """One by one, where `splitlines` or `StringIO` would hold the file a second time."""
+    return (line[0] for line in re.finditer(".*\n|.+", text))
 
 
 def at_line(line: int) -> AbstractContextManager[None]:
     return reraising(UnreadableInput, UnreadableInput, f"line {line}: ")
 
 
-def possible_sheets(content: bytes) -> list[Sheet]:
+def possible_sheets(content: str) -> list[Sheet]:
     """A sheet for each line at the top of the file that could be its header, with each delimiter."""
-    top = list(islice(text_of(content), 2 * MAX_TITLE_LINES))
+    top = list(islice(_lines(content), 2 * MAX_TITLE_LINES))
     sheets = []
     for number, line in enumerate(top[:MAX_TITLE_LINES]):
         for delimiter in sorted(filter(line.count, DELIMITERS), key=line.count, reverse=True):
@@ -171,3 +187,56 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _heading(cell: str) -> tuple[str, str]:
     name, *unit = re.split(r"[(\[]", cell, maxsplit=1)
     return "_".join(name.casefold().replace("-", " ").split()), unit_in_heading("".join(unit).strip(" )]"))
+
+
+class SplitNumbers:
+    """Finds a number such as 1,012 that lacks quotes, so that it lies in two cells.
+
+    It takes a sheet's rows one by one, refuses a clear case, and warns of a doubtful one.
+    """
+
+    def __init__(self, names: Sequence[str], numeric: Sequence[int]) -> None:
+        self._names, self._numeric = names, dict.fromkeys(numeric)
+        self._rows = 0
+        self._lengths: set[int] = set()  # of rows, in cells
+        self._longest: tuple[int, int, str] | None = None  # a row with a pair: its length, line and pair
+        self._numbers_after: Counter[int] = Counter()  # by column, the rows whose next cell is a number
+        self._doubtful: dict[int, list[int]] = defaultdict(list)  # by column, the lines with a pair
+        self._padded: list[int] = []  # the lines whose pair has a second part such as 012
+
+    def check(self, line: int, cells: Sequence[str]) -> None:
+        self._rows += 1
+        self._lengths.add(len(cells))
+        for at in self._numeric:
+            second = _SECOND_PART.fullmatch(cells[at + 1]) if at + 1 < len(cells) else None
+            if not second or (second[2] and not is_unit(second[2])):
+                continue
+            self._numbers_after[at] += 1
+            if not _FIRST_PART.fullmatch(cells[at]):
+                continue
+            pair, name = f"{cells[at]},{second[0]}", self._names[at + 1]
+            padded = len(second[1]) == len("012") and second[1].startswith("0")
+            if at + 1 in self._numeric:
+                if padded:
+                    raise _split(line, pair)
+            elif NOTE_COLUMNS.fullmatch(name) or name in _UNIT_COLUMNS:
+                raise _split(line, pair)
+            else:
+                (self._padded if padded else self._doubtful[at]).append(line)
+            if len(cells) > max(len(self._names), self._longest[0] if self._longest else 0):
+                self._longest = len(cells), line, pair
+
+    def finish(self, file: InputFile) -> None:
+        # A writer that ends each row with a comma makes all of them too long, and not only some.
+        if self._longest and self._longest[0] > min(self._lengths):
+            raise _split(*self._longest[1:])
+        rare = [lines for at, lines in self._doubtful.items() if 2 * self._numbers_after[at] <= self._rows]
+        for line in sorted({*self._padded, *(line for lines in rare for line in lines)}):
+            file.warn(f"line {line}", "the value and the next cell may be one number, split at its comma")
+
+
+def _split(line: int, pair: str) -> UnreadableInput:
+    return UnreadableInput(
+        f"line {line}: {pair} looks like one number that its comma has split in two cells; "
+        "put quotes around it, or write it without the comma"
+    )

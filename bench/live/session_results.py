@@ -85,9 +85,8 @@ class SessionResults:
     def _store(self, folder: Path) -> str:
         """Stores the session through pytest-benchmark's JSON, so that it continues an imported history."""
         from bench.commands.stored.importing import store_new_results
-        from bench.interop import pytest_benchmark
-        from bench.interop.imported_results import ImportedResult
-        from bench.interop.input_file import InputFile
+        from bench.interop.imported_results import ImportedResult, InputFile
+        from bench.interop.readers import pytest_benchmark
 
         config, hook = self._config, self._config.hook
         machine = hook.pytest_benchmark_generate_machine_info(config=config)

@@ -9,7 +9,7 @@ import pytest
 
 from bench.commands.measuring.measurement import stage_data
 from bench.errors import BenchError
-from bench.interop import case_names
+from bench.interop.writers import case_names
 from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
 from bench.plans.rounds import timing_plan
 from bench.records import Case, Result, Settings

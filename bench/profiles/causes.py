@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from bench.grouping import group_by
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.kinds_of_work import Kind, kind_of
 from bench.profiles.samples import GENERATED, OPERATORS, Place
@@ -23,11 +22,9 @@ SIGMAS = 4.0  # by which a share of the samples must grow; high, since many func
 HINT_SIGMAS = 2.0  # with less, five times the samples would seldom reach SIGMAS
 UNSAMPLED_EVIDENCE = 100  # samples that the operators' times count as
 NEW = 0.1  # a function is new if the other side spent less than this share of its time there
-MORE_FAULTS = 1.5  # times the base's
 ALIKE = 0.1  # of the time, which may have moved to other functions in profiles that are alike
 MAX_NAMES = 2
-# An operator call may take this long outside its kernel, or so many times as long as the base's calls do.
-CALL_NS, COSTLIER_CALL = 10_000, 3
+COSTLIER_CALL = 3  # times as long as the base's, that an extra operator call may take outside its kernel
 
 _OVERHEAD: tuple[Kind, ...] = "python", "dispatch", "allocating", "runtime"
 _TIME_IN: dict[Kind, str] = {
@@ -55,9 +52,7 @@ def cause_of(base: ProfiledSide, head: ProfiledSide) -> Finding:
     if bool(base.recording.samples) != bool(head.recording.samples):
         return Finding(f"{CAUSE_NOT_FOUND}: only one side could be sampled")
     change = _Change(base, head)
-    if change.lost_ns < EXPLAINED * (
-        head.time_ns - base.time_ns
-    ):  # time that is spent asleep is in no sample
+    if change.lost_ns < EXPLAINED * (head.time_ns - base.time_ns):  # time spent asleep is in no sample
         return Finding(f"{CAUSE_NOT_FOUND}: the head waits longer, and does little more work", is_final=False)
     if named := change.named_causes():
         return Finding(named)
@@ -100,10 +95,7 @@ class _Change:
         if max(shares) >= ALONE and min(shares) >= EXPLAINED:
             return f"more time in {self._names([longest], self.head)}"
         # Shares that rest on few samples differ by chance, so only clear gains count.
-        groups = [[place] for place in self._places], group_by(self._places, kind_of).values()
-        moved = max(
-            sum(self._share_gained(each) for each in own if self._clear_growth(each)) for own in groups
-        )
+        moved = sum(self._share_gained([place]) for place in self._places if self._clear_growth([place]))
         return ALL_SLOWER if moved <= ALIKE else CAUSE_NOT_FOUND
 
     def _causes_that_are_counted(self) -> Iterator[_Cause]:
@@ -112,16 +104,13 @@ class _Change:
         if was.allocator != now.allocator:
             words = f"another allocator: {now.allocator} in place of {was.allocator}"
             yield _Cause(words, self._growth(self._take("allocating", "system", "runtime")))
-        if (now.page_faults or 0) >= max(MORE_FAULTS * (was.page_faults or 0), (was.page_faults or 0) + 1):
+        if (now.page_faults or 0) >= (was.page_faults or 0) + 1:
             yield _Cause("more page faults", self._clear_growth(self._take("system")))
-        calls, reorders, copies = (
-            now.operators - was.operators,
-            now.reorders - was.reorders,
-            now.copies - was.copies,
-        )
+        calls, copies = now.operators - was.operators, now.copies - was.copies
+        reorders = now.reorders - was.reorders
         onednn_ns = 0.0
         if set(was.onednn) != set(now.onednn) or reorders > 0:
-            onednn_ns = self._growth(self._take("waiting", also=_may_be_onednn))
+            onednn_ns = self._growth(self._take(also=_may_be_onednn))
         # The overhead of the extra operator calls goes to what they are for.
         overhead_ns = self._overhead_of(calls) if calls > 0 else 0.0
         purpose = "reorders" if calls <= reorders else "copies" if calls <= copies else None
@@ -140,7 +129,7 @@ class _Change:
         """What so many more operator calls cost outside their kernels; 0 if that cannot be all of it."""
         overhead = [place for place in self._left if kind_of(place) in _OVERHEAD]
         usual_ns = sum(self.base.times[place] for place in overhead) / max(1, self.base.facts.operators)
-        if self._growth(overhead) > calls * max(CALL_NS, COSTLIER_CALL * usual_ns):
+        if self._growth(overhead) > calls * COSTLIER_CALL * usual_ns:
             return 0.0
         return self._growth(self._take(*_OVERHEAD))
 
@@ -152,10 +141,8 @@ class _Change:
         new, gone = only_in(self.head, self.base), only_in(self.base, self.head)
         if not self._clear_growth(new):
             return _Cause("", 0)
-        names, lost_ns = (
-            self._names(new, self.head),
-            self._growth(self._take(also={*new, *gone}.__contains__)),
-        )
+        names = self._names(new, self.head)
+        lost_ns = self._growth(self._take(also={*new, *gone}.__contains__))
         if any(self.base.times[place] >= NEW * min(self._totals[0], self._growth(new)) for place in gone):
             return _Cause(f"another function: {names} in place of {self._names(gone, self.base)}", lost_ns)
         return _Cause(f"an extra function: {names}", lost_ns)

@@ -26,7 +26,7 @@ def series_page(page: str, series: str) -> str:
 def address(page: str, **state: object) -> str:
     """The address of a page that keeps its state after the #."""
     given = {key: value for key, value in state.items() if value not in (None, "")}
-    return f"{page}.html#{urlencode(given, errors='replace')}"
+    return f"{page}.html#{urlencode(given)}"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class CommitLinks:
     def _find(self, manifest: Manifest) -> tuple[str, str] | None:
         commit, built = manifest.commit, manifest.build.commit
         if commit and self.repo:
-            return self.repo.rstrip("/").removesuffix(".git"), quote(commit, safe="", errors="replace")
+            return self.repo.rstrip("/").removesuffix(".git"), quote(commit, safe="")
         if re.fullmatch("[0-9a-f]{7,64}", built) and (not commit or same_commit(commit, built)):
             return TORCH_REPO, built
         return None

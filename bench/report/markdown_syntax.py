@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterable, Sequence
 
+from bench.wording import printable
+
 MAX_TEXT_CHARACTERS = 500  # characters: one long reason must not crowd out the other findings
 MIN_ROW_BYTES = 15  # bytes in a row of a table, which bounds how many rows can fit
 
@@ -13,7 +15,7 @@ _LINKED = re.compile(r"[@#]|:(?=//|[\w\\+-]+:)|\bwww(?=\.)")  # a mention, an is
 
 def literal(text: str) -> str:
     """Escapes text as one line that cannot become markup, a table cell, a link, a mention or an issue."""
-    line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in " ".join(text.split()))
+    line = printable(" ".join(text.split()))
     line = line if len(line) <= MAX_TEXT_CHARACTERS else f"{line[:MAX_TEXT_CHARACTERS]}…"
     # GitHub finds mentions and links after it has read the escapes, so only a joiner within them stops it.
     return _LINKED.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", line))

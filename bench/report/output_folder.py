@@ -5,6 +5,7 @@ someone has copied to another name is left alone. A single file has another comm
 so that a site never takes it for one of its own.
 """
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -39,7 +40,7 @@ class OutputFolder:
         with writing(self._root):
             path.parent.mkdir(parents=True, exist_ok=True)
             with whole_file(path) as file:
-                # A label typed in another encoding may hold lone surrogates.
+                # A path in a command need not be UTF-8.
                 file.write((_marker_comment(name, self._writer) + text).encode(errors="replace"))
         self._written.add(name)
         return path
@@ -67,7 +68,7 @@ class OutputFolder:
             return False
         writers = {self._writer, SITE_WRITER}  # an earlier version gave a single file the site's comment
         # Without the newline, which git may have changed in a site that is published from a branch.
-        markers = tuple(_marker_comment(name, writer).rstrip().encode(errors="replace") for writer in writers)
+        markers = tuple(_marker_comment(name, writer).rstrip().encode() for writer in writers)
         try:
             with path.open("rb") as file:
                 return file.read(max(map(len, markers))).startswith(markers)
@@ -77,5 +78,5 @@ class OutputFolder:
 
 def _marker_comment(name: str, writer: str) -> str:
     # The user chooses a single file's name, and quoting keeps it from ending the comment.
-    words = f"{quote(name, errors='replace')}, written by {writer}, which will replace it"
+    words = f"{quote(os.fsencode(name))}, written by {writer}, which will replace it"
     return f"/* {words} */\n" if name.endswith((".css", ".js")) else f"<!-- {words} -->\n"

@@ -1,12 +1,15 @@
-"""Checks a manifest that was read from disk, where a person or a script may have edited it."""
+"""Checks a manifest on its way to the disk, and on its way back, since a person may have edited it."""
 
-from dataclasses import fields, is_dataclass
+import re
+from dataclasses import fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, get_args, get_origin
 
 from bench.dates import in_utc
+from bench.errors import BenchError
 from bench.records import Manifest
-from bench.serialisation import without_none
+from bench.serialisation import Json, without_none
+from bench.wording import printable
 
 _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     str: ((str,), "text"),
@@ -16,6 +19,23 @@ _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     dict: ((dict,), "an object"),
 }
+_TYPED = "label", "series", "commit"  # from the command line, whose bytes need not be text
+
+
+def refuse_bytes(manifest: Manifest) -> None:
+    for name, text in _undecoded(manifest).items():
+        raise BenchError(f"the {name} {text!a} is not UTF-8 text")
+
+
+def with_bytes_escaped(manifest: Manifest) -> Manifest:
+    """For a run that was stored without `refuse_bytes`."""
+    escaped: Json = {name: printable(text) for name, text in _undecoded(manifest).items()}
+    return replace(manifest, **escaped)
+
+
+def _undecoded(manifest: Manifest) -> dict[str, str]:
+    texts = {name: str(getattr(manifest, name)) for name in _TYPED}
+    return {name: text for name, text in texts.items() if re.search("[\ud800-\udfff]", text)}
 
 
 def check_manifest(manifest: Manifest) -> None:

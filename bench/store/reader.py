@@ -16,7 +16,7 @@ from bench.serialisation import from_json
 from bench.stats.geometric_means import groups_of
 from bench.stats.summary import add_visit, summarise_all
 from bench.store import hidden_values, run_files, shard_groups
-from bench.store.manifest_checks import check_manifest
+from bench.store.manifest_checks import check_manifest, with_bytes_escaped
 from bench.store.results_table import REQUIRED_COLUMNS, SCHEMA, from_table, to_table, with_columns
 
 
@@ -59,9 +59,7 @@ class StoredRun:
                 by_id = {case.id: case for case in cases}
                 return Run(self.manifest, tuple(from_table(self.manifest, self.table(), by_id)))
         visits = self.visits()
-        if (
-            self.manifest.kind == "run" and self.manifest.settings.visit_ms
-        ):  # a case that is only checked is not done
+        if self.manifest.kind == "run" and self.manifest.settings.visit_ms:  # a check alone is not all
             visits = {name: made for name, made in visits.items() if made[1:] or not made[0].gate.call_ns}
         results = summarise_all([case for case in cases if case.id in visits], visits)
         return Run(self.manifest, results, finished=False, pending=len(cases) - len(results))
@@ -219,7 +217,7 @@ def _manifest(path: Path) -> Manifest:
                 f"{run_files.FORMAT_VERSION}; upgrade bench"
             )
         check_manifest(manifest := from_json(Manifest, data))
-        return hidden_values.in_manifest(manifest)
+        return hidden_values.in_manifest(with_bytes_escaped(manifest))
 
 
 @contextmanager

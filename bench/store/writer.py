@@ -18,6 +18,7 @@ from bench.errors import BenchError
 from bench.records import Case, Manifest, Result, Run, Visit
 from bench.serialisation import Json, to_json
 from bench.store import hidden_values, run_files
+from bench.store.manifest_checks import refuse_bytes
 from bench.store.reader import StoredRun
 from bench.store.results_table import once_per_case, to_table
 
@@ -29,6 +30,7 @@ def new_run_id(now: datetime) -> str:
 
 def create(results: Path, manifest: Manifest, cases: Iterable[Case]) -> StoredRun:
     """An unfinished run with no visits. The manifest comes last: without one, a folder is no run."""
+    refuse_bytes(manifest)
     folder = results / manifest.id
     with run_files.writing(results):
         folder.mkdir(parents=True)

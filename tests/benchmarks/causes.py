@@ -42,7 +42,7 @@ def trials(scale, allocator):
             "extra function": (call("extra_function", 128, 256), "an extra function"),
             "scalar loop": (
                 call("scaled", 128, 256, reference=f"{KERNELS}:scaled") | extension,
-                "scalar_loop (cause_kernels) in place of vector_loop",
+                "scalar_loop (cause_kernels_ops) in place of vector_loop",
             ),
             "reorders": (
                 call("reordered", 2, 16, 56, 56, more=[weight], reference=f"{KERNELS}:two_layers"),

@@ -1,14 +1,21 @@
 """Whether higher is better: in every reader, with --higher-is-better, and through the exports."""
 
 import json
+import re
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
 
 import pytest
 
+from bench import regressions
 from bench.commands.stored.export import export
 from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
 from bench.records import Figure
 
+ROOT = Path(__file__).parents[2]
 HEADER = "commit,date,name,value,unit,higher_is_better\n"
 BATTERY = Figure(8, "h", True)
 # The formats in which a value has any unit, each with a duration of 8 h.
@@ -46,7 +53,7 @@ def test_the_flag_applies_to_a_file_of_durations(imported, format_):
 @pytest.mark.parametrize("first", [False, True])
 def test_a_duration_is_not_stored_in_both_directions(imported, format_, first):
     imported(ANY_UNIT[format_], higher_is_better=first)
-    with pytest.raises(BenchError, match="--higher-is-better before"):
+    with pytest.raises(BenchError, match=r"as better when (low|high)er before"):
         imported(ANY_UNIT[format_], higher_is_better=not first)
 
 
@@ -89,5 +96,103 @@ def test_a_figure_comes_back_from_an_export_with_its_direction(tmp_path, importe
 def test_a_bencher_measure_names_a_direction_only_where_it_must_and_keeps_to_its_limit(tmp_path):
     document = json.loads(exported_figures(tmp_path, "bencher", [*FIGURES[2:], Figure(1, "x" * 64, True)]))
     *usual, long = (measure for measures in document.values() for measure in measures)
-    assert usual == ["% (higher is better)", "%", "errors/s (lower is better)", "ops/s", "MB"]
+    assert usual == [
+        "% (higher is better)",
+        "% (lower is better)",
+        "errors/s (lower is better)",
+        "ops/s",
+        "MB",
+    ]
     assert (len(long), long.endswith(" (higher is better)")) == (64, True)
+
+
+RATES = "tokens/sec/GPU", "tok/GPU/s", "TOPS", "TFLOP/s", "GiB/s", "Melem/s", "requests per minute", "FPS"
+COSTS = "MB", "Megabytes", "B/op", "allocs/op", "ms/token", "cycles/byte", "J/image", "instructions"
+UNTOLD = (
+    "画像/秒",
+    "",
+    "%",
+    "x",
+    "errors/s",
+    "$/h",
+    "ns/day",
+    "instructions/cycle",
+    "tokens/J",
+    "GFLOPs",
+    "ops",
+)
+
+
+def history(units):
+    return HEADER + "".join(f"a,2026-03-01,n{at},5,{unit},\n" for at, unit in enumerate(units))
+
+
+def directions(run):
+    return [result.figure.higher_is_better for result in run.results]
+
+
+def test_work_per_time_is_better_when_higher_and_a_cost_when_lower(imported):
+    (run,) = imported(history(RATES + COSTS))
+    assert directions(run) == [True] * len(RATES) + [False] * len(COSTS)
+
+
+def test_every_other_unit_is_asked_for_at_once_and_nothing_is_imported(imported, results):
+    with pytest.raises(BenchError) as refusal:
+        imported(history(RATES + UNTOLD + COSTS))
+    offered = [
+        shlex.split(option)[0] for option in re.findall("--higher=(.*) or --lower", str(refusal.value))
+    ]
+    assert (offered, [path for path in results.iterdir() if path.is_dir()]) == (list(UNTOLD), [])
+
+
+def test_options_give_a_direction_by_name_or_unit_where_the_file_does_not(imported):
+    text = history(["%", "%", "", "MB", "h", "ms"]) + "a,2026-03-01,stated,5,%,no"
+    (run,) = imported(text, higher=["%", "h"], lower=["n1", ""])
+    assert [r.figure and r.figure.higher_is_better for r in run.results] == [
+        True,
+        False,
+        False,
+        False,
+        True,
+        None,
+        False,
+    ]
+    with pytest.raises(BenchError, match="'%' is given to both"):
+        imported(text, higher="%", lower="%")
+
+
+def test_no_falling_rate_is_better(bench, tmp_path):
+    rows = [
+        f"c{day},2026-03-{day + 1:02},{unit},{(900 if day < 8 else 450) + day % 3},{unit},\n"
+        for day in range(14)
+        for unit in ("tokens/sec/GPU", "TOPS", "画像/秒", "MB")
+    ]
+    (tmp_path / "rates.csv").write_text(HEADER + "".join(rows), "utf-8")
+    refused = bench("import", "rates.csv")
+    assert refused.returncode == 2
+    assert (
+        bench("import", "rates.csv", *shlex.split(re.search(r"--higher=\S+", refused.stderr)[0])).returncode
+        == 0
+    )
+    changes = [
+        change for event in regressions(results=tmp_path / "results").events for change in event.changes
+    ]
+    assert {change.series.metric.unit for change in changes if change.worse} == {
+        "tokens/sec/GPU",
+        "TOPS",
+        "画像/秒",
+    }
+
+
+def test_the_changelogs_step_mends_a_store_with_a_wrong_direction(tmp_path, monkeypatch):
+    """The fixture was written by the first release, from its rates.csv."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "tests/fixtures/store-wrong-direction", "results")
+    rates = Path("results/rates.csv")
+    assert not regressions().events[0].changes[0].worse
+    with pytest.raises(BenchError, match="'gemm' was imported as better when lower before"):
+        import_results(rates)
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    exec(textwrap.dedent(re.search(r"```python\n([^`]*wrong-runs[^`]*)```", changelog)[1]), {})
+    assert import_results(rates).added == len(list(Path("wrong-runs").iterdir()))
+    assert regressions().events[0].changes[0].worse

@@ -98,7 +98,7 @@ def test_stray_quotes_never_lose_a_row(read, writer):
         try:
             done = read(Sample({name: "\n".join(map(",".join, rows))}))
         except BenchError as error:
-            assert re.search(r"line \d+|unknown", str(error))
+            assert re.search(r"line \d+|unknown|--lower='us\"'", str(error))
             refused += 1
         else:
             assert done.added == len(expected(runs))

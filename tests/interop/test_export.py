@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from bench.commands.stored.export import FORMATS, export
 from bench.commands.terminal import job_summary
 from bench.errors import BenchError, NothingToMeasure
-from bench.interop.case_names import title
+from bench.interop.writers.case_names import title
 from bench.records import Run, Timing, Verdict
 from bench.report.markdown_syntax import literal
 from bench.report.run_markdown import run_markdown

@@ -67,7 +67,7 @@ def test_asv_gives_a_result_for_each_combination_in_the_unit_of_its_kind(tmp_pat
     }
     files = {"benchmarks.json": {**described, "version": 2}, "box/a-py.json": asv_file(found)}
     sample_files.write(sample_files.Sample({k: json.dumps(v) for k, v in files.items()}), tmp_path / "asv")
-    (run,) = bench.import_results(tmp_path / "asv", results=results).runs
+    (run,) = bench.import_results(tmp_path / "asv", results=results, lower="").runs
     failed = "error", "it failed under asv"
     assert outcomes(run) == {
         "m.S.time_a 1, 'x'": 2e6,

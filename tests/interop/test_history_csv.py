@@ -1,5 +1,6 @@
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,7 @@ def test_only_a_unit_of_time_makes_a_time(imported):
 def test_a_rate_is_better_when_higher_and_a_column_has_the_last_word(imported):
     units = ["ops/s,", "MB,", "FPS,", "GB per sec,", "ms/s,", "errors/s,no", "%,TRUE"]
     rows = [f"a,2026-03-01,n{at},5,{unit}" for at, unit in enumerate(units)]
-    (run,) = imported("\n".join(["commit,date,name,value,unit,Higher is better", *rows]))
+    (run,) = imported("\n".join(["commit,date,name,value,unit,Higher is better", *rows]), lower="ms/s")
     assert [r.figure.higher_is_better for r in run.results] == [True, False, True, True, False, False, True]
 
 
@@ -94,7 +95,7 @@ def test_what_could_be_misread_is_refused(imported, row, message):
 
 
 def test_naming_the_unit_afterwards_does_not_store_a_history_twice(imported):
-    imported(CLEAN)
+    imported(CLEAN, lower="")
     with pytest.raises(BenchError, match="'load' was imported with no unit before"):
         imported(CLEAN, unit="ms")
 
@@ -121,12 +122,13 @@ def test_rows_keep_their_order_through_equal_dates_and_repeated_commits(imported
 
 
 def test_importing_again_adds_only_what_the_file_has_gained(imported):
+    imported = partial(imported, unit="MB")
     first = imported(CLEAN)
     assert imported(CLEAN.replace(",", "\t")) == first
     grown = imported(CLEAN + "a1,2026-03-01,new,7\nb2,2026-03-14,load,1300\n")
     assert sorted(points(grown)[i][2] for i in range(5)) == ["load", "load", "load", "new", "save"]
     assert len(points(imported(CLEAN, series="other"))) == 8
-    with pytest.raises(BenchError, match="imported without --higher-is-better before"):
+    with pytest.raises(BenchError, match="imported as better when lower before"):
         imported(CLEAN, higher_is_better=True)
 
 
@@ -156,7 +158,7 @@ def test_an_option_settles_what_the_file_leaves_open(imported):
     text = HEADER + 'a,01/04/2026,x,"1,234"'
     with pytest.raises(BenchError, match=r"line 2: '1,234' is ambiguous.*--decimal"):
         imported(text, date_order="dmy")
-    assert points(imported(text, date_order="dmy", decimal="comma")) == [
+    assert points(imported(text, date_order="dmy", decimal="comma", lower="")) == [
         ("a", "2026-04-01T00:00", "x", Figure(1.234))
     ]
 
@@ -171,7 +173,7 @@ def test_a_disk_that_fails_midway_leaves_nothing_imported(imported, results, mon
 
     monkeypatch.setattr(Path, "rename", fail_second)
     with pytest.raises(BenchError, match="No space left"):
-        imported(CLEAN)
+        imported(CLEAN, unit="ms")
     assert not [path for path in results.iterdir() if path.is_dir()]
 
 

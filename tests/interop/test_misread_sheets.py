@@ -4,7 +4,7 @@ import pytest
 
 from bench.commands.stored.importing import import_results
 from bench.errors import BenchError
-from bench.interop import history_points
+from bench.interop.readers import history_csv
 
 HEADER = "commit,date,name,value,unit,notes\n"
 
@@ -89,7 +89,7 @@ def test_a_number_split_at_its_comma_is_refused(imported, text):
 def test_a_number_in_the_next_column_is_doubted_only_if_it_is_out_of_place(tmp_path, results, after, warned):
     rows = "".join(f"c{at},2026-03-01,load,{at + 1},{cell}\n" for at, cell in enumerate(after))
     (tmp_path / "h.csv").write_text("commit,date,name,value,host\n" + rows)
-    done = import_results([tmp_path / "h.csv"], results=results)
+    done = import_results([tmp_path / "h.csv"], results=results, unit="ms")
     assert (done.added, [warning.place for warning in done.warnings]) == (2, warned)
 
 
@@ -100,7 +100,7 @@ def test_a_date_far_out_of_range_is_refused(imported, date):
 
 
 def test_too_many_names_are_refused_where_the_limit_is_passed(imported, monkeypatch):
-    monkeypatch.setattr(history_points, "MAX_BENCHMARKS", 3)
+    monkeypatch.setattr(history_csv, "MAX_BENCHMARKS", 3)
     with pytest.raises(BenchError, match="line 5: there are more than the limit of 3 names"):
         imported(HEADER + "".join(f"a,2026-03-01,n{at},1\n" for at in range(9)))
 

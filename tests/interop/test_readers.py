@@ -126,7 +126,7 @@ def test_database_records_come_in_lists_and_lines_and_need_a_unit_to_be_times(im
         "add instructions": Figure(7),
         "add latency size=1": 2000,
         "add latency size=2": 2000,
-        "add tokens_per_sec": Figure(9),
+        "add tokens_per_sec": Figure(9, "", True),
         "add first token (ms)": 4e6,
     }
     assert outcomes(imported(lines[0], unit="ms", series="other")[1]) == {"add instructions": Figure(7)}
@@ -188,7 +188,7 @@ def test_a_time_that_was_not_taken_is_an_error_with_no_time(imported, content):
 def test_a_unit_of_time_is_given_only_to_metrics_that_are_times(imported):
     names = "latency(min)", "compile_time", "duration", "compression_ratio", "token/s", "loss", "time_ratio"
     records = [{"benchmark": {}, "metric": {"name": name, "benchmark_values": [2]}} for name in names]
-    (run,) = imported(records, unit="ms")
+    (run,) = imported(records, unit="ms", lower=["compression_ratio", "loss", "time_ratio"])
     assert [r.time_ns for r in run.results] == [2e6] * 3 + [None] * 4
     assert [r.figure.higher_is_better for r in run.results[3:]] == [False, True, False, False]
 

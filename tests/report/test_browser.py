@@ -101,7 +101,7 @@ def test_an_earlier_run_is_two_clicks_away(page, site):
 def test_hostile_text_stays_text_in_pages_and_charts(page, tmp_path):
     texts = {"suite": HOSTILE, "name": HOSTILE, "label": HOSTILE, "notes": (HOSTILE,)}
     wrong = result(HOSTILE, None, "wrong", HOSTILE, expect=KnownFault("error", HOSTILE), **texts)
-    store(tmp_path / "results", [wrong, *sweep(HOSTILE, **texts)], label=HOSTILE, commit=HOSTILE + "\udc80")
+    store(tmp_path / "results", [wrong, *sweep(HOSTILE, **texts)], label=HOSTILE, commit=HOSTILE)
     page.goto(report(tmp_path / "results", tmp_path / "out").index.as_uri())
     expect(page.locator("h1")).to_have_text(HOSTILE)
     expect(page.locator(".unexpected pre")).to_have_text(HOSTILE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from bench import wording
 from bench.commands import options
 from bench.commands.comparing.pairing import pair_builds
 from bench.commands.measuring.measurement import measure
@@ -91,9 +92,9 @@ def _print(steps: Sequence[BisectStep], suspects: Sequence[str], as_json: bool) 
         listed = [{**vars(step), "results": [result.public() for result in step.results]} for step in steps]
         output.print_json({"first_bad": first_bad, "suspects": suspects, "steps": listed})
     elif len(suspects) > 1:
-        print(output.printable(f"The first bad build is one of: {', '.join(suspects)}"))
+        print(wording.printable(f"The first bad build is one of: {', '.join(suspects)}"))
     elif len(steps) > 1:
-        print(output.printable(f"The first bad build is {first_bad}"))
+        print(wording.printable(f"The first bad build is {first_bad}"))
     else:
         print(steps[0].answer)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+from bench import wording
 from bench.commands import options
 from bench.commands.comparing import side_differences
 from bench.commands.options import Argument, Option
@@ -98,7 +99,7 @@ def command(
         compare_output.print_comparison(found.run)
         for kind, cases in unshared.items():
             for case in cases:
-                print(output.printable(f"{kind}: {case.suite}/{case.name} {case_text(case)} [{case.id}]"))
+                print(wording.printable(f"{kind}: {case.suite}/{case.name} {case_text(case)} [{case.id}]"))
     compare_output.write_markdown(found.run, markdown)
     return policy.exit_status(found.run.results)
 

@@ -135,7 +135,7 @@ def _print_json(found: Diagnosis) -> None:
 
 def _print_self_test(out: Console, found: Diagnosis) -> None:
     machine, build, checks = found.machine, found.self_test.build, found.self_test.checks
-    out.print(output.printable(f"{machine.cpu}, {wording.count(machine.cores, 'core')}"), style="bold")
+    out.print(wording.printable(f"{machine.cpu}, {wording.count(machine.cores, 'core')}"), style="bold")
     system = f"{machine.os} {machine.os_version} {machine.arch}"
     output.line(out, f"bench {__version__}, torch {build.torch}, Python {build.python}, {system}")
     rows: list[list[columns.Cell]] = []

@@ -45,7 +45,7 @@ def command(
         delete(name)
     else:
         kept = snapshot(name, python, force)
-        print(output.printable(f"Saved torch {kept.torch} in {kept.folder}."))
+        print(wording.printable(f"Saved torch {kept.torch} in {kept.folder}."))
         print(f"After a rebuild: bench compare SUITE --base {name}")
 
 

@@ -88,7 +88,7 @@ def command(
         return
     history_output.print_changes(output.console(), changes)
     count = wording.count(len(changes), "change")
-    print(output.printable(f"Accepted {count} in {path}. Commit that file to your repository."))
+    print(wording.printable(f"Accepted {count} in {path}. Commit that file to your repository."))
 
 
 def _named(history: HistoryAnalysis, name: str) -> set[int]:

@@ -14,7 +14,7 @@ from bench.commands.options import Option
 from bench.commands.terminal import output
 from bench.commands.timing.show import read_run
 from bench.errors import BenchError, NothingToMeasure, as_bench_errors
-from bench.interop import bencher, github_action, junit, pytest_benchmark, pytorch_v3, results_csv
+from bench.interop.writers import bencher, github_action, junit, pytest_benchmark, pytorch_v3, results_csv
 from bench.metrics import measurements
 from bench.records import Location, Result, Run
 from bench.report.comparison_markdown import COMMENT_BYTES, comparison_markdown
@@ -75,7 +75,7 @@ def export(
         raise NothingToMeasure(f"no case of run {found.id} matches -k")
     if not (kept := tuple(filter(chosen.can_hold, found.results))):
         raise NothingToMeasure(f"run {found.id} has no result that {name} can hold")
-    text = chosen.write(replace(found, results=kept)).encode(errors="backslashreplace").decode()
+    text = chosen.write(replace(found, results=kept))
     if out is not None:
         run_files.save(Path(out), text.encode())
     return Export(text, found, tuple(r for r in found.results if not chosen.can_hold(r)), damaged)

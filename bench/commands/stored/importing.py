@@ -14,12 +14,11 @@ from bench.commands.options import Argument, Option
 from bench.commands.terminal import output
 from bench.errors import BenchError, as_bench_errors, explaining_os_errors
 from bench.grouping import group_by
-from bench.interop import direction
 from bench.interop.dates_and_numbers import parse_date
 from bench.interop.deduplication import Deduplicator
+from bench.interop.direction import Directions
 from bench.interop.format_detection import files_in, read_file
-from bench.interop.imported_results import ImportedRun
-from bench.interop.input_file import ImportOptions, InputFile, Remark
+from bench.interop.imported_results import ImportedRun, ImportOptions, InputFile, Remark
 from bench.paths import each_path
 from bench.records import Locations, Run
 from bench.store import writer
@@ -64,6 +63,10 @@ def import_results(
     higher_is_better: Annotated[
         bool, Option("Higher is better for every figure, and in a file of only durations.", panel=_PANEL)
     ] = False,
+    higher: Annotated[
+        Sequence[str], Option("Higher is better in this unit, or for this benchmark.", "UNIT", _PANEL)
+    ] = (),
+    lower: Annotated[Sequence[str], Option("The same, where lower is better.", "UNIT", _PANEL)] = (),
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, Option("How to read a date such as 01/02/2026.", panel=_PANEL)
     ] = None,
@@ -88,6 +91,8 @@ def import_results(
         raise BenchError(f"the decimal mark is point or comma, not {decimal!r}")
     names = x_names.split(",") if isinstance(x_names, str) else x_names or ()
     options = ImportOptions(unit, date_order, decimal, tuple(name.strip() for name in names))
+    named = ({each} if isinstance(each, str) else set(each) for each in (higher, lower))
+    directions = Directions(higher_is_better, *named)
     commit, date = commit_and_date(commit, commit_date)
 
     def with_commit(run: ImportedRun) -> ImportedRun:
@@ -109,7 +114,7 @@ def import_results(
     # In a folder, an empty file is no error: pytest-benchmark saves one when every test fails.
     for file in (file for file, runs in read if not runs):
         file.skip("the whole file", "no results")
-    directed = (direction.assume_higher(runs) if higher_is_better else runs for _, runs in read)
+    directed = directions.applied(read)
     done = store_new_results((map(with_commit, runs) for runs in directed), Path(results), label, series)
     skipped = tuple(remark for file, _ in read for remark in file.skipped)
     return replace(done, skipped=skipped, warnings=tuple(each for file, _ in read for each in file.warnings))

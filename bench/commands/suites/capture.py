@@ -124,12 +124,12 @@ def command(job: Annotated[partial[Captured], capture], as_json: options.AsJson 
     if done.left_out:
         lines.append(f"Left out ({sum(each.share for each in done.left_out):.2%} of the time spent in ops):")
         lines += [f"  {each}" for each in done.left_out]
-    print(output.printable("\n".join(lines)))
+    print(wording.printable("\n".join(lines)))
     for note in done.notes:
         output.say(f"note: {note}")
     python = job.keywords["python"]
     words = ["bench", "run", str(done.path), *(["--python", python] if python else [])]
-    print(output.printable(f"Run it with: {shlex.join(words)}"))
+    print(wording.printable(f"Run it with: {shlex.join(words)}"))
 
 
 def _shares(found: Json) -> tuple[LayerShare, ...]:

@@ -5,8 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
+from bench import wording
 from bench.commands.options import Argument
-from bench.commands.terminal import output
 from bench.errors import BenchError
 from bench.suite.load.loader import SUFFIXES
 
@@ -34,4 +34,4 @@ def init(
 
 
 def command(path: Annotated[Path, init]) -> None:
-    print(output.printable(f"Wrote {path}. Run it with: bench run {shlex.quote(str(path))}"))
+    print(wording.printable(f"Wrote {path}. Run it with: bench run {shlex.quote(str(path))}"))

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from bench.commands.terminal.output import printable
+from bench.wording import printable
 
 Cell = str | tuple[str, str]  # text, or text and its style
 GAP = "  "

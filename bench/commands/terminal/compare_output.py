@@ -63,7 +63,7 @@ def empty_json(threshold: float, across: str | None) -> Json:
 
 def write_markdown(run: Run, path: Path | None) -> None:
     if path:
-        save(path, comparison_markdown(run).encode(errors="backslashreplace"))
+        save(path, comparison_markdown(run).encode())
 
 
 def print_comparison(run: Run) -> None:

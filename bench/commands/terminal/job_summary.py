@@ -18,7 +18,7 @@ def write_job_summary(run: Run) -> None:
     try:
         with Path(name).open("ab", buffering=0) as file:
             room = MAX_SUMMARY_BYTES - (before := file.tell())
-            text = f"\n{as_markdown(run, max(room - 1, 1))}".encode(errors="replace")
+            text = f"\n{as_markdown(run, max(room - 1, 1))}".encode()
             if len(text) > room:
                 say("The job summary is full, so this run is not in it.")
             elif file.write(text) < len(text):

@@ -1,16 +1,15 @@
 """Writes results to stdout, and everything else to stderr."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
 from rich.console import Console
 
-PIPED_WIDTH = 10_000  # columns where there is no terminal: a log or `grep` wants each row on one line
+from bench.wording import printable
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+PIPED_WIDTH = 10_000  # columns where there is no terminal: a log or `grep` wants each row on one line
 
 
 class _Console(Console):
@@ -32,11 +31,6 @@ def plain_console(file: TextIO) -> Console:
         ("markup", "highlight", "emoji", "force_jupyter", "force_terminal"), False
     )
     return Console(file=file, width=PIPED_WIDTH, **never)
-
-
-def printable(text: str) -> str:
-    """Escapes control characters, so that a name or a kernel's output cannot control the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def line(out: Console, text: str, style: str = "") -> None:

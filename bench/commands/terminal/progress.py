@@ -10,9 +10,10 @@ from time import monotonic
 from rich import progress as bars
 from rich.table import Column
 
-from bench.commands.terminal.output import console, printable, say
+from bench.commands.terminal.output import console, say
 from bench.commands.terminal.time_left import TimeLeft
 from bench.runner.scheduler import Progress, Watcher
+from bench.wording import printable
 
 REDRAW_S = 0.1  # at most this often, and only between visits or in a long step: nothing may disturb a timing
 LOG_EVERY_S = 10.0

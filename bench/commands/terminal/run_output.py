@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bench import wording
 from bench.commands.terminal.columns import Cell, print_grid
-from bench.commands.terminal.output import console, line, printable
+from bench.commands.terminal.output import console, line
 from bench.grouping import group_by
 from bench.records import Case, Evidence, Result, Run, count_statuses
 from bench.report import result_text
@@ -15,6 +15,7 @@ from bench.report.problem_scores import problem_scores
 from bench.report.sweeps import Point, sweeps_of
 from bench.stats.machine_speed import quiet_canaries_of, was_disturbed
 from bench.stats.summary import baseline_of
+from bench.wording import printable
 
 MAX_CASES_NAMED = 3  # cases for one reason, such as a compiler's error that they all share
 

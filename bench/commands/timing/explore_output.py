@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from bench import wording
 from bench.commands.terminal.columns import print_grid
-from bench.commands.terminal.output import console, printable
+from bench.commands.terminal.output import console
 from bench.plans.explore import Fault
 from bench.records import STATUSES, Result
 from bench.serialisation import Json
 from bench.suite.derived_cases import as_yaml
+from bench.wording import printable
 
 
 def public(fault: Fault) -> Json:

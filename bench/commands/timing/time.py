@@ -112,7 +112,7 @@ def _save(typed: TypedCalls, path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise BenchError(f"--save: a suite's file ends in .yaml, and {path} does not")
     with explaining_os_errors("write", path):
-        if path.exists() and not path.read_text("utf-8", "replace").startswith(SAVED_MARK):
+        if path.exists() and not path.read_bytes().startswith(SAVED_MARK.encode()):
             raise BenchError(f"--save: {path} exists, and `bench time` did not write it; name another file")
         path.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(resolved(path)) as file:

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from bench.serialisation import Json
 from bench.suite.load.yaml_document import other_meaning
+from bench.wording import printable
 
 WIDTH = 110  # columns
 
@@ -29,9 +30,8 @@ def suite_text(head: Json, sections: Mapping[str, Sequence[Json]], remarks: Sequ
 
 
 def _comment(text: str, indent: str, hang: str = "") -> list[str]:
-    printable = "".join(each if each.isprintable() else " " for each in text)
     starts = {"initial_indent": f"{indent}# ", "subsequent_indent": f"{indent}# {hang}"}
-    return textwrap.wrap(printable, WIDTH, break_long_words=False, **starts)  # type: ignore[arg-type]
+    return textwrap.wrap(printable(text), WIDTH, break_long_words=False, **starts)  # type: ignore[arg-type]
 
 
 def _entry(key: str, value: Any, indent: str) -> Iterator[str]:
