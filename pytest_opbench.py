@@ -20,6 +20,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--bench-store", metavar="DIR", help="Save this session's benchmarks as a run in this store."
     )
+    group.addoption(
+        "--bench-thorough", action="store_true", help="Also check on other sizes, strides and extreme values."
+    )
     group.addoption("--bench-label", metavar="TEXT", help="A name to find that run by.")
     group.addoption(
         "--bench-series", metavar="NAME", default="default", help="The history that it belongs to."
@@ -27,6 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "skip_variations(*names): those that --bench-thorough leaves out")
     if config.getoption("bench_store") is not None:
         _load("session_results").session_results_of(config)
 

@@ -130,6 +130,9 @@ class Case:
     count: int | None = None  # calls in one pass of a model; 0 for an alternative to one of its layers
     fqns: tuple[str, ...] = ()  # the module that makes each of those calls
     rival: str | None = None  # its name among the benchmark's `rivals`
+    thorough: bool = False  # whether the gate also tries its variations
+    skip_variations: tuple[str, ...] = ()  # by name or by family
+    variation: str | None = None  # the only one that it is checked with, as a counterexample is
 
     @property
     def axes(self) -> Json:
@@ -253,6 +256,11 @@ class Evidence:
     limit_share: float | None = None  # that time over the case's
     bound_by: str | None = None  # "arithmetic", "memory" or "overhead"
     beats_limit: bool | None = None
+    counterexample: str | None = None  # the smallest variation that fails: a suite, or a live call's tensors
+
+    def explained(self, reason: str | None) -> str:
+        """A result's reason, followed by its counterexample."""
+        return "\n".join(filter(None, [str(reason), self.counterexample])).rstrip()
 
 
 class CaseFailure(Exception):

@@ -94,6 +94,9 @@ Isolation = Annotated[
     Option("fork: a new process per case (the default on Linux). spawn: one reused process."),
 ]
 AllowUnchecked = Annotated[bool, Option("Also measure cases that cannot be checked.")]
+Thorough = Annotated[
+    bool, Option("Also check on other sizes and strides, on extreme values, and between guard pages.")
+]
 Count = Annotated[bool, Option("Also count the instructions of each call.")]
 CountOnly = Annotated[bool, Option("Count instructions and time nothing, as on a hosted runner.")]
 Threshold = Annotated[float, Option("The smallest change to report.", "PERCENT", unit="%")]

@@ -8,9 +8,11 @@ from typing import Any
 
 import pytest
 
+from bench.catalog.variations import skipped
 from bench.live.pedantic_rounds import PedanticRounds
 from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
-from bench.records import CaseFailure
+from bench.plans.thorough.search import search
+from bench.records import Case, CaseFailure, GateResult
 from bench.suite.load.suite_keys import parse_tolerance
 from bench.worker.in_process import GatedCall
 
@@ -88,6 +90,10 @@ class CheckedBenchmark:
             call.tolerance = None if limits is None else parse_tolerance(limits)
             call.whole_domain = whole_domain
             call.run(partial(time, call))
+            gate = GateResult("ok", evidence=call.judge.evidence)
+            gate = (
+                self._with_variations(call, gate) if self._item.config.getoption("bench_thorough") else gate
+            )
         except CaseFailure as failure:
             outcome = BenchmarkOutcome(failure.status, failure.reason, call.judge.evidence)
         except BaseException as error:  # Ctrl-C too, after which pytest-benchmark still saves what it has
@@ -95,12 +101,26 @@ class CheckedBenchmark:
             discard_time(self._benchmark)
             raise
         else:
-            outcome = BenchmarkOutcome("ok", evidence=call.judge.evidence)
+            outcome = BenchmarkOutcome(gate.status, gate.reason, gate.evidence)
         self._item.stash[OUTCOME] = outcome
         if outcome.status != "ok":
-            pytest.fail(f"{outcome.status}: {outcome.reason}", pytrace=False)
+            pytest.fail(f"{outcome.status}: {outcome.evidence.explained(outcome.reason)}", pytrace=False)
         self._benchmark.extra_info.update({name: getattr(outcome.evidence, name) for name in _EXTRA_INFO})
         return call.on_original_inputs()
+
+    def _with_variations(self, call: GatedCall, gate: GateResult) -> GateResult:
+        names = [name for mark in self._item.iter_markers("skip_variations") for name in mark.args]
+        case = Case(
+            "",
+            "",
+            "",
+            "custom",
+            tolerance=call.tolerance,
+            whole_domain=call.whole_domain,
+            skip_variations=skipped(names),
+        )
+        with call.gate_settings(), call.asking(call.kernel) as ask:
+            return search(case, gate, ask)
 
     def _time(self, call: GatedCall) -> Any:
         if not call.written:

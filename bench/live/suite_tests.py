@@ -11,6 +11,7 @@ from bench.commands.measuring.measurement import stage_data
 from bench.errors import BenchError
 from bench.interop.writers import case_names
 from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
+from bench.plans.check import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Case, Result, Settings
 from bench.runner.scheduler import schedule
@@ -27,7 +28,7 @@ class SuiteFile(pytest.File):
         if not self.config.pluginmanager.hasplugin("pytest-benchmark"):
             raise self.CollectError("running a suite needs pytest-benchmark, which is not loaded")
         try:
-            cases = load_cases([self.path])
+            cases = made_thorough(load_cases([self.path]), self.config.getoption("bench_thorough"))
         except BenchError as error:
             raise self.CollectError(str(error)) from None
         session_results_of(self.config)
@@ -78,7 +79,7 @@ def _test_of(case: Case, replay: _BlockReplay) -> Any:
         if result.known_fault and case.expect:
             pytest.xfail(f"{result.status}: {case.expect.reason}")
         if result.failed:
-            pytest.fail(f"{result.status}: {result.reason}", pytrace=False)
+            pytest.fail(f"{result.status}: {result.evidence.explained(result.reason)}", pytrace=False)
         if result.status != "ok":
             pytest.skip(f"{result.status}: {result.reason}")
 

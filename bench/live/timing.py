@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from bench.catalog.variations import skipped
 from bench.commands.measuring.measurement import Measurement, store_finished
 from bench.commands.options import check_rounds
 from bench.commands.terminal.output import say
@@ -36,6 +38,8 @@ def time(
     rounds: int | None = None,
     visit_ms: float = Settings.visit_ms,
     allow_unchecked: bool = False,
+    thorough: bool = False,
+    skip_variations: Sequence[str] = (),
     results: Location | None = None,
     label: str | None = None,
 ) -> Run:
@@ -58,6 +62,11 @@ def time(
     limits = None if tolerance is None else _parsed(tolerance)
     params, axes = in_process.describe(args, kwargs)
     cases = cases_of(by_name, params, axes, threads, limits)
+    if thorough:
+        names = skipped(skip_variations)
+        cases = [
+            replace(case, thorough=True, skip_variations=names, whole_domain=whole_domain) for case in cases
+        ]
     build = _describe_build()
     with (
         in_process.building_in(**library_cache(build)),
@@ -65,7 +74,7 @@ def time(
             [*by_name.values()], args, kwargs, reference, canonical, limits, whole_domain, threads
         ) as made,
     ):
-        worker = LocalWorker({case.id: rival.visit for case, rival in zip(cases, made, strict=True)}, say)
+        worker = LocalWorker({case.id: rival for case, rival in zip(cases, made, strict=True)}, say)
         measurement = Measurement(_events(timing_plan(cases, settings), worker, build))
         run = PrintedRun(measurement.new_manifest(settings=settings, label=label), measurement.results(cases))
     if results is not None:

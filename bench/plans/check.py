@@ -1,42 +1,27 @@
-"""The only phase of `check`: each case is gated, and with `--thorough` its variations too."""
+"""The check of one case: the gate, and the variations that the case asks for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from bench.plans.gating import Gating
-from bench.records import FAILURES, Case, GateResult, Result
+from bench.records import Case, GateResult, Result
 from bench.runner.gate_visit import gate_case
 from bench.runner.holders import Holder
-from bench.suite.input_variations import variations
 
 
-@dataclass
-class Checking(Gating):
-    thorough: bool = False
-
-    def gate(self, worker: Holder, case: Case) -> GateResult:
-        result = self.check(worker, case)
-        return GateResult(result.status, result.reason, result.evidence)
-
-    def check(self, worker: Holder, case: Case) -> Result:
-        return check_case(worker, case, self.thorough)
+def made_thorough(cases: list[Case], thorough: bool) -> list[Case]:
+    return [replace(case, thorough=True) for case in cases] if thorough else cases
 
 
-def check_case(worker: Holder, case: Case, thorough: bool) -> Result:
-    """With `thorough`, a case that passes takes the status of the first variation on it that fails."""
-    gate = gate_case(worker, case)
-    notes = list(gate.evidence.notes)
-    for variation in variations(case) if thorough and gate.status == "ok" else ():
-        varied = gate_case(
-            worker, variation.case, repeats=variation.repeats, second_order=variation.second_order
-        )
-        if varied.status not in FAILURES:
-            continue
-        finding = f"with {variation.what}, {varied.reason}"
-        # Raising an error for an input is honest. Only a wrong answer, a crash or a hang is a fault.
-        if varied.status == "error":
-            notes.append(f"the kernel refuses to run {finding}")
-        elif gate.status == "ok":
-            gate = replace(gate, status=varied.status, reason=finding)
-        else:
-            notes.append(f"also {varied.status} {finding}")
-    return Result(case, gate.status, gate.reason, replace(gate.evidence, notes=tuple(notes)))
+def check_case(worker: Holder, case: Case, thorough: bool = False) -> Result:
+    gate = gate_with_variations(worker, *made_thorough([case], thorough))
+    return Result(case, gate.status, gate.reason, gate.evidence)
+
+
+def gate_with_variations(worker: Holder, case: Case, **options: bool) -> GateResult:
+    """`options` are those of `gate_case`."""
+    gate = GateResult("ok") if case.variation else gate_case(worker, case, **options)
+    if not (case.thorough or case.variation):
+        return gate
+    from bench.plans.thorough.search import search  # which few commands need
+
+    with worker.asking(case) as ask:
+        return search(case, gate, ask)

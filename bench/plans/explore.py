@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bench.catalog.ops import OPS
-from bench.plans.check import Checking
-from bench.records import Case, Result
+from bench.plans.check import check_case
+from bench.plans.gating import Gating
+from bench.records import Case, GateResult, Result
 from bench.runner.holders import Holder
 from bench.runner.scheduler import CaseGroup, Job
 from bench.serialisation import Json, digest, to_json
@@ -23,7 +24,7 @@ class Fault:
 
 
 @dataclass
-class Exploring(Checking):
+class Exploring(Gating):
     faults: list[Fault] = field(default_factory=list)
     _by_cause: dict[str, Fault] = field(default_factory=dict)
     _checked: dict[str, Result] = field(default_factory=dict)  # shrinking meets the same cases again
@@ -31,15 +32,15 @@ class Exploring(Checking):
     def overlaps(self, job: Job, group: CaseGroup) -> bool:
         return False  # one at a time, so that the same seed finds the same faults
 
-    def check(self, worker: Holder, case: Case) -> Result:
+    def gate(self, worker: Holder, case: Case) -> GateResult:
         self._worker = worker
         if (result := self._check(case)).failed:
             self._add_failure(result)
-        return result
+        return GateResult(result.status, result.reason, result.evidence)
 
     def _check(self, case: Case) -> Result:
         if case.id not in self._checked:
-            self._checked[case.id] = super().check(self._worker, case)
+            self._checked[case.id] = check_case(self._worker, case)
         return self._checked[case.id]
 
     def _add_failure(self, failure: Result) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from bench.catalog.backends import backend_named
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
+from bench.plans.check import gate_with_variations
 from bench.records import Case, CaseFailure, GateResult, Verdict, Visit
 from bench.runner.gate_visit import gate_case
 from bench.runner.holders import Holder
@@ -34,7 +35,7 @@ class Gating(Phase):
                 yield Visit(case.id, 0, self.gate(job.sides.workers[0], case))
 
     def gate(self, worker: Holder, case: Case) -> GateResult:
-        return gate_case(worker, case, self.allow_unchecked, self.to_time)
+        return gate_with_variations(worker, case, allow_unchecked=self.allow_unchecked, to_time=self.to_time)
 
     def overlaps(self, job: Job, group: CaseGroup) -> bool:
         return is_small(job, group)

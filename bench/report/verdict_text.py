@@ -128,7 +128,7 @@ def count_change(result: Result, verdict: Verdict) -> str:
 def explanations(result: Result, verdict: Verdict) -> list[str]:
     """The verdict's own explanation, or else the kernels and other metrics of each side."""
     if verdict.explanation:
-        return [verdict.explanation]
+        return [verdict.explanation, *(result.evidence.counterexample or "").splitlines()]
     head, lines = result.evidence, [f"cause: {verdict.cause}"] if verdict.cause else []
     if any(gone_and_new := kernel_differences(verdict.base_kernels, head.kernels)):
         sides = zip(("base", "head"), gone_and_new, strict=True)

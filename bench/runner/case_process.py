@@ -79,6 +79,7 @@ class CaseProcess:
     def start(self, command: str, **arguments: Any) -> Any:
         """The first request, which sends the case."""
         resources = {"memory_bytes": self._memory_bytes, "own_process": self._fork, **self._extensions}
+        resources["shares"] = command != "vary"  # no other process needs a variation's inputs or references
         return self.ask(command, case=to_json(self.case), resources=resources, **arguments)
 
     def confirm(self) -> None:

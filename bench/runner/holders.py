@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from bench.catalog.variations import Ask
 from bench.records import Case, GateResult
 
 
@@ -27,4 +28,5 @@ class Holder(Protocol):
     forks: bool  # whether a process is quick to start, so that many cases can have one at a time
 
     def hold(self, case: Case, company: str | None = None) -> AbstractContextManager[HeldCase]: ...
+    def asking(self, case: Case) -> AbstractContextManager[Ask]: ...
     def end_processes(self, keeps: Callable[[str, bool], bool]) -> None: ...

@@ -3,15 +3,20 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
+from bench.catalog.variations import Ask
 from bench.records import Case, GateResult
 from bench.serialisation import from_json
 
 SILENT_S = 2.0  # that a first call may take before the user is told why nothing happens
 
 
-Visit = Callable[[], contextlib.AbstractContextManager[Callable[..., Any]]]  # gives what answers its requests
+class Rival(Protocol):
+    def visit(self) -> contextlib.AbstractContextManager[Callable[..., Any]]:
+        """Gives what answers its requests."""
+
+    def asking(self) -> contextlib.AbstractContextManager[Ask]: ...
 
 
 class LocalWorker:
@@ -19,16 +24,19 @@ class LocalWorker:
 
     isolates = forks = False
 
-    def __init__(self, visits: Mapping[str, Visit], say: Callable[[str], None]) -> None:
-        """`visits` are by case."""
-        self._visits, self._say = visits, say
+    def __init__(self, rivals: Mapping[str, Rival], say: Callable[[str], None]) -> None:
+        """`rivals` are by case."""
+        self._rivals, self._say = rivals, say
+
+    def asking(self, case: Case) -> contextlib.AbstractContextManager[Ask]:
+        return self._rivals[case.id].asking()
 
     def end_processes(self, keeps: Callable[[str, bool], bool]) -> None:
         """There is only the caller's."""
 
     @contextlib.contextmanager
     def hold(self, case: Case, company: str | None = None) -> Iterator["LocalCase"]:
-        with self._visits[case.id]() as ask:
+        with self._rivals[case.id].visit() as ask:
             yield LocalCase(ask, lambda: self._say(f"{case.contender}: compiling, or being checked"))
 
 

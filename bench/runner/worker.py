@@ -12,6 +12,7 @@ from typing import Any, Literal
 import psutil
 
 from bench.catalog.backends import backend_named
+from bench.catalog.variations import Answer, Ask, Question
 from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure
 from bench.runner import crash_messages, machine
@@ -109,6 +110,31 @@ class Worker:
                 yield process
         finally:
             worker._is_holding = False
+
+    @contextlib.contextmanager
+    def asking(self, case: Case) -> Iterator[Ask]:
+        """For the variations of a case, which share a process until one of them ends it."""
+        process: CaseProcess | None = None
+
+        def ask(case: Case, question: Question, limit: int = 0, alone: bool = False) -> Answer:
+            nonlocal process
+            try:
+                if alone or not process:
+                    held.close()
+                    process = None
+                    process = held.enter_context(self.hold(case))
+                process.case = case
+                return from_json(Answer, process.start("vary", question=question, limit=limit))
+            except CaseFailure as failure:
+                process = None
+                with contextlib.suppress(CaseFailure), held:
+                    raise  # into `hold`, which decides whether the worker can be used again
+                is_references = question == "probe" or failure.reason.startswith("in the reference")
+                is_own = case.code.reference in (None, case.code.call) and question != "probe"
+                return Answer("unchecked" if is_references and not is_own else failure.status, failure.reason)
+
+        with contextlib.ExitStack() as held:
+            yield ask
 
     def end_processes(self, keeps: Callable[[str, bool], bool]) -> None:
         """Ends waiting processes. `keeps` is given each one's company, and whether it was slow to start."""

@@ -27,12 +27,19 @@ def as_yaml(case: Case) -> str:
     """A suite of this one case, to be saved beside the suite that it came from. Each key is one line."""
     op, code = OPS[case.op], to_json(case.code)
     params = without_file_keys(op.non_defaults(case.params), ("digest", "entries"))  # the loader added those
+    functions = {name: code[name] for name in FUNCTION_KEYS}
+    if case.op == "problem":
+        problem, solution = (str(code[name]).rpartition(":")[0] for name in ("reference", "call"))
+        functions = {"problem": problem, "solution": solution * (solution != problem)}
+        params = case.params["sizes"]
     keys = {
         "name": case.name,
         "op": case.op,
-        **{name: code[name] for name in (*FUNCTION_KEYS, *CPP_KEYS) if code[name]},
+        **{name: each for name, each in (functions | {key: code[key] for key in CPP_KEYS}).items() if each},
         **(params if op.takes_args else {"params": params}),
         **non_default_axes(case.axes),
+        **({"whole_domain": True} if case.whole_domain else {}),
+        **({"variation": case.variation} if case.variation else {}),
         **({"tolerance": case.tolerance.public()} if case.tolerance else {}),
     }
     lines = [f"{name}: {flow_style(value)}" for name, value in keys.items()]

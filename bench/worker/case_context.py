@@ -71,7 +71,7 @@ class CaseContext(VisitContext):
         )
         USERS_BUILDS.take_through(builds)
         self._extensions = Extensions(builds, channel)
-        self._cache = Cache(scratch / "cache")
+        self._cache = Cache(scratch / "cache" if resources.get("shares", True) else None)
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library
         self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
@@ -127,16 +127,16 @@ class CaseContext(VisitContext):
         self.program = program_for(
             case, self.workload, self.step, second_order, self._cache, self._memory_bytes
         )
-        self._kernel = self.program.load()
+        self.kernel = self.program.load()
         self.observed = Evidence(device=devices.device_name(device), extensions=versions(case.code))
-        self._references = References(
+        self.references = References(
             case, self.workload, self.program, self._cache, lambda: self.check_memory(in_slices=False)
         )
-        self.judge = Judge(self.program.origin, self._references, case.tolerance)
+        self.judge = Judge(self.program.origin, self.references, case.tolerance)
         self.judge.notes += notes + self.mode.load_ops(self._extensions)
         self.settings.enter_context(following_autotuner(self.step, self.judge.notes))
 
-    def enter(self, **options: Any) -> Callable[[], CallTimer] | None:
+    def load_inputs(self, **options: Any) -> Draw:
         """`load` takes the options. The inputs are made on one thread, before the case's settings apply."""
         self.load(**options)
         self.step("making its inputs", may_be_slow=True)
@@ -147,6 +147,10 @@ class CaseContext(VisitContext):
         self.settings.enter_context(switched(self.backend.switches))
         self.settings.enter_context(torch.set_grad_enabled(self.case.pass_ == "backward"))
         torch.set_num_threads(self.case.threads)
+        return draw
+
+    def enter(self, **options: Any) -> Callable[[], CallTimer] | None:
+        draw = self.load_inputs(**options)
         if self.case.raises:
             self._expect_error(draw, self.case.raises)
             return None
@@ -164,7 +168,7 @@ class CaseContext(VisitContext):
         is_sparse = any(each.spec.sparse or layout_of(each, case) in SPARSE_LAYOUTS for each in operands)
         if not (is_declared or is_sparse) and None in (case.flops, case.bytes):
             self.step("counting its operations", may_be_slow=True)
-            flops, moved = self._references.cost(timer.call.draw, self.workload, is_backward)
+            flops, moved = self.references.cost(timer.call.draw, self.workload, is_backward)
             self.observed = replace(self.observed, counted_flops=flops, counted_bytes=moved)
 
     def prepare(self, draw: Draw) -> CallTimer:
@@ -173,12 +177,12 @@ class CaseContext(VisitContext):
         self.step("preparing it", may_be_slow=self.mode.spec.compiles or not case.code.call)
         start = perf_counter_ns()
         prepared_call: PreparedCall
-        prepared_call = forward = Forward(case, self.workload, self.program, self._kernel, draw)
+        prepared_call = forward = Forward(case, self.workload, self.program, self.kernel, draw)
         devices.synchroniser(self.device)()
         self.observed = replace(self.observed, prepare_ns=perf_counter_ns() - start)
         if case.pass_ == "backward":
             self.step("the forward call", may_be_slow=not case.code.call)
-            prepared_call = Backward(forward, self.workload, self._references.kinks, self._cache)
+            prepared_call = Backward(forward, self.workload, self.references.kinks, self._cache)
         if self.mode.spec.replays_graph:
             return GraphTimer(prepared_call, EventClock(self.device))
         return CallTimer(prepared_call, clock_for(self.device), case.cold and not self.on_cuda)

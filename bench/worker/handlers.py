@@ -101,16 +101,15 @@ class VisitHandlers:
         allow_unchecked: bool = False,
         checksum: str | None = None,
         padding: Sequence[int] = (),
-        repeats: int | None = None,
         **options: Any,
     ) -> Json:
         """Prepares the call and checks it once. The reply says whether there is a call to time.
 
         With the `checksum` of an earlier visit's output, only the checks after the timing are made. Blocks
         of the sizes in `padding` are allocated around the inputs, which moves them and the outputs in memory.
-        With `repeats`, so many more calls are checked and none is timed. The context takes the `options`.
+        The context takes the `options`.
         """
-        context, timeable = self._context, False
+        context = self._context
         context.is_first_visit = first_visit
         if not (prepare := context.enter(**options)):
             return {"timeable": False, "gate": context.gate_result()}
@@ -125,10 +124,8 @@ class VisitHandlers:
         else:
             if checksum is None:
                 self._checks.before_timing(allow_unchecked)
-            self._checks.repeated_calls(repeats or 0)
-            if timeable := repeats is None:
-                context.prepare_timing(self._timer)
-        return {"timeable": timeable, "gate": context.gate_result()}
+            context.prepare_timing(self._timer)
+        return {"timeable": stages is None, "gate": context.gate_result()}
 
     def warm_up(self, block_ns: float, call_ns: float | None = None) -> tuple[int, float]:
         return self._turns.warm_up(block_ns, call_ns)

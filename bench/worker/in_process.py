@@ -5,18 +5,19 @@ import random
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map
 
 from bench import wording
 from bench.catalog.backends import BACKENDS, parse_backend
 from bench.catalog.dtypes import BYTES, FLOATING
+from bench.catalog.variations import Ask
 from bench.records import CaseFailure, Evidence, Tolerance
 from bench.serialisation import Json
 from bench.worker.gate.bounds.other_algorithms import cudnn_layers
@@ -24,6 +25,7 @@ from bench.worker.gate.checking.checks import CheckOptions, require_threads
 from bench.worker.gate.comparing.judge import Judge
 from bench.worker.gate.reference import dtype_name
 from bench.worker.handlers import VisitContext, VisitHandlers
+from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.varied_values import is_constant
 from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.users_builds import USERS_BUILDS
@@ -38,6 +40,7 @@ from bench.worker.placement.live_call import LiveCall
 from bench.worker.process.build_info import describe_build as describe_build
 from bench.worker.process.error_messages import explain
 from bench.worker.process.heap import warm_up_heap
+from bench.worker.variations import live
 
 _NO_INPUT = "it is passed no tensor, so it was not tried on new values; pass its tensors as arguments"
 _CONSTANT = "{} holds one value throughout, which can hide a fault in its use; pass random values"
@@ -77,6 +80,20 @@ class GatedCall(LiveCall, VisitContext):
         )
         rival.judge.notes += self.judge.notes
         return rival
+
+    def on_other(self, kernel: Callable[..., Any], tensors: Tensors) -> "GatedCall":
+        """A call with these in place of the inputs, and with references of its own."""
+        args, kwargs = tree_map(
+            lambda leaf: tensors.get(self._names.get(id(leaf), ""), leaf), (self.args, self.kwargs)
+        )
+        is_own = self.origin == "self" and kernel is self.kernel
+        other = GatedCall(kernel, args, kwargs, None if is_own else self._reference.native, self._canonical)
+        other.product_dtype = self.product_dtype
+        return other
+
+    def asking(self, kernel: Callable[..., Any]) -> AbstractContextManager[Ask]:
+        """For the variations of a kernel's call on these tensors."""
+        return live.asking(self, kernel)
 
     def enter(self, **options: Any) -> Callable[[], CallTimer]:
         def prepare() -> CallTimer:
@@ -180,6 +197,9 @@ class LiveRival:
 
     def __init__(self, original: GatedCall, kernel: Callable[..., Any], threads: int) -> None:
         self._original, self._kernel, self._threads = original, kernel, threads
+
+    def asking(self) -> AbstractContextManager[Ask]:
+        return self._original.asking(self._kernel)
 
     @contextmanager
     def visit(self) -> Iterator[Callable[..., Any]]:

@@ -27,9 +27,11 @@ from bench.worker.process.channel import Channel
 from bench.worker.process.error_messages import explain
 from bench.worker.process.heap import warm_up_heap
 from bench.worker.repro.handlers import ReproHandlers
+from bench.worker.variations.trial import SuiteTrial
 
 _HANDLERS = {
     "open": VisitHandlers,
+    "vary": SuiteTrial,
     "capture": CaptureHandlers,
     "load": ReproHandlers,
     "write_script": ReproHandlers,

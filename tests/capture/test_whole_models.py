@@ -45,7 +45,7 @@ def test_a_thorough_check_varies_a_models_input(write_suite, worker):
     suite = write_suite([*model("Nested"), model("Nested")[0] | {"call": "kernels.py:Naive"}], kernels)
     sound, naive = (check_case(worker, case, thorough=True) for case in load_cases([suite]))
     assert (sound.status, sound.evidence.notes) == ("ok", ())
-    assert naive.status == "wrong" and naive.reason.startswith("with an offset of 700")
+    assert naive.status == "wrong" and naive.reason.startswith("with outliers in args[0]")
 
 
 def test_a_model_that_cannot_be_scripted_is_traced_for_freezing_and_says_so(measure):

@@ -18,6 +18,7 @@ from bench.commands.terminal import compare_output, exit_status, output, stored_
 from bench.commands.terminal.progress import watching
 from bench.errors import as_bench_errors
 from bench.history.timeline import CONFIRMS
+from bench.plans.check import made_thorough
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.plans.counting import CountingPairs
 from bench.plans.profiling import FindingCauses
@@ -50,6 +51,7 @@ def compare(
     axes: options.Axes = None,
     isolation: options.Isolation = None,
     allow_unchecked: options.AllowUnchecked = False,
+    thorough: options.Thorough = False,
     label: options.Label = None,
     series: options.Series = "default",
     commit: options.Commit = None,
@@ -72,7 +74,7 @@ def compare(
     options.check_budget(budget)
     across = across_text(across, has_base=bool(base or base_env or base_root))
     with storing_load_failure("compare", suites, select, axes, results, series, commit, commit_date, shard):
-        cases = require_cases(suites, select, axes)
+        cases = made_thorough(require_cases(suites, select, axes), thorough)
     commit, date = commit_and_date(commit, commit_date)
     builds = [BuildChoice(base, base_env or {}, isolation), BuildChoice(head, head_env or {}, isolation)]
     builds, pairs, of_rivals = pair_sides(cases, builds, base_root, head_root, across)

@@ -159,4 +159,8 @@ def _remarks(result: Result) -> Iterator[tuple[str, str, str]]:
     elif expect and result.known_fault:
         yield f"{result.status}, as expected", "yellow", f"{expect.reason}: {result.reason}"
     elif result.status not in ("ok", "unsupported"):
-        yield result.status, "bold red" if result.failed else "yellow", str(result.reason)
+        yield (
+            result.status,
+            "bold red" if result.failed else "yellow",
+            result.evidence.explained(result.reason),
+        )

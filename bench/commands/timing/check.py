@@ -11,7 +11,8 @@ from bench.commands.terminal.progress import watching
 from bench.commands.timing import explore_output
 from bench.commands.timing.explore import explore as explore_job
 from bench.errors import as_bench_errors
-from bench.plans.check import Checking
+from bench.plans.check import made_thorough
+from bench.plans.gating import Gating
 from bench.plans.rounds import rows_of
 from bench.records import Result
 from bench.report.problem_scores import scores_json
@@ -30,18 +31,12 @@ def check(
     axes: options.Axes = None,
     python: options.Python = None,
     isolation: options.Isolation = None,
-    thorough: Annotated[
-        bool,
-        Option(
-            "Also check with NaN, Inf, large offsets, odd strides, sizes of 0 and 1, and more.",
-            panel=_EDGE_CASES,
-        ),
-    ] = False,
+    thorough: options.Thorough = False,
     _watch: Watcher | None = None,
 ) -> list[Result]:
     """Gates each case of the suites. Nothing is timed or stored."""
-    cases = load_cases(suites, select, axes)
-    plan = Plan(rows_of(cases), [Checking(thorough=thorough)])
+    cases = made_thorough(load_cases(suites, select, axes), thorough)
+    plan = Plan(rows_of(cases), [Gating(to_time=False)])
     return (
         list(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), cases, _watch)) if cases else []
     )

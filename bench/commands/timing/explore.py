@@ -9,6 +9,7 @@ from bench.catalog.ops import OPS
 from bench.catalog.support import FEATURES, unsupported_reason
 from bench.commands.measuring.measurement import measure
 from bench.errors import BenchError
+from bench.plans.check import made_thorough
 from bench.plans.explore import Exploring, Fault
 from bench.records import Case, Location, Result
 from bench.runner.scheduler import Plan, Watcher
@@ -44,9 +45,9 @@ def explore(
     cases = [
         case for template in reversed(distinct.values()) for case in islice(_drawn(template, seed), draws)
     ]
-    if not cases:
+    if not (cases := made_thorough(cases, thorough)):
         return [], []
-    exploring = Exploring(thorough=thorough)
+    exploring = Exploring()
     work = Work(Plan([(case,) for case in cases], [exploring]), [BuildChoice(python, isolation=isolation)])
     return list(measure(work, cases, _watch)), exploring.faults
 

@@ -21,6 +21,8 @@ from bench.runner.worker import Worker
 from bench.serialisation import file_digest
 from bench.store.reader import Store, open_store
 from bench.store.run_files import draft_folder
+from bench.suite.load.loader import cases_in
+from bench.suite.load.yaml_document import TypedText
 
 FOLDER = "repro"
 SCRIPT = "repro.py"
@@ -41,6 +43,9 @@ def repro(
     manifest, result = _find(open_store(Path(results)), case, run)
     root = _root_here(Path(result.case.code.root), manifest)
     result = replace(result, case=replace(result.case, code=replace(result.case.code, root=str(root))))
+    if result.evidence.counterexample and result.case.code.root:  # a live call's is no suite
+        suite = TypedText(result.evidence.counterexample, root)
+        result = replace(result, case=replace(cases_in([suite])[0], suite=result.case.suite))
     named = {Path(os.path.normpath(resolve_path(root, n))): d for n, d in result.case.code.files.items()}
     if missing := [path for path in named if not path.is_file()]:
         raise BenchError(f"the case needs {missing[0]}, which is no longer there")

@@ -18,6 +18,7 @@ from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError, as_bench_errors
 from bench.grouping import group_by
+from bench.plans.check import made_thorough
 from bench.plans.counting import Counting
 from bench.plans.roofline import MeasuringPeaks, with_limit
 from bench.plans.rounds import rows_of, timing_plan
@@ -55,6 +56,7 @@ def run(
     ] = None,
     visit_ms: Annotated[float, Option("Milliseconds of timing per visit.")] = Settings.visit_ms,
     allow_unchecked: options.AllowUnchecked = False,
+    thorough: options.Thorough = False,
     resume: Annotated[bool, Option("Finish the last unfinished run.")] = False,
     shard: options.Shard = None,
     group: options.Group = None,
@@ -74,7 +76,7 @@ def run(
         return _resume(Path(results), stored, named, builds, cluster, _watch)
     options.check_rounds(rounds, visit_ms)
     with storing_load_failure("run", suites, select, axes, results, series, commit, commit_date, shard):
-        cases = require_cases(suites, select, axes)
+        cases = made_thorough(require_cases(suites, select, axes), thorough)
     part, cases = take_shard(cases, shard, group)
     commit, date = commit_and_date(commit, commit_date)
     rounds, visit_ms = (1, 0) if count_only else (rounds, visit_ms)

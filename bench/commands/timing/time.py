@@ -11,6 +11,7 @@ from bench.commands.terminal import exit_status, output, run_output, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError, explaining_os_errors
 from bench.paths import resolved, with_home
+from bench.plans.check import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Run, Settings
 from bench.runner.sides import BuildChoice
@@ -75,6 +76,7 @@ def command(
     python: options.Python = None,
     isolation: options.Isolation = None,
     allow_unchecked: options.AllowUnchecked = False,
+    thorough: options.Thorough = False,
     save: Annotated[Path | None, Option("Write the suite that this stands for.", "FILE", _KEEPING)] = None,
     results: Annotated[Path | None, Option("Store the run in this folder.", "DIR", _KEEPING)] = None,
     label: Annotated[str | None, Option("A name to find the stored run by.", panel=_KEEPING)] = None,
@@ -82,7 +84,7 @@ def command(
 ) -> int:
     if label is not None and results is None:
         raise BenchError("--label names a stored run, so it needs --results")
-    cases = cases_in([TypedText(_text(typed, Path.cwd()))])
+    cases = made_thorough(cases_in([TypedText(_text(typed, Path.cwd()))]), thorough)
     if save:
         _save(typed, with_home(save))
     settings = Settings.for_rounds(None, Settings.visit_ms, allow_unchecked)

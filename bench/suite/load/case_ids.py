@@ -10,13 +10,16 @@ from bench.records import Code
 from bench.serialisation import Json, digest
 
 
-def point_digest(suite: str, name: str, op: Op, params: Json, code: Code, cold: bool) -> str:
+def point_digest(
+    suite: str, name: str, op: Op, params: Json, code: Code, cold: bool, variation: str | None = None
+) -> str:
     """The part of the id that the cases at one point of a matrix share: all but the axes."""
     functions = {"call": code.call, "setup": code.setup}
     named: Json = {role: _without_folder(function) for role, function in functions.items() if function}
     cpp_files = {"sources": code.sources, "library": code.library}
     named |= {key: [_file_name(name) for name in names] for key, names in cpp_files.items() if names}
-    named |= {key: value for key, value in (("cflags", code.cflags), ("cold", cold)) if value}
+    settings = {"cflags": code.cflags, "cold": cold, "variation": variation}
+    named |= {key: value for key, value in settings.items() if value}
     # A data file counts by its content alone. `kwargs` is not a tensor spec, whatever its keys are called.
     by_content = partial(without_file_keys, names=("file", "entries", "shape"))
     values = {

@@ -136,6 +136,8 @@ class Expansion:
             "tags": tuple(dict.fromkeys([*defaults.tags, *benchmark.tags])),
             "timeout": benchmark.timeout or defaults.timeout,
             "raises": benchmark.raises,
+            "skip_variations": tuple(dict.fromkeys([*defaults.skip_variations, *benchmark.skip_variations])),
+            "variation": benchmark.variation,
             "cold": cold,
             "whole_domain": benchmark.whole_domain,
             "count": len(benchmark.fqns) or None if benchmark.count is None else benchmark.count,
@@ -143,7 +145,9 @@ class Expansion:
             "density": next((spec.stored / spec.size for spec in specs if spec.sparse and spec.size), None),
         }
         digests = {
-            name: case_ids.point_digest(shared["suite"], benchmark.name, op, params, code, cold)
+            name: case_ids.point_digest(
+                shared["suite"], benchmark.name, op, params, code, cold, benchmark.variation
+            )
             for name, code in codes.items()
         }
         ids = set()

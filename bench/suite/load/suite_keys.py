@@ -19,6 +19,7 @@ from pydantic import (
 from bench.catalog import parsers
 from bench.catalog.ops import OP_NAMES, OPS
 from bench.catalog.parsers import Invalid
+from bench.catalog.variations import Variation, parse_skipped
 from bench.records import FAILURES, Status, Tolerance
 from bench.suite.load.yaml_document import YamlDocument, YamlMapping
 
@@ -139,6 +140,9 @@ class Defaults(SuiteSection):
     cache: CacheState | None = Field(
         default=None, description="cold rotates through more copies of the inputs than the caches hold."
     )
+    skip_variations: Annotated[list[Annotated[str, _parsed_by(parse_skipped)]], BeforeValidator(_as_list)] = (
+        Field(default=[], description="Variations, or families of them, that --thorough leaves out.")
+    )
 
 
 class RivalSection(SuiteSection):
@@ -218,6 +222,9 @@ class Benchmark(Defaults):
     )
     raises: Annotated[Text, AfterValidator(_pattern)] | None = Field(
         default=None, description="The case is ok, and untimed, only if it raises an error that matches."
+    )
+    variation: Annotated[str, _parsed_by(lambda text: str(Variation.parse(text)))] | None = Field(
+        default=None, description="The case is checked only with this variation, and is not timed."
     )
     expect: Annotated[list[ExpectSection], BeforeValidator(_as_list)] = []
     count: Annotated[int, _parsed_by(parsers.integer(0))] | None = Field(

@@ -250,9 +250,9 @@ class YamlDocument:
 class TypedText(YamlDocument):
     """YAML that comes from the command line. Its paths start at the current folder, and it has no lines."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, folder: Path | None = None) -> None:
         self._typed = text
-        super().__init__(Path.cwd() / "typed.yaml")
+        super().__init__((folder or Path.cwd()) / "typed.yaml")
 
     def _text(self) -> str:
         if found := Reader.NON_PRINTABLE.search(self._typed):

@@ -59,6 +59,7 @@ class Expected:
     dtype: str | None  # that the kernel must give; None where any will do
     sums: bool = True  # whether elements are combined, so that another algorithm may compute Inf - Inf
     nan_is_open: bool = False  # whether a NaN value means that there is no right answer, not that it is NaN
+    nan_may_spread: bool = False  # whether any element may be NaN or Inf, as an FFT spreads one of its input
     floor: Floor | None = None  # an error within it is right, whatever `bound` says
     jumps: Jumps | None = None
     size_spread: int = (

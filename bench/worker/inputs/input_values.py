@@ -1,6 +1,6 @@
 """A case's input values, on the CPU and in its dtype, before they are placed on a backend."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Draw:
     number: int = 0
     varied: str = ""  # in words, how its values are of another kind than the case's own
     weights: Tensors = field(default_factory=dict)  # that its modules hold in place of their constants
+    # Moves an operand or an incoming gradient to the memory that a variation wants.
+    arranged: Callable[[str, torch.Tensor], torch.Tensor] = lambda name, tensor: tensor
 
 
 class Inputs:

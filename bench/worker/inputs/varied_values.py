@@ -51,12 +51,18 @@ def kinds_of_values(
         yield "uneven magnitudes", {name: _within_range(t, name == main) for name, t in free.items()}
 
 
+def keeps_from_zero(values: Tensor) -> bool:
+    """As a divisor's or a gate's values do, which were given their range on purpose."""
+    size = (sample := _sample(values)).abs()
+    return bool(
+        sample.min() * sample.max() >= 0 and size.min() > size.median() * min(CHANCE / len(size), 0.5)
+    )
+
+
 def _with_both_signs(values: Tensor, name: str, is_main: bool, is_uneven: bool) -> Tensor:
     sample = _sample(values)
     size, has_one_sign = sample.abs(), bool(sample.min() * sample.max() >= 0)
-    # Values that keep away from zero, as a divisor's or a gate's do, were given their range on purpose.
-    is_kept_away = has_one_sign and size.min() > size.median() * min(CHANCE / len(size), 0.5)
-    if is_kept_away or size.max() > torch.finfo(values.dtype).max / LARGEST_FACTOR:
+    if keeps_from_zero(sample) or size.max() > torch.finfo(values.dtype).max / LARGEST_FACTOR:
         return _within_range(values, is_main) if is_uneven else values
     rows, columns = _factors(values, is_main) if is_uneven else (None, torch.ones(values.shape[-1]))
     if has_one_sign:  # twice a uniform number is about as large as a normal one

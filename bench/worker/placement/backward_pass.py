@@ -8,6 +8,7 @@ import torch
 
 from bench import wording
 from bench.catalog.op import Workload
+from bench.catalog.variations import GRADIENT
 from bench.records import CaseFailure
 from bench.worker.gate.comparing.observed_output import Observation, plain, tensors_in
 from bench.worker.gate.reference import is_inexact
@@ -105,6 +106,7 @@ class Backward:
         self._seeds = self._seeds or {seed_name(i): self._seed(i, output) for i, output in enumerate(outputs)}
         pairs = [pair for pair in zip(outputs, self._seeds.values(), strict=True) if pair[0].requires_grad]
         outputs, seeds = [output for output, _ in pairs], [_laid_out_like(*pair) for pair in pairs]
+        seeds = [forward.draw.arranged(GRADIENT, seed) for seed in seeds]
         if forward.canonical:  # its own backward pass is taken here, so that it is not timed
             own = [output for output in floating_outputs(result) if output.requires_grad]
             seeds = list(torch.autograd.grad(outputs, own, seeds, retain_graph=True, materialize_grads=True))
@@ -125,6 +127,7 @@ class Backward:
 
         key = "gradient", position, draw.number, output.shape, str(output.dtype)
         seed = self._cache.fetch(key, make)[1]["values"]
+        seed = draw.arranged(GRADIENT, seed).contiguous()  # with a stride of 0, elements share a value
         # At a tie or a kink several gradients are right, so none is sent back through it.
         kinks = self._kinks(draw)
         return seed if kinks is None else seed.masked_fill(kinks, 0)

@@ -118,7 +118,9 @@ class Forward:
         program, operands = self._program, self._workload.operands
         self._placed = placed = self._packed(
             {
-                name: place(draw.values[name], operand.spec, layout_of(operand, self._case), self._device)
+                name: draw.arranged(
+                    name, place(draw.values[name], operand.spec, layout_of(operand, self._case), self._device)
+                )
                 for name, operand in operands.items()
             }
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from bench.catalog.variations import GRADIENT
 from bench.worker.gate.answers.right_answers import picked_keys
 from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.input_values import Draw
@@ -40,11 +41,13 @@ def save_expected(
         "first": outputs + inputs,
         # An in-place op, or the generator of a random one, has moved on by then.
         "again": [] if reference.inputs or reference.generator_state is not None else outputs,
-        "seeds": [seed for name, seed in first.values.items() if name not in operands],
         "new values": {name: renewed.values[name].to_dense() for name in watched},
         "renewed": _listed(reference_for(renewed)) if watched else [],
     }
-    torch.save(_owned(saved, {}), folder / "expected.pt")
+    seeds = [
+        first.arranged(GRADIENT, seed.clone()) for name, seed in first.values.items() if name not in operands
+    ]
+    torch.save(_owned(saved, {}) | {"seeds": seeds}, folder / "expected.pt")
 
 
 def _listed(reference: Reference) -> list[tuple[Any, ...]]:
@@ -54,18 +57,19 @@ def _listed(reference: Reference) -> list[tuple[Any, ...]]:
 
 
 def _plain(name: str, expected: Expected) -> tuple[Any, ...]:
-    """A name, a value, a bound that spans the right answers, a dtype, and what indices pick from."""
+    """A name, a value, a bound that spans the right answers, a dtype, what indices pick, and NaN's rules."""
     value, bound = expected.value, expected.allowed
+    rules = expected.nan_is_open, expected.nan_may_spread
     if choice := expected.choice:
         key, bound = picked_keys(choice, value)
-        return name, key, 2 * bound, expected.dtype, (choice.keys, choice.slots // choice.picks)
+        return name, key, 2 * bound, expected.dtype, (choice.keys, choice.slots // choice.picks), rules
     if jumps := expected.jumps:
         bound = bound.maximum((jumps.centre - value.double()).abs() + jumps.radius)
     if expected.sign_groups is not None:
         bound = bound + 2 * value.abs() * (expected.sign_groups > 0)
     if expected.at_nan is not None:
         bound = torch.where(expected.at_nan, torch.inf, bound)
-    return name, value, bound, expected.dtype, None
+    return name, value, bound, expected.dtype, None, rules
 
 
 def _owned(value: Any, copies: dict[int, torch.Tensor]) -> Any:

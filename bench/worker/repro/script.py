@@ -13,6 +13,7 @@ import torch
 from bench.catalog.backends import backend_named, backend_of
 from bench.catalog.op import Workload
 from bench.catalog.support import held_operands, layout_of
+from bench.catalog.variations import GRADIENT, Variation
 from bench.records import Case, Code
 from bench.worker.inputs.input_values import Draw
 from bench.worker.kernels.call_source import Call, Name, source
@@ -23,8 +24,17 @@ from bench.worker.placement.backends.switches import set_switches
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import PROFILING_CALLS
 from bench.worker.placement.module_wrapper import module_source
+from bench.worker.variations.contract import RegisteredOps
+from bench.worker.variations.guard_pages import Guards
 
 COPIED = "repro_setup"  # the module beside the script that holds copies of the worker's functions
+WATCHER = "repro_watcher"  # likewise, for the mode that a variation runs a call under
+_WATCHERS: dict[str, type] = {"bounds": Guards, "contract": RegisteredOps}
+_WATCHED_CALL = """\
+with watcher:
+    results = tensors(call())
+if fault := watcher.fault():
+    sys.exit(f"WRONG: {fault}")"""
 _COPIED_HEADER = """\
 # How the case was prepared when it ran.
 from __future__ import annotations
@@ -56,7 +66,8 @@ def write_script(
     layouts = {name: layout_of(operand, case) for name, operand in workload.operands.items()}
     storable = {name: "strided" if layout == "mkldnn" else layout for name, layout in layouts.items()}
     values = {
-        name: place(draw.values[name], o.spec, storable[name], "cpu") for name, o in workload.operands.items()
+        name: draw.arranged(name, place(draw.values[name], operand.spec, storable[name], "cpu"))
+        for name, operand in workload.operands.items()
     }
     torch.save(values, path.with_name("inputs.pt"))
     if sources := [text for function in _copied_functions(case) for text in _definitions(function).values()]:
@@ -65,17 +76,26 @@ def write_script(
         for name in cpp.code.sources:
             shutil.copy(Path(cpp.code.root, name), path.with_name(name))
 
-    lines = list(_operands(case, workload, program, layouts))
+    variation, lines = Variation.parse(case.variation), list[str]()
+    if watcher := _WATCHERS.get(variation.family):
+        shutil.copy(inspect.getfile(watcher), path.with_name(f"{WATCHER}.py"))
+        lines += _watching(variation, watcher, workload)
+    lines += _operands(case, workload, program, layouts)
     statement = _forward(case, workload, program, layouts, lines)
     if case.pass_ == "backward":
-        statement = _backward(statement, workload, program, lines)
+        statement = _backward(statement, variation, workload, program, lines)
     if mode_for(case).spec.replays_graph:
         statement = _replay(statement, program, lines)
     wait = f"torch.{backend.device.partition(':')[0]}.synchronize()"
     watched = watched_operands(case, workload)
     pairs = ", ".join(f"({program.variables[name]}, {name!r})" for name in watched)
-    renewable = watched and all(
-        layouts[n] in ("strided", "channels_last") and not workload.operands[n].spec.strides for n in watched
+    renewable = (
+        watched
+        and not case.variation
+        and all(
+            layouts[n] in ("strided", "channels_last") and not workload.operands[n].spec.strides
+            for n in watched
+        )
     )
     text = Template(Path(__file__).with_name("script.template").read_text()).substitute(
         heading="\n".join(f"# {line}" for text in heading for line in text.replace("\0", "").splitlines()),
@@ -84,6 +104,7 @@ def write_script(
         settings="\n".join(_settings(case)),
         operands="\n".join(lines),
         statement=statement,
+        first_call=_WATCHED_CALL if watcher else "results = tensors(call())",
         watched=", ".join(program.variables[name] for name in watched),
         timed="call" if backend.device == "cpu" else f"lambda: (call(), {wait})",
         again=_AGAIN + (_RENEWED.format(pairs=pairs) if renewable else ""),
@@ -98,6 +119,17 @@ def watched_operands(case: Case, workload: Workload) -> list[str]:
     if any(operand.opaque for operand in workload.operands.values()) and not case.code.call:
         return []
     return [name for name in workload.operands if name not in held_operands(case, workload)]
+
+
+def _watching(variation: Variation, watcher: type, workload: Workload) -> Iterator[str]:
+    yield "sys.path.insert(0, str(HERE))"
+    yield f"from {WATCHER} import {watcher.__name__}"
+    if watcher is not Guards:
+        yield f"watcher = {watcher.__name__}()"
+        return
+    yield f"watcher = Guards(after={variation.name == 'guard_after'}, may_crash=True)"
+    for name in filter(variation.changes, workload.operands):
+        yield f"values[{name!r}] = watcher.guarded({name!r}, values[{name!r}])"
 
 
 def _settings(case: Case) -> Iterator[str]:
@@ -230,14 +262,20 @@ def _replay(forward: str, program: Program, lines: list[str]) -> str:
     return "(graph.replay(), captured)[1]"
 
 
-def _backward(forward: str, workload: Workload, program: Program, lines: list[str]) -> str:
+def _backward(
+    forward: str, variation: Variation, workload: Workload, program: Program, lines: list[str]
+) -> str:
     leaves = ", ".join(program.variables[name] for name, o in workload.operands.items() if o.differentiable)
+    if variation.family == "derivatives":
+        loss = f"sum(o.abs().square().sum() / 2 for o in tensors({forward}))"
+        forward = f"torch.autograd.grad({loss}, [{leaves}], create_graph=True, materialize_grads=True)"
     lines += [
-        f"outputs = {forward}",
+        "with watcher:\n    " * (variation.family in _WATCHERS) + f"outputs = {forward}",
         "outputs = [o for o in tensors(outputs) if o.requires_grad]",
         "is_sparse = [o.layout != torch.strided and not o.is_mkldnn for o in outputs]",
         "outputs = [o.to_dense(masked_grad=False) if sparse else o for o, sparse in zip(outputs, is_sparse)]",
         'seeds = saved["seeds"] if saved else [torch.ones(o.shape, dtype=o.dtype) for o in outputs]',
         "seeds = [s.to_mkldnn() if o.is_mkldnn else s.to(o.device) for o, s in zip(outputs, seeds)]",
+        *[f"seeds = [watcher.guarded({GRADIENT!r}, s) for s in seeds]"] * (variation.family == "bounds"),
     ]
     return f"torch.autograd.grad(outputs, [{leaves}], seeds, retain_graph=True, allow_unused=True)"

@@ -73,6 +73,7 @@ class SharedReferences:
         # In a comparison, the base's reference also judges the head's kernel, whose process cannot run it.
         self.judges_others = False
         self.borrowed_from: str | None = None
+        self.widened: Callable[[Reference], Reference] = lambda reference: reference  # for a variation
 
     def on(self, draw: Draw, may_slice: bool = True) -> "Answers":
         return Answers(self, draw, self.slicing(draw) if may_slice else None)
@@ -183,7 +184,8 @@ class Answers:
         )
 
     def other_algorithms(self, full: Reference, rows: Tensor | None) -> Iterator[tuple[Algorithm, Reference]]:
-        return self._references.other_algorithms(replace(self._draw, values=self._values(rows)), full)
+        found = self._references.other_algorithms(replace(self._draw, values=self._values(rows)), full)
+        return ((algorithm, self._references.widened(wider)) for algorithm, wider in found)
 
     @cached_property
     def _solution(self) -> Solution:
@@ -261,4 +263,4 @@ class Answers:
         if reference.narrowed and references.solver.own:  # for a rival it may serve, so it is in the cache
             reason = f"the call gives {reference.narrowed} even for float64 inputs, so name a `reference`"
             raise CaseFailure("unchecked", reason)
-        return references.adjusted(reference, draw)
+        return references.widened(references.adjusted(reference, draw))

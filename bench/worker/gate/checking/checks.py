@@ -156,10 +156,11 @@ class Checks:
             with _when(f"after {stage}"):
                 self.before_timing()
 
-    def repeated_calls(self, calls: int) -> None:
-        for number in range(calls):
-            with _when(f"in call {number + 2}"):
-                self._check_unless_same(self._checked_call("a repeated call"))
+    def one_call(self) -> None:
+        """All that a variation needs: the case's own checks have shown that they can fail."""
+        self._check_unless_same(self._checked_call("its first call"))
+        drawn = self._call.draw.values
+        self._timer.changed = [name for name, t in self._call.inputs.items() if not holds(t, drawn[name])]
 
     def _require_able_to_fail(self) -> None:
         """Raises `unchecked` if a plainly wrong answer would pass, on other values too."""

@@ -139,4 +139,6 @@ def _fraction_of_bound(
     right = (wide == value) | (value.isnan() & (wide.isnan() | expected.nan_is_open)) | overflows
     if expected.nan_is_open and expected.sums:  # a sum with an Inf in it may have computed Inf - Inf
         right |= value.isinf() & wide.isnan() & (bound != 0)
+    if expected.nan_may_spread:
+        right |= ~wide.isfinite()
     return used.masked_fill_(used.isnan(), math.inf).masked_fill_(right, 0)

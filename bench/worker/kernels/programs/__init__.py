@@ -11,7 +11,7 @@ from bench.worker.kernels.programs.builtin import BuiltInOp
 from bench.worker.kernels.programs.custom import CustomOp
 from bench.worker.kernels.programs.model import Model
 from bench.worker.kernels.programs.problem import Problem
-from bench.worker.kernels.programs.second_derivative import SecondDerivative
+from bench.worker.variations.second_derivative import SecondDerivative
 
 _MODELS = {"model": Model, "problem": Problem}
 

@@ -1,5 +1,6 @@
 """A program's gradients as a program of their own, whose backward pass takes its second derivatives."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import torch
 
 from bench.catalog.op import Workload
-from bench.records import Case
+from bench.records import Case, CaseFailure
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, Name, source
 from bench.worker.kernels.program import Program
@@ -24,7 +25,14 @@ class SecondDerivative(DerivedProgram):
 
     def load(self) -> Callable[..., Any]:
         forward = partial(self._call_inner, self._inner.load())
-        return lambda *tensors: self._first_order(forward, dict(zip(self.variables, tensors, strict=True)))
+
+        def gradients(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+            found = self._first_order(forward, dict(zip(self.variables, tensors, strict=True)))
+            if not all(map(_is_differentiable, found)):
+                raise CaseFailure("error", "autograd cannot see through its backward pass")
+            return found
+
+        return gradients
 
     def run_reference(self, tensors: Tensors) -> Any:
         return self._first_order(self._inner.run_reference, tensors)
@@ -40,3 +48,19 @@ class SecondDerivative(DerivedProgram):
         loss = torch.stack([(output * output.conj()).real.sum() / 2 for output in outputs]).sum()
         leaves = [tensors[name] for name in self.differentiable]
         return torch.autograd.grad(loss, leaves, create_graph=True, materialize_grads=True)
+
+
+def _is_differentiable(gradient: torch.Tensor) -> bool:
+    """Not if it comes from a fused kernel, or from what the forward pass computed out of autograd's sight."""
+    pending, seen = [gradient.grad_fn], set()
+    while node := pending and pending.pop():
+        kept = [*getattr(node, "saved_tensors", ()), *getattr(node, "__dict__", {}).values()]
+        if re.search("Error|NotImplemented", node.name()) or any(map(_is_constant, kept)):
+            return False
+        seen.add(node)
+        pending += [each for each, _ in node.next_functions if each and each not in seen]
+    return bool(seen)
+
+
+def _is_constant(value: Any) -> bool:
+    return torch.is_tensor(value) and value.is_floating_point() and not value.requires_grad

@@ -1,0 +1,66 @@
+"""What a right kernel may do on a variation's values, beyond what it may on ordinary ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from bench.catalog.variations import Variation
+from bench.records import Tolerance
+from bench.worker.gate.bounds.mask_constants import without_masked
+from bench.worker.gate.derived.reference_runs import allowed_share
+from bench.worker.gate.reference import Expected, Reference
+from bench.worker.variations.tensors import MASKING, RESCALING
+
+# Both are shares of a result's largest element. The error of an FFT, of Strassen's product or of tanh by
+# way of exp follows the largest values, and what overflows or cancels is wrong by far more.
+RESCALED_SHARE = 0.01
+APPROXIMATE_SHARE = 0.25  # a tolerance was chosen for other sizes, and says little about these
+MIN_APPROXIMATE = 16  # elements: the largest of fewer may be near zero by chance
+
+
+def widened_for(
+    variation: Variation, tolerance: Tolerance | None, finite: Sequence[Reference], reference: Reference
+) -> Reference:
+    """`finite` has the references for other finite values in place of each NaN."""
+    name, results = variation.name, reference.outputs | reference.inputs
+    is_special = name in ("nan", "inf")
+    overflow_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)
+    spreads = is_special or any(_is_undefined(each, overflow_spreads) for each in results.values())
+    # Several gradients are right at a kink, and these values lie exactly on the usual ones.
+    at_kinks = reference.structure == "gradients" and name in ("zero_row", "ties")
+
+    def widened(label: str, each: Expected) -> Expected:
+        value, is_float = each.value, each.value.is_floating_point()
+        sizes = without_masked(value.double().abs().nan_to_num(0, 0))
+        largest, bound = float(sizes.max()) if value.numel() else 0.0, each.bound
+        dtype = getattr(torch, each.dtype or "float32")
+        if at_kinks or (is_special and not is_float):  # a NaN has no integer, and no place in an order
+            bound = bound + math.inf
+        elif tolerance:
+            is_judged = name not in RESCALING and value.numel() >= MIN_APPROXIMATE
+            extra = APPROXIMATE_SHARE * largest + tolerance.atol + tolerance.rtol * sizes
+            bound = each.allowed + (extra if is_judged else math.inf)
+        elif name in RESCALING and is_float:
+            bound = each.allowed + max(RESCALED_SHARE, allowed_share(dtype)) * largest
+        elif name == "subnormal" and is_float:  # a kernel may read them as zero
+            bound = each.allowed + torch.finfo(dtype).tiny
+        others = [(other.outputs | other.inputs).get(label, each).value for other in finite]
+        if is_float and others and all(other.shape == value.shape for other in others):
+            # Here the reference has only spread the NaN itself, as through a product with a mask's zero.
+            spread = value.isnan() & (torch.stack(others) == others[0]).all(0)
+            value, bound = others[0].where(spread, value), torch.where(spread, math.inf, bound)
+        is_open, sums = each.nan_is_open or name != "nan", each.sums and name not in MASKING
+        return replace(each, value=value, bound=bound, nan_is_open=is_open, sums=sums, nan_may_spread=spreads)
+
+    outputs, inputs = (
+        {n: widened(n, e) for n, e in group.items()} for group in (reference.outputs, reference.inputs)
+    )
+    return replace(reference, outputs=outputs, inputs=inputs)
+
+
+def _is_undefined(expected: Expected, or_overflows: bool) -> bool:
+    dtype = getattr(torch, expected.dtype or "float32")
+    largest = torch.finfo(dtype).max if or_overflows and dtype.is_floating_point else math.inf
+    return expected.value.is_floating_point() and not (expected.value.abs() <= largest).all()

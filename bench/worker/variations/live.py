@@ -1,0 +1,217 @@
+"""Variations of a call on the user's own tensors. Where it is safe they run in a fork, which may crash."""
+
+import copy
+import faulthandler
+import math
+import multiprocessing
+import sys
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from bench.catalog.dtypes import BYTES
+from bench.catalog.tensor_specs import TensorSpec
+from bench.catalog.variations import Answer, Ask, Question
+from bench.records import Case
+from bench.serialisation import Json
+from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.reference import dtype_name, is_inexact
+from bench.worker.handlers import VisitContext
+from bench.worker.inputs import random_values
+from bench.worker.inputs.input_values import Draw, Tensors
+from bench.worker.inputs.varied_values import is_constant, pattern_of
+from bench.worker.measure.call_timer import CallTimer
+from bench.worker.placement.backends.dense import with_strides
+from bench.worker.variations.trial import Kernel, Trial
+
+if TYPE_CHECKING:
+    from bench.worker.in_process import GatedCall
+
+TIMEOUT_S = 60  # for one variation, as for a step of a suite's case
+MIN_PATTERN = 4  # elements or rows: fewer may be sorted, triangular or symmetric by chance
+MAX_PRINTED = 64  # elements of a counterexample's tensor
+
+
+class LiveTrial(Trial):
+    """Its parameters are the call's arguments in one flat list."""
+
+    def __init__(self, case: Case, call: "GatedCall", kernel: Kernel, specs: Json, may_crash: bool) -> None:
+        self.may_crash, self._call, self._kernel, self._specs = may_crash, call, kernel, specs
+        super().__init__(case)
+
+    def params(self) -> Json:
+        return {"args": list(self._specs.values()), "kwargs": {}}
+
+    def load(self, limit: int) -> None:
+        call = self._call = copy.copy(self._call)
+        given = dict(zip(self._specs, self.case.params["args"], strict=True))
+        numbers = (value for value in given.values() if type(value) is int)
+        call.args, call.kwargs = tree_map(
+            lambda n: next(numbers) if type(n) is int else n, (call.args, call.kwargs)
+        )
+        self._tensor_specs = {name: TensorSpec.of(given[name]) for name in call.inputs}
+        self.values = {n: _resized(n, call.draw.values[n], spec) for n, spec in self._tensor_specs.items()}
+
+    def run_reference(self, tensors: Tensors) -> Any:
+        return self._call.run_reference(tensors)
+
+    def prepare(self, draw: Draw) -> tuple[VisitContext, SharedReferences, CallTimer]:
+        self._placed = {}
+        for name, spec in self._tensor_specs.items():
+            own, values = self._call.inputs[name], draw.values[name]
+            if own.layout != torch.strided:
+                self._placed[name] = own.detach().clone().requires_grad_(own.requires_grad)
+                continue
+            dense = with_strides(values, spec.strides) if spec.strides else values.clone()
+            self._placed[name] = draw.arranged(name, dense.to(own.device)).requires_grad_(own.requires_grad)
+        self.inputs = ", ".join(f"{name} = {_source(tensor)}" for name, tensor in self._placed.items())
+        call = self._call.on_other(self._kernel, self._placed)
+        call.kernel = self.watched(call.kernel)
+        return call, call.references, call.enter()()
+
+    def operands(self) -> tuple[Collection[str], Collection[str]]:
+        specs, inputs = self._tensor_specs.items(), self._call.inputs.items()
+        return [n for n, spec in specs if spec.random], [n for n, t in inputs if t.layout == torch.strided]
+
+
+@contextmanager
+def asking(call: "GatedCall", kernel: Kernel) -> Iterator[Ask]:
+    """A fork cannot use a device that its parent has started, nor its parent's pool of threads."""
+    forks = sys.platform == "linux" and not call.devices and not torch.cuda.is_available()
+    specs: Json = {name: _spec(tensor, call.draw.values[name]) for name, tensor in call.inputs.items()}
+    tree_map(
+        lambda leaf: type(leaf) is int and specs.update({str(len(specs)): leaf}), (call.args, call.kwargs)
+    )
+    child = _Child()
+
+    def answer(may_crash: bool, case: Case, question: Question, limit: int) -> Answer:
+        trial, threads = LiveTrial(case, call, kernel, specs, may_crash), torch.get_num_threads()
+        torch.set_num_threads(1 if may_crash else case.threads)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return replace(trial.answer(question, limit), inputs=getattr(trial, "inputs", ""))
+        finally:
+            torch.set_num_threads(1 if may_crash else threads)
+
+    def ask(case: Case, question: Question, limit: int = 0, alone: bool = False) -> Answer:
+        if not forks or case.variation == "repeats":
+            return answer(False, case, question, limit)
+        if alone:
+            child.end()
+        return child.ask(partial(answer, True), case, question, limit)
+
+    try:
+        yield ask
+    finally:
+        child.end()
+
+
+class _Child:
+    """A fork that answers one question after another, and is replaced if it ends."""
+
+    _process: Any = None
+
+    def ask(self, answer: Callable[..., Answer], *question: Any) -> Answer:
+        if not self._process:
+            self._pipe, theirs = multiprocessing.Pipe()
+            self._process = multiprocessing.get_context("fork").Process(
+                target=self._serve, args=(answer, theirs)
+            )
+            with warnings.catch_warnings(action="ignore"):  # of a fork in a process that has threads
+                self._process.start()
+            theirs.close()
+        self._pipe.send(question)
+        with suppress(EOFError):
+            if self._pipe.poll(TIMEOUT_S):
+                reply: Answer = self._pipe.recv()
+                return reply
+            self.end()
+            return Answer("timeout", f"the call did not end within {TIMEOUT_S} s")
+        return Answer("crashed", f"the process ended with exit code {self.end()}")
+
+    def end(self) -> int | None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.join()
+            self._pipe.close()
+        return process.exitcode if process else None
+
+    def _serve(self, answer: Callable[..., Answer], pipe: Connection) -> None:
+        self._pipe.close()
+        faulthandler.disable()  # a crash is a finding, and needs no traceback
+        with suppress(EOFError):
+            while True:
+                pipe.send(answer(*pipe.recv()))
+
+
+def _spec(tensor: Tensor, values: Tensor) -> Json:
+    """A tensor with a pattern that the kernel may rely on stays as it is, as a suite's file does."""
+    spec = TensorSpec(tuple(tensor.shape), dtype=dtype_name(tensor.dtype))
+    if tensor.layout != torch.strided or spec.dtype not in BYTES or not spec.size or _has_pattern(values):
+        return replace(spec, file="given", dtype=spec.dtype if spec.dtype in BYTES else None).canonical()
+    if tensor.dtype in (torch.int32, torch.int64):
+        spec = replace(spec, fill="integers", high=max(1, int(values.max()) + 1))
+    elif values.is_floating_point() and pattern_of(values):  # such as a mask, whose values must stay
+        spec = replace(spec, fill="zeros")
+    return replace(spec, strides=None if tensor.is_contiguous() else tensor.stride()).canonical()
+
+
+def _has_pattern(values: Tensor) -> bool:
+    """Whether it holds offsets or a permutation, or is triangular, symmetric or normalised."""
+    if values.dtype in (torch.int32, torch.int64):
+        is_distinct = values.numel() >= MIN_PATTERN and len(values.unique()) == values.numel()
+        is_sorted = values.dim() == 1 and len(values) > 1 and bool((values.diff() >= 0).all())
+        return is_sorted or (is_distinct and int(values.max()) < values.numel())
+    if (
+        values.dim() < 2
+        or min(values.shape[-2:]) < MIN_PATTERN
+        or values.itemsize == 1
+        or is_constant(values)
+    ):
+        return False
+    matrix = values[(0,) * (values.dim() - 2)][:MAX_PRINTED, :MAX_PRINTED]
+    return not (matrix.triu(1).any() and matrix.tril(-1).any()) or pattern_of(values) in (
+        "diagonal",
+        "normalised",
+    )
+
+
+def _resized(name: str, values: Tensor, spec: TensorSpec) -> Tensor:
+    """Its leading corner if that is large enough, or else a sample of its own values."""
+    source = random_values.generator(name)
+    if spec.file:
+        return values
+    if spec.fill in ("ones", "integers") and is_inexact(values):
+        values = random_values.fill(spec, spec.size, torch.float32, source).to(values.dtype).view(spec.shape)
+    elif all(new <= old for new, old in zip(spec.shape, values.shape, strict=True)):
+        values = values[tuple(map(slice, spec.shape))]
+    else:
+        values = values.flatten()[torch.randint(values.numel(), spec.shape, generator=source)]
+    if spec.fill == "integers" and not is_inexact(values) and spec.size:
+        least = min(max(0, int(values.min())), spec.high - 1)  # lengths may start at 1
+        values = values.where(values < spec.high, least + values % (spec.high - least))
+    return (with_strides(values, spec.strides) if spec.strides else values).contiguous()
+
+
+def _source(tensor: Tensor) -> str:
+    """A small tensor as Python, with its strides."""
+    form = f"{tuple(tensor.shape)}, {tensor.stride()}"
+    if tensor.layout != torch.strided or math.prod(tensor.shape) > MAX_PRINTED:
+        return f"<a tensor of {tuple(tensor.shape)}>"
+    stored = (
+        tensor.detach().as_strided([tensor.untyped_storage().nbytes() // tensor.itemsize], [1], 0).tolist()
+    )
+    text = f"torch.tensor({stored}, dtype={tensor.dtype})".replace("nan", "torch.nan").replace(
+        "inf", "torch.inf"
+    )
+    return f"{text}.as_strided({form}, {tensor.storage_offset()})"
