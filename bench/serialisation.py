@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -58,6 +58,14 @@ def from_json(kind: type[Record], data: Mapping[str, Any], **values: Any) -> Rec
         elif data.get(key) is not None:
             values[name] = decode(data[key])
     return kind(**values)
+
+
+def nested(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """A JSON value and every value inside it, each with the keys and indices that lead to it."""
+    yield path, value
+    if isinstance(value, Mapping | list):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from nested(item, (*path, step))
 
 
 def without_none(annotation: Any) -> Any:

@@ -62,11 +62,11 @@ def _parts(unit: str) -> list[str]:
 def higher_is_better(unit: str) -> bool | None:
     """True for work per time, and False for a cost, alone or per work. None for any other unit."""
     what, *pers = _parts(unit.replace("_per_", "/"))
-    times = sum(bool(nanoseconds_in(per)) for per in pers)
-    if (_RATE.fullmatch(what) and not times) or what.endswith("throughput"):
+    periods = [ns for ns in map(nanoseconds_in, pers) if ns]
+    if (_RATE.fullmatch(what) and not periods) or what.endswith("throughput"):
         return None if "OPs" in unit else True  # GFLOPs is as often a count
-    if _WORK.fullmatch(what) and times == 1:
-        return True
+    if _WORK.fullmatch(what) and len(periods) == 1:
+        return None if _COST.fullmatch(what) and periods[0] > _NS_IN["s"] else True  # MB/h is as often a leak
     is_cost = nanoseconds_in(what) or _COST.fullmatch(what)
     return False if nanoseconds_in(unit) or (is_cost and all(map(_WORK.fullmatch, pers))) else None
 

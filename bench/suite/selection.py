@@ -1,7 +1,7 @@
 """Parses `-k`, which selects cases by words joined with `and`, `or`, `not` and parentheses."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import SPEC_KEYS
 from bench.errors import BenchError, reraising
 from bench.records import Case
+from bench.serialisation import nested
 
 Predicate = Callable[[Case], bool]
 
@@ -44,7 +45,7 @@ class Selection:
             return
         seen = False
         for case in cases:
-            known.update(_keys_of(case.public()))
+            known.update(key for key, _ in _fields(case))
             if not (unknown := [key for key in unknown if parsers.key(key) not in known]):
                 return
             seen = True
@@ -111,7 +112,9 @@ def _term(word: str) -> Predicate:
         with reraising(Invalid, BenchError, f"-k {word}: "):
             if "," in value:
                 parsers.items(value)  # which refuses 1,024
-        return lambda case: any(_same(found, value) for found in _values_of(case.public(), name))
+        return lambda case: any(
+            key == parsers.key(name) and _same(found, value) for key, found in _fields(case)
+        )
     axis = next(_axis_values(word), None)
 
     def matches(case: Case) -> bool:
@@ -136,18 +139,10 @@ def _axis_values(word: str) -> Iterator[tuple[str, Any]]:
             continue
 
 
-def _keys_of(tree: Any) -> Iterator[str]:
-    if isinstance(tree, Mapping):
-        yield from map(parsers.key, tree)
-    for child in tree.values() if isinstance(tree, Mapping) else tree if isinstance(tree, list) else ():
-        yield from _keys_of(child)
-
-
-def _values_of(tree: Any, name: str) -> Iterator[Any]:
-    if isinstance(tree, Mapping):
-        yield from (value for key, value in tree.items() if parsers.key(key) == parsers.key(name))
-    for child in tree.values() if isinstance(tree, Mapping) else tree if isinstance(tree, list) else ():
-        yield from _values_of(child, name)
+def _fields(case: Case) -> Iterator[tuple[str, Any]]:
+    """Each key of a case, at any depth, with its value."""
+    keyed = ((path[-1], value) for path, value in nested(case.public()) if path)
+    return ((parsers.key(key), value) for key, value in keyed if isinstance(key, str))
 
 
 def _same(value: Any, typed: str) -> bool:

@@ -115,6 +115,7 @@ UNTOLD = (
     "x",
     "errors/s",
     "$/h",
+    "MB/h",
     "ns/day",
     "instructions/cycle",
     "tokens/J",

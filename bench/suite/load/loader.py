@@ -95,10 +95,6 @@ def _listed(benchmark: Benchmark, files: ReferencedFiles) -> Iterator[Benchmark]
     return benchmarks_of(benchmark, files)
 
 
-def _documents(suites: Iterable[Locations]) -> Iterator[YamlDocument]:
-    yield from map(YamlDocument, _distinct_files(suites))
-
-
 def _cases(
     documents: Iterable[YamlDocument], axes: Mapping[str, Any] | None, adapt: Adapter
 ) -> Iterator[tuple[Case, YamlDocument, int]]:
@@ -139,12 +135,12 @@ def _limit(value: Any) -> list[int]:
     return [limit]
 
 
-def _distinct_files(suites: Iterable[Locations]) -> list[Path]:
+def _documents(suites: Iterable[Locations]) -> Iterator[YamlDocument]:
     with explaining_os_errors("read"):
         files = {resolved(path): path for suite in each_path(suites) for path in _files(suite)}
     if not files:
         raise BenchError(f"name a suite: a file, a folder, or one of {', '.join(built_in_names())}")
-    return list(files.values())
+    yield from map(YamlDocument, files.values())
 
 
 def _files(given: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import Any
 from bench import wording
 from bench.catalog import parsers
 from bench.catalog.parsers import Invalid, KeyPath
+from bench.serialisation import nested
 from bench.suite.load.yaml_document import CHARACTERS_PER_VALUE
 
 _VARIABLE = re.compile(r"\$([^\W\d][\w-]*)")
@@ -68,14 +69,7 @@ def bind(value: Any, point: Mapping[str, Any]) -> Any:
 
 
 def _texts(value: Any, path: KeyPath) -> Iterator[tuple[str, KeyPath]]:
-    if isinstance(value, str):
-        yield value, path
-    elif isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _texts(item, (*path, name))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _texts(item, (*path, index))
+    return ((item, at) for at, item in nested(value, path) if isinstance(item, str))
 
 
 def cost_at(stated: Any, point: Mapping[str, Any]) -> float:

@@ -12,7 +12,7 @@ from bench.catalog.ops.custom import map_specs
 from bench.catalog.parsers import AmbiguousText, Invalid, KeyPath
 from bench.errors import BenchError, reraising
 from bench.records import resolve_path
-from bench.serialisation import Json
+from bench.serialisation import Json, nested
 from bench.suite.load.referenced_files import parse_function
 from bench.suite.load.yaml_document import TypedText
 
@@ -188,7 +188,7 @@ def _plain(value: Any) -> Any:
 
 def _sweep(points: Sequence[Json]) -> Iterator[Json]:
     """The keys of each benchmark. `n` is the first number that differs at every point, if there is one."""
-    leaves = [dict(_leaves(point)) for point in points]
+    leaves = [dict(nested(point)) for point in points]
     columns = {path: [each.get(path) for each in leaves] for path in leaves[0]}
     numeric = (row for row in columns.values() if all(type(value) in (int, float) for value in row))
     sizes = next((row for row in numeric if len(set(row)) == len(points) > 1), None)
@@ -201,14 +201,6 @@ def _sweep(points: Sequence[Json]) -> Iterator[Json]:
         yield templates[0] | {"matrix": {SWEPT: sizes}}
     else:  # a matrix would combine every size with every other
         yield from (each | {"matrix": {SWEPT: [size]}} for each, size in zip(templates, sizes, strict=True))
-
-
-def _leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    if isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, step))
-    else:
-        yield path, value
 
 
 def _with_variable(value: Any, swept: set[KeyPath], path: KeyPath = ()) -> Any:
