@@ -1,6 +1,7 @@
 """Bytes become text once, on the way in, and what is not text is refused there."""
 
 import json
+import sys
 
 import pytest
 
@@ -47,3 +48,11 @@ def test_a_label_that_is_not_text_is_refused_and_a_stored_one_is_escaped(tmp_pat
     (manifest,) = tmp_path.glob("results/*/manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"commit": "caf\udce9"}))
     assert rb"caf\udce9" in bench.export(format="csv", results=tmp_path / "results").text.encode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a file's name be any bytes")
+def test_a_suite_that_is_named_after_such_a_file_is_refused_before_it_is_timed(tmp_path):
+    (suite := tmp_path / "caf\udce9.yaml").write_text("benchmarks: [{name: a, op: relu, params: {input: 2}}]")
+    with pytest.raises(bench.BenchError, match=r"the suite .* is not UTF-8"):
+        bench.run(suite, results=tmp_path / "results")
+    assert not list(tmp_path.glob("results/*/*"))

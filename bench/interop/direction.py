@@ -79,7 +79,7 @@ class Directions:
         )
 
     def _is_unknown(self, result: ImportedResult) -> bool:
-        return not result.direction_stated and self._of(result) is None
+        return not (result.direction_stated or result.timing) and self._of(result) is None
 
     def _question(self, files: Sequence[tuple[InputFile, Iterable[ImportedRun]]]) -> BenchError:
         examples: dict[str, str] = {}

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from bench.dates import in_utc
 from bench.errors import BenchError
-from bench.records import Manifest
+from bench.records import Case, Manifest
 from bench.serialisation import Json, without_none
 from bench.wording import printable
 
@@ -19,11 +19,13 @@ _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
     dict: ((dict,), "an object"),
 }
-_TYPED = "label", "series", "commit"  # from the command line, whose bytes need not be text
+# These come from the command line or from files' names, whose bytes need not be text.
+_NAMED = {Manifest: ("label", "series", "commit"), Case: ("suite", "name", "label", "rival")}
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
-def refuse_bytes(manifest: Manifest) -> None:
-    for name, text in _undecoded(manifest).items():
+def refuse_bytes(record: Manifest | Case) -> None:
+    for name, text in _undecoded(record).items():
         raise BenchError(f"the {name} {text!a} is not UTF-8 text")
 
 
@@ -33,9 +35,9 @@ def with_bytes_escaped(manifest: Manifest) -> Manifest:
     return replace(manifest, **escaped)
 
 
-def _undecoded(manifest: Manifest) -> dict[str, str]:
-    texts = {name: str(getattr(manifest, name)) for name in _TYPED}
-    return {name: text for name, text in texts.items() if re.search("[\ud800-\udfff]", text)}
+def _undecoded(record: Manifest | Case) -> dict[str, str]:
+    texts = {name: str(getattr(record, name)) for name in _NAMED[type(record)]}
+    return {name: text for name, text in texts.items() if _UNDECODED.search(text)}
 
 
 def check_manifest(manifest: Manifest) -> None:

@@ -132,4 +132,7 @@ def _line(record: Case | Visit) -> bytes:
     return json.dumps(to_json(record), separators=(",", ":")).encode() + b"\n"
 
 
-_case_line = once_per_case(_line)
+@once_per_case
+def _case_line(case: Case) -> bytes:
+    refuse_bytes(case)
+    return _line(case)
