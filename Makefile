@@ -1,14 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test browser valgrind clean
+.PHONY: demo test quick tox-static tox-tests browser valgrind clean
 
 demo: .venv/.installed
 	$(BIN)/bench run resnet50 sparse --label demo
 	$(BIN)/bench report
 
 test: .venv/.installed-dev browser valgrind
-	$(BIN)/tox
+	$(MAKE) --no-print-directory --jobs 2 tox-static tox-tests
+
+tox-static:
+	$(BIN)/tox -e lint,types,layers
+
+tox-tests:
+	$(BIN)/tox -e tests
+
+# Something of each layer, with no browser and no C++ compiler.
+QUICK := tests/suite tests/stats tests/store tests/interop tests/test_promises.py tests/test_docs_links.py \
+  tests/catalog/test_generated_files.py tests/cli/test_surroundings.py tests/compare/test_explanations.py \
+  tests/history/test_history_commands.py tests/report/test_site.py tests/runner/test_schedule.py \
+  tests/worker/test_gate.py
+
+quick: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile $(QUICK)
 
 # torch goes in first and alone: resolved together with the rest, pip may pick a far larger build.
 .venv/.torch: constraints.txt

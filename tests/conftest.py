@@ -55,6 +55,12 @@ NEED_POSIX = (
     "test_a_failure_names_its_cause_and_writes_nothing",
     "test_a_build_that_defines_the_ops",  # a cache in XDG_CACHE_HOME
 )
+# These files start first, so that the run does not end with one core on a long file and the others idle.
+SLOWEST = (
+    *("worker/test_extensions", "worker/test_known_faults", "worker/test_mutation", "compare/test_compare"),
+    *("worker/test_right_answers", "test_secrets", "report/test_commands", "profiles/test_counts"),
+    *("capture/test_whole_models", "worker/test_users_builds", "jobs/test_interruption", "report/"),
+)
 IS_WINDOWS = sys.platform == "win32"
 # These import pty or resource.
 collect_ignore = ["cli/test_commands.py", "cli/test_first_use.py", "jobs/test_interruption.py"] * IS_WINDOWS
@@ -69,6 +75,7 @@ def timed(cases, worker, settings=QUICK):
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{name}") for name in SLOWEST])
     lacking = NEED_LINUX * (sys.platform != "linux") + NEED_POSIX * IS_WINDOWS
     for item in items:
         if any(part in item.nodeid for part in lacking):

@@ -83,8 +83,9 @@ class Fork:
 def serve():
     """Reports each worker's pid, and later its exit status. Ends when the tests do."""
     gc.disable()
-    import bench.worker.main  # noqa: F401
+    from bench.worker import main
 
+    main._fill_caches()
     gc.freeze()
     requests, reports = socket.socket(fileno=os.dup(0)), {}
 

@@ -61,4 +61,4 @@ jobs:
         run: bench check metal --require ${{ runner.os == 'macOS' && 'metal' || 'dense' }} --require metal_prepack
       - name: Run the tests
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        run: python -m pytest --numprocesses 2 --dist loadfile
+        run: python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -4,7 +4,9 @@ import contextlib
 import faulthandler
 import gc
 import importlib
+import inspect
 import os
+import pkgutil
 import signal
 import sys
 import traceback
@@ -44,6 +46,7 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)  # a child forked from a process that has a thread pool hangs when it uses it
     warm_up_heap()
+    _fill_caches()
     _report_ready(channel)
     gc.freeze()  # or each child's first collection would copy every page of the parent's objects
     gc.enable()
@@ -62,6 +65,13 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
         else:
             _free(_hold_case(channel, scratch)[1])
             channel.send(ended=0)
+
+
+def _fill_caches() -> None:
+    """Or each forked case would fill them again, which is a fifth of the time of a small case's process."""
+    from_json(Case, to_json(Case("", "", "", "")))
+    pkgutil.resolve_name("torch")
+    inspect.getmodule(_fill_caches.__code__)  # looks at every module's file, for each `custom_op`
 
 
 def _report_ready(channel: Channel) -> None:

@@ -24,9 +24,16 @@ BUILT_IN = [name for name, op in OPS.items() if op.built_in]
 LAYOUTS = [name for name, backend in BACKENDS.items() if backend.name == backend.layout]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_process_is_left_waiting(worker):
+    yield
+    worker.end_processes(lambda *_: False)
+
+
 def outcome(worker, case, declared):
     try:
-        with worker.hold(case) as holder:
+        # What is not declared may harm its process, so it has one of its own.
+        with worker.hold(case, "declared" if declared else None) as holder:
             holder.open(declared=declared)
     except CaseFailure as failure:
         return failure.status, failure.reason
