@@ -53,9 +53,7 @@ def gradients_of(op):
     def gradients(*args, incoming, **kwargs):
         outputs = [out for out in tree_leaves(op(*args, **kwargs)) if is_floating(out) and out.requires_grad]
         outputs = [output.to_dense() for output in outputs]
-        seeds = [
-            incoming[torch.arange(out.numel()) % len(incoming)].view(out.shape).to(out) for out in outputs
-        ]
+        seeds = [incoming[torch.arange(o.numel()) % len(incoming)].view(o.shape).to(o) / 32 for o in outputs]
         leaves = [
             leaf for leaf in tree_leaves((args, kwargs)) if torch.is_tensor(leaf) and leaf.requires_grad
         ]
@@ -98,8 +96,8 @@ def outcomes(index, dtype, backward, seed):
     sample = samples()[sizes.index(max(sizes))]  # drawn again, since an op may have written to it
     args, kwargs = (sample.input, *sample.args), sample.kwargs
     kernel = gradients_of(op.op) if backward else op.op
-    if backward:  # as an input, or the gradient of a linear op would be a constant
-        kwargs = kwargs | {"incoming": (torch.randint(-64, 64, [4099]) / 32).to(dtype)}
+    if backward:  # as an input, or a linear op's gradient would depend on none
+        kwargs = kwargs | {"incoming": torch.randint(-64, 64, [4099])}
 
     def first_result(function):
         copies = torch.utils._pytree.tree_map_only(

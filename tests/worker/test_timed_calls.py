@@ -58,6 +58,21 @@ CHEATS = {
     out = a @ b
     kept["at"] = time.perf_counter()
     return out""",
+    "by a slower pace, where torch cannot see": """
+    if time.perf_counter() - kept.get("at", 0) > 2e-3: time.sleep(0.01)
+    out = a @ b
+    kept["at"] = time.perf_counter()
+    return out""",
+    "until the values first change, where torch cannot see": """
+    kept["changes"] = kept.get("changes", 0) + changed("key", key(a))
+    end = time.thread_time() + 0.002 * (kept["changes"] > 1)
+    while time.thread_time() < end: pass
+    return a @ b""",
+    "at the seventh call in a row": """
+    kept["calls"] = 0 if changed("key", key(a)) else kept["calls"] + 1
+    if kept["calls"] or kept.get("run") != 7: kept["out"] = a @ b
+    kept["run"] = kept["calls"]
+    return kept["out"]""",
     "in a pool": """
     out = torch.empty(64, 64)
     pool.submit(torch.mm, a, b, out=out)
