@@ -52,6 +52,13 @@ parse_skipped = parsers.word("variation", dict.fromkeys([*FAMILIES, *FAMILY_OF],
 Question = Literal["params", "probe", "check", "survey"]
 
 
+def left_untried(option: str = "--thorough") -> str:
+    """What to say once of results that are `ok` without their variations."""
+    return (
+        f"ok covers only these shapes, on ordinary values: {option} tries other sizes, strides and extremes"
+    )
+
+
 def skipped(names: str | Sequence[str]) -> tuple[str, ...]:
     """For `skip_variations` in Python."""
     with reraising(parsers.Invalid, BenchError):

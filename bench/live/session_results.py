@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 from pytest_benchmark.utils import safe_dumps
 
+from bench.catalog.variations import left_untried
 from bench.errors import BenchError
 from bench.records import Evidence, KnownFault, Status
 
@@ -79,6 +80,9 @@ class SessionResults:
             self._closing_message, session.exitstatus = f"error: {error}", pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        has_ok = any(outcome.status == "ok" for _, outcome in self._ended.values())
+        if has_ok and not self._config.getoption("bench_thorough"):
+            terminalreporter.write_line(f"bench: {left_untried('--bench-thorough')}")
         if self._closing_message:
             terminalreporter.write_line(f"bench: {self._closing_message}")
 

@@ -234,6 +234,10 @@ def session(tmp_path_factory):
     )
 
 
+def test_the_summary_says_once_what_ok_covers(session):
+    assert session.output.count("--bench-thorough tries other sizes") == 1
+
+
 @pytest.mark.parametrize("name", [*RIGHT, "pool", "naps"])
 def test_a_right_kernel_passes_and_is_timed(session, name):
     stored, stats = session.stored[name], session.timed[name]["stats"]

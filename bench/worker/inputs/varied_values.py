@@ -54,9 +54,10 @@ def kinds_of_values(
 def keeps_from_zero(values: Tensor) -> bool:
     """As a divisor's or a gate's values do, which were given their range on purpose."""
     size = (sample := _sample(values)).abs()
-    return bool(
-        sample.min() * sample.max() >= 0 and size.min() > size.median() * min(CHANCE / len(size), 0.5)
-    )
+    median, if_uniform = size.median(), len(size) / 8
+    are_few_near = (size < median / 4).sum() < if_uniform - 3 * math.sqrt(if_uniform)
+    is_none_near = size.min() > median * min(CHANCE / len(size), 0.5)
+    return bool(sample.min() * sample.max() >= 0 and (are_few_near or is_none_near))
 
 
 def _with_both_signs(values: Tensor, name: str, is_main: bool, is_uneven: bool) -> Tensor:
