@@ -69,7 +69,7 @@ CONSTANT = {
     "rounded ones": lambda x: x.softmax(1).sum(1),
     "a table": lambda x: x - x + torch.arange(64),
     "lengths": lambda x: F.normalize(x).norm(dim=1),
-    "indices": lambda x: x.sort(1).values.argmax(1),
+    "indices": lambda x: (x * 0 + torch.arange(64)).argmax(1),
 }
 
 
@@ -77,6 +77,11 @@ CONSTANT = {
 def test_a_result_that_does_not_depend_on_the_inputs_is_unchecked(name):
     (result,) = timed(CONSTANT[name], torch.randn(16, 64))
     assert (result.status, result.time_ns) == ("unchecked", None) and "does not depend" in result.reason
+
+
+def test_a_result_that_only_zeros_move_is_checked_on_them():
+    results = timed([torch.count_nonzero, lambda x: torch.tensor(x.numel())], torch.randn(16, 64))
+    assert [r.status for r in results] == ["ok", "wrong"]
 
 
 def test_a_result_that_depends_only_on_weights_is_unchecked():

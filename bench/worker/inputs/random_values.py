@@ -21,7 +21,6 @@ OTHER_VALUES: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = 
     "values between 0 and 1": lambda uniform, normal: 0.05 + 0.9 * uniform,
     "large values": lambda uniform, normal: 1000 * normal,
     "zeros and ones": lambda uniform, normal: uniform.round(),
-    "ones": lambda uniform, normal: torch.ones_like(uniform),
     "zeros": lambda uniform, normal: torch.zeros_like(uniform),
     "values with NaN and Inf": lambda uniform, normal: (
         normal * (1 / (uniform * 3).floor()) * (normal.abs() > 0.5)

@@ -183,7 +183,7 @@ class Checks:
                 continue
             with _when(f"on {attempt.words}"):
                 self._check(seen, only=names)
-            search.accept(attempt, other)
+            search.accept(attempt, names)
             self._has_moved = True
         if search.has_tried:
             self._announce_change(self._call.renewable[1:])
@@ -207,7 +207,8 @@ class Checks:
             try:
                 self._announce_change(self._versioned)
                 self._load(self._options.draw(1, call.renewable, kind))
-                if first.differs_from(seen := self._checked_call("a call on new values")):
+                has_moved = first.differs_from(seen := self._checked_call("a call on new values"))
+                if has_moved and kind != dependence.KINDS[-1]:  # or only these values can show a fault
                     return
                 with self._checking():
                     is_allowed = not (kind and self._options.whole_domain)
@@ -217,6 +218,8 @@ class Checks:
             if is_in_domain:  # the kernel may have remembered its answer
                 with _when(f"on {kind or 'new values'} after the timing"):
                     self._check(seen)
+                if has_moved:
+                    return
         self._judge.forget_figures()
         raise CaseFailure("unchecked", dependence.CONSTANT)
 

@@ -12,8 +12,8 @@ from bench.worker.gate.derived.reference_runs import allowed_share
 from bench.worker.gate.reference import is_float8, is_inexact, sample_of, widened
 from bench.worker.inputs.input_values import Tensors
 
-# Ordinary values only: at zero or NaN, even the length of a unit vector is another number.
-KINDS = None, "normally distributed values", "values between 0 and 1", "large values"
+# Neither NaN nor all zeros, at which even the length of a unit vector is another number.
+KINDS = None, "normally distributed values", "values between 0 and 1", "large values", "zeros and ones"
 RECURRING_SHARE = 1 / 64  # of the elements: more than are equal by chance, even in bfloat16
 CONSTANT = "the result does not depend on the inputs, so a kernel that returns a constant would pass"
 

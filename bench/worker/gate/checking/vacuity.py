@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from bench.records import Tolerance
-from bench.worker.gate.answers.right_answers import picked_keys
 from bench.worker.gate.bounds.mask_constants import without_masked
 from bench.worker.gate.reference import Expected, Reference, sample_of
 from bench.worker.inputs.input_values import Tensors
@@ -30,8 +29,6 @@ def weakness(expected: Expected) -> Weakness | None:
     """Why this result's check cannot tell a right answer from a plainly wrong one, if it cannot."""
     if not expected.value.numel():
         return "constant"
-    if expected.choice:
-        return _weakness_of_choice(expected)
     if expected.value.dtype == torch.bool:
         return "constant" if expected.value.all() or not expected.value.any() else _weakness(expected, ALL)
     return _weakness(expected, SAMPLE) and _weakness(expected, ALL)
@@ -57,17 +54,6 @@ def _weakness(expected: Expected, elements: int) -> Weakness | None:
         return "wide"
     energy = (size / size.max()).square_()
     return "wide" if energy[~(size > bound)].sum() > PLAIN_LOSS * energy.sum() else None
-
-
-def _weakness_of_choice(expected: Expected) -> Weakness | None:
-    choice = expected.choice
-    assert choice
-    key, bound = picked_keys(choice, expected.value)
-    rows, keys = choice.slots // choice.picks, choice.keys.nan_to_num()
-    distance = (keys.amax(1)[rows] - key).maximum(key - keys.amin(1)[rows])
-    if not (distance > 0).any():
-        return "constant"
-    return "wide" if (distance <= 2 * bound).double().mean() > PLAIN_LOSS else None
 
 
 @dataclass(frozen=True)
@@ -100,7 +86,6 @@ class Search:
                 self.notes.append("the tolerance is so wide that an output of zeros would pass")
         self._attempts = [Attempt(n, None) for n in (1, 2)] + [Attempt(1, kind) for kind in OTHER_VALUES]
         self.has_tried = False
-        self._hidden: str | None = None  # a result that is zero, with a bound as large as its usual values
 
     def next_values(self) -> Attempt | None:
         """A wide bound can be bad luck in a small result. But other kinds of values would hide its cause."""
@@ -122,14 +107,9 @@ class Search:
 
         return [name for name in self._wanted(attempt) if name in others and can_fail(name)]
 
-    def accept(self, attempt: Attempt, reference: Reference) -> None:
-        """Records that the results which the attempt made checkable have passed."""
-        for name in (names := self.made_checkable(attempt, reference)):
-            own, other = self._expected[name], (reference.outputs | reference.inputs)[name]
-            largest_bound = float(own.allowed.nan_to_num(0.0, 0.0).max()) if own.value.numel() else 0.0
-            usual_size = float(other.value.double().abs().nan_to_num(0.0, 0.0).max())
-            if self._weak.pop(name) == "constant" and largest_bound > PLAIN_LOSS * usual_size:
-                self._hidden = f"rounding allows {name} an error of {largest_bound:.3g}"
+    def accept(self, attempt: Attempt, names: list[str]) -> None:
+        """Records that these results, which the attempt made checkable, have passed."""
+        self._weak = {name: cause for name, cause in self._weak.items() if name not in names}
         listed = ", ".join(names)
         self.notes.append(
             f"its own inputs cannot show a fault in {listed}, so it was also checked on {attempt.words}"
@@ -144,8 +124,6 @@ class Search:
             return f"the call returns {self._structure}, with {lack} to check"
         if wide := [name for name, cause in self._weak.items() if cause == "wide"]:
             return f"in this dtype the rounding error is as large as much of {wide[0]}, so zeros would pass"
-        if self._hidden:
-            return f"on these inputs {self._hidden}, so a plainly wrong answer would pass"
         # A result that is zero whatever the inputs, such as an unused gradient, is still checked for that.
         if len(self._weak) == len(self._expected):
             return (
