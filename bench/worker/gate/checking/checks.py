@@ -248,8 +248,8 @@ class Checks:
             if self._options.weights:
                 self._options.weights.load({})
 
-    def _check_work_on(self, first: Draw, second: Draw, profiled: int | None) -> None:
-        varied = [name for name in self._call.renewable if not holds(first.values[name], second.values[name])]
+    def _check_work_on(self, first: Draw, plain: Draw, profiled: int | None) -> None:
+        varied = [name for name in self._call.renewable if not holds(first.values[name], plain.values[name])]
         # Work on the weights may be kept between calls. Work on the input may not.
         main = _main_input({name: first.values[name] for name in varied}, self._output_shape)
 
@@ -262,7 +262,7 @@ class Checks:
         skip_check = SkipCheck(self._timer, load_input, itertools.count(3), is_single_threaded)
         self._options.step("a profiled call", self._options.compiles)
         in_timed_calls = skip_check.repeated_operators(profiled)
-        second, on_new_values, on_new_input_ns = self._check_varied_values(first, second, varied, main)
+        second, on_new_values, on_new_input_ns = self._check_varied_values(first, plain, varied, main)
 
         # That call was watched, which may have slowed it.
         is_timed_again = on_new_input_ns < CHEAP_CALL_NS or skip_check.is_slow(on_new_input_ns)
@@ -272,8 +272,12 @@ class Checks:
             self._load(first)
             self._check_unless_same(self._checked_call("a call on the first values again"))
         if is_timed_again:
-            load_input(2)
-            on_new_input_ns = self._timer.once()[0]
+            # The plain values are still new to the kernel if it has seen them only in another form.
+            load_input(2 if second.values.get(main) is plain.values.get(main) else 1)
+            on_new_input_ns, output = self._timer.once()
+            if self._first_result and not self._has_moved:
+                self._has_moved = self._first_result.differs_from(self._call.observe(output))
+            del output
             self._load(first)  # only the input changes here, and nothing tells the kernel so
             self._check_unless_same(self._checked_call("a call on the first values again"))
         for calls, draw in zip(ALTERNATIONS, itertools.cycle((second, first)), strict=False):

@@ -14,6 +14,7 @@ M_PERTURB = -6  # glibc's mallopt: fill each new block with the complement of th
 PERTURB_ON = 0x100  # a value of zero would turn it off
 MAX_REUSED_BYTES = 2**25  # on the CPU, a larger block goes back to the system as soon as it is freed
 DEVICE_COPIES = 3  # of each block, since a kernel's temporaries may take the first
+_MALLOPT = getattr(ctypes.CDLL(None), "mallopt", None) if sys.platform == "linux" else None
 _JUNK_FLAG = "FLAGS_caffe2_cpu_allocator_do_junk_fill"
 
 Block = tuple[str, int]  # a device, and a size in bytes
@@ -46,8 +47,8 @@ def poisoned(likely: Iterable[Block], with_zeros: bool = False) -> Iterator[None
 
 
 def _fill_new_blocks(byte: int | None) -> None:
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_PERTURB, 0 if byte is None else PERTURB_ON | (byte ^ 0xFF))
+    if _MALLOPT:
+        _MALLOPT(M_PERTURB, 0 if byte is None else PERTURB_ON | (byte ^ 0xFF))
     elif (flag := _junk_flag()) is not None:
         flag.value = byte == POISON_BYTE
 
