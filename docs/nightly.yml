@@ -32,8 +32,9 @@ jobs:
           "$RUNNER_TEMP/base/bin/pip" install "$BASE" --index-url https://download.pytorch.org/whl/cpu
           "$RUNNER_TEMP/base/bin/pip" install .
           echo "$RUNNER_TEMP/base/bin" >> "$GITHUB_PATH"
-          python -m venv "$RUNNER_TEMP/head"
-          "$RUNNER_TEMP/head/bin/pip" install --pre torch --index-url https://download.pytorch.org/whl/nightly/cpu
+          # A relative path, so that the site's commands work in any clone.
+          python -m venv nightly-torch
+          nightly-torch/bin/pip install --pre torch --index-url https://download.pytorch.org/whl/nightly/cpu
 
       - name: Fetch the store
         run: |
@@ -45,12 +46,13 @@ jobs:
             git -C store switch --orphan bench-store
           fi
 
-      - name: Compare
+      - name: Measure
+        timeout-minutes: 165 # less than the job's, so that the site is still written
         run: |
-          commit=$("$RUNNER_TEMP/head/bin/python" -c 'import torch; print(torch.version.git_version)')
+          commit=$(nightly-torch/bin/python -c 'import torch; print(torch.version.git_version)')
           read -ra suites <<< "$SUITES"
           # Status 1 is a difference from the base. The last step decides whether the job fails.
-          bench compare "${suites[@]}" --head "$RUNNER_TEMP/head" --commit "$commit" \
+          bench compare "${suites[@]}" --head nightly-torch --commit "$commit" \
             --series nightly --results store || [ $? -eq 1 ]
 
       - name: Keep the store
@@ -60,12 +62,16 @@ jobs:
           git -C store -c user.name=bench -c user.email=bench@example.invalid commit --message "Add a night"
           git -C store push origin bench-store
 
+      # Also after a failure, or last night's site would pass for tonight's.
       - name: Write the site
-        run: bench report --results store --series nightly --out "$RUNNER_TEMP/site"
+        id: report
+        if: ${{ !cancelled() }}
+        run: bench report --results store --series nightly --out site
       - id: site
+        if: ${{ !cancelled() && steps.report.outcome == 'success' }}
         uses: actions/upload-pages-artifact@v5
         with:
-          path: ${{ runner.temp }}/site
+          path: site
 
       - name: Fail on an open regression
         run: bench regressions --results store --series nightly

@@ -46,7 +46,7 @@ NEED_LINUX = (
 NEED_POSIX = (
     "test_bisect.py",  # shell scripts
     "report/test_commands.py",
-    "test_cron_script.py",
+    "test_nightly.py",
     "test_extensions.py",  # and GCC's flags and messages
     "test_faults.py",  # signals
     "test_every_verdict_is_reached",

@@ -208,8 +208,7 @@ def _incomplete(
             yield IncompleteRun(last.series, f"run {name} is unfinished", confirms)
         elif isinstance(run, ShardGroup) and run.missing:
             yield IncompleteRun(last.series, f"run {name} lacks {wording.count(len(run.missing), 'shard')}")
-    # A run with no manifest may be of any series. Its folder's name sorts by time.
-    yield from (IncompleteRun(last.series, why) for name, why in store.unreadable.items() if name > last.id)
+    yield from (IncompleteRun(last.series, why) for why in store.unreadable_after(nights[-1]))
 
 
 def environment_of(manifest: Manifest) -> str:

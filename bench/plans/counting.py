@@ -1,6 +1,5 @@
 """The phases that count instructions after the timing: of one build's cases, or of both sides."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,7 @@ from bench.runner import counting
 from bench.runner.paired_sides import HEAD
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
 from bench.runner.visit import Side
-from bench.stats.stopping_rules import outcome_of
+from bench.stats.status_verdicts import by_counts
 
 
 class Counting(Phase):
@@ -56,7 +55,7 @@ class CountingPairs(Counting):
         base, head = counting.count_sides(sides, not job.sides.workers[HEAD].has_counters)
         verdict = replace(latest.verdict, base_instructions=base.instructions)
         if self.threshold:
-            verdict = _by_counts(verdict, base, head, math.log1p(self.threshold / 100))
+            verdict = _by_counts(verdict, base, head, self.threshold)
         yield replace(latest, blocks=None, verdict=verdict, count=head)
 
 
@@ -64,6 +63,4 @@ def _by_counts(verdict: Verdict, base: InstructionCount, head: InstructionCount,
     if not (base.instructions and head.instructions):
         name, side = ("head", head) if base.instructions else ("base", base)
         return replace(verdict, verdict="skipped", explanation=f"{name} has no count: {side.why_none}")
-    outcome = outcome_of(math.log(head.instructions / base.instructions), 0, threshold)
-    cause = "more instructions" if outcome == "slower" else None
-    return replace(verdict, verdict=outcome, explanation=None, cause=cause)
+    return by_counts(verdict, head.instructions / base.instructions, threshold)

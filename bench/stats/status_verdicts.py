@@ -1,7 +1,11 @@
-"""The parts of a verdict that come from the gate: the base's evidence, and a change of status."""
+"""The parts of a verdict that need no timing: the base's evidence, a change of status, and counts."""
+
+import math
+from dataclasses import replace
 
 from bench.metrics import base_fields
 from bench.records import FAILURES, GateResult, Outcome, Result, Verdict
+from bench.stats.stopping_rules import outcome_of
 
 
 def base_verdict(outcome: Outcome, base_id: str, base: GateResult | Result) -> Verdict:
@@ -15,6 +19,13 @@ def base_verdict(outcome: Outcome, base_id: str, base: GateResult | Result) -> V
         base_loaded=base.evidence.loaded,
         **base_fields(base.evidence),
     )
+
+
+def by_counts(verdict: Verdict, ratio: float, threshold: float) -> Verdict:
+    """`ratio` is of the instructions, and `threshold` is in percent."""
+    outcome = outcome_of(math.log(ratio), 0, math.log1p(threshold / 100))
+    cause = "more instructions" if outcome == "slower" else None
+    return replace(verdict, verdict=outcome, explanation=None, cause=cause)
 
 
 def by_status(

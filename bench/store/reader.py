@@ -136,6 +136,16 @@ class Store:
     def damaged(self) -> tuple[str, ...]:
         return *self.unreadable.values(), *self.missing_shards
 
+    def unreadable_after(self, run: StoredRun) -> list[str]:
+        """The messages of those that may be later than this run, whatever their series. Ids sort by time."""
+        return [why for name, why in self.unreadable.items() if name > run.manifest.id]
+
+    def as_latest(self, run: StoredRun) -> StoredRun:
+        """Refuses if a later run cannot be opened, since this one would pass for its result."""
+        if later := self.unreadable_after(run):
+            raise BenchError(f"{later[-1]}. The latest run that can be read is {run.manifest.id}.")
+        return run
+
     def find(self, name: str | None = None) -> StoredRun:
         """The run with this id, the latest with this label or group, or the one whose id starts so.
 

@@ -4,12 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import bench
 from bench.commands.timing.repro import repro
 from bench.errors import BenchError
+from bench.store.reader import open_store
+from tests.report.stores import store
 
 SUITE = """
 imports: [beside]
@@ -72,6 +75,22 @@ def test_the_script_shows_the_fault_or_times_the_call(stored, tmp_path, name, st
     assert done.returncode == status, done.stderr
     assert says in done.stdout + done.stderr
     assert "Zen" not in done.stdout
+
+
+def test_after_a_comparison_of_folders_the_heads_code_meets_the_bases_reference(stored, tmp_path):
+    """The head changed its kernel and its reference alike."""
+    run = open_store(stored[0] / "results").find().read()
+    [wrong] = [each for each in run.results if each.case.name.startswith("wrong")]
+    base = shutil.copytree(stored[0], tmp_path / "base")
+    (base / "beside.py").write_text("ERROR = 0")
+    code = replace(wrong.case.code, reference=wrong.case.code.call, judged_by=str(base))
+    store(tmp_path / "results", [replace(wrong, case=replace(wrong.case, code=code))])
+    script, notes = repro(wrong.case.id, tmp_path / "out", tmp_path / "results")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
+    assert (notes, done.returncode, "WRONG" in done.stdout + done.stderr) == ([], 1, True)
+    shutil.rmtree(base)
+    script, [note] = repro(wrong.case.id, tmp_path / "again", tmp_path / "results")
+    assert ("has the head's" in note, script.with_name("expected.pt").exists()) == (True, True)
 
 
 def test_an_unknown_case_or_a_folder_in_use_is_refused(stored, tmp_path):

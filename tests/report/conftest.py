@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)  # in ms: only a page that never gets there should fail, not a busy machine
+WINDOW = {"width": 1280, "height": 720}
 
 
 @pytest.fixture(scope="package")
@@ -15,14 +16,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=next(found, None))
 
 
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(offline=True)
-    page = context.new_page()
-    problems = []
+@pytest.fixture(scope="package")
+def tab(browser):
+    """All tests share it, since a new one has to start a process and compile plotly again."""
+    page, problems = browser.new_page(offline=True), []
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
     page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
+    return page, problems
+
+
+@pytest.fixture
+def page(tab):
+    page, problems = tab
+    problems.clear()
+    page.set_viewport_size(WINDOW)
+    page.emulate_media(color_scheme="light")
     yield page
-    context.close()
+    page.goto("about:blank")
     assert problems == []

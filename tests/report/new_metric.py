@@ -1,4 +1,10 @@
-"""Runs `bench` with one more metric, declared for a stored column that has none: the preparation time."""
+"""Runs `bench` with one more metric, declared for a stored column that has none: the preparation time.
+
+Its arguments are a folder and some commands. It prints each one's exit status and output, as JSON.
+"""
+
+import json
+import sys
 
 from bench import metrics, wording
 
@@ -17,6 +23,8 @@ metrics.EVIDENCE_METRICS += (
 )
 
 if __name__ == "__main__":
-    from bench.commands.app import main
+    from tests.conftest import in_process
 
-    main()
+    folder, *lines = sys.argv[1:]
+    ran = (in_process(folder, *line.split()) for line in lines)
+    print(json.dumps([(done.returncode, done.stdout) for done in ran]))

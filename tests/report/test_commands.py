@@ -17,7 +17,7 @@ from bench.records import Run, Timing, Verdict
 from bench.report import run_pages
 from bench.store import writer
 from bench.store.reader import open_store
-from tests.report.stores import manifest, result, store
+from tests.report.stores import manifest, store
 
 SUITE = "my kernels/it's.yaml"
 BENCHMARKS = """
@@ -180,14 +180,3 @@ def test_a_compared_case_is_compared_again_between_the_same_sides(page, project)
     again = project.latest("reruns")
     assert [(each.case.id, each.verdict.verdict) for each in again.results] == [(case.id, "fixed")]
     assert (again.manifest.details["threshold"], project.site("ratios")) == (3, before)
-
-
-def test_the_empty_page_of_backends_says_how_to_fill_it(page, project):
-    store(project.folder / "plain", [result(time_ns=1e3)])
-    before = project.site("plain")
-    project.open(page, "backends.html")
-    project.shell(offered(page, "run") + " --rounds 1 --visit-ms 1")
-    after = project.site("plain")
-    page.reload()
-    expect(page.locator(".heat tbody tr")).to_have_count(1)
-    assert after[f"reports/runs/{manifest().id}.html"] == before[f"reports/runs/{manifest().id}.html"]

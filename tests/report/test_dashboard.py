@@ -98,7 +98,8 @@ def test_back_returns_to_the_same_rows_in_the_same_order_and_place(page, go):
     expect(links.last).to_be_in_viewport()
 
 
-def test_commits_of_one_date_have_a_point_each_and_an_old_site_says_so(page, tmp_path):
+def test_commits_of_one_date_have_a_point_each_and_an_old_site_says_so(browser, tmp_path):
+    page = browser.new_page()  # a clock cannot be set free again
     runs = write(tmp_path, range(6), lambda n: [timed(n)], commit_date="2026-01-01T00:00:00+00:00")
     page.clock.set_fixed_time("2026-01-07T00:00:00Z")
     page.goto(report(tmp_path, tmp_path / "out").index.as_uri())
@@ -111,6 +112,7 @@ def test_commits_of_one_date_have_a_point_each_and_an_old_site_says_so(page, tmp
     assert len(set(re.findall(r"M([\d.]+),", dots))) == len(runs)
     page.locator("#history .drawing").press("ArrowLeft")
     expect(page.locator("#history .readout code")).to_have_text(runs[-2].manifest.commit[:10])
+    page.close()
 
 
 def test_search_filters_and_sorting_work_by_keyboard_and_survive_a_reload(page, go):

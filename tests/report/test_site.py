@@ -45,7 +45,7 @@ def test_an_empty_store_is_an_error_and_writes_nothing(results, out):
 
 
 @pytest.mark.parametrize("file", ["results.parquet", "manifest.json"])
-def test_a_damaged_run_is_named_and_the_one_before_it_is_shown(results, out, file):
+def test_a_damaged_run_is_named_and_the_one_before_it_does_not_pass_for_it(results, out, file):
     store(results, ONE, 0, label="sound")
     broken = store(results, ONE, 1)
     (broken.folder / file).write_text("{")
@@ -54,7 +54,9 @@ def test_a_damaged_run_is_named_and_the_one_before_it_is_shown(results, out, fil
     page = written.index.read_text("utf-8")
     assert broken.manifest.id in message
     assert broken.manifest.id in page
-    assert "<h1>sound</h1>" in page
+    assert "No verdict on the latest run</h1>" in page
+    with pytest.raises(BenchError, match="is damaged"):
+        report(results, out, single_file=True)
 
 
 @pytest.mark.parametrize("run", [None, "only"])

@@ -103,7 +103,7 @@ def compare(
             "identical": not differences,
             "differences": differences,
             "groups": groups_of(found),
-            "budget": finished.budget_s or budget,
+            "budget": timing and (finished.budget_s or budget),
             "seeds": {"seed": work.seed, "interpreters": [to_json(seeds) for seeds in finished.seeds]},
         }
 

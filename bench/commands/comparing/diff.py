@@ -17,7 +17,7 @@ from bench.report.commands import Commands
 from bench.report.verdict_text import case_text
 from bench.stats import unpaired
 from bench.stats.geometric_means import groups_of
-from bench.stats.status_verdicts import base_verdict, by_status
+from bench.stats.status_verdicts import base_verdict, by_counts, by_status
 from bench.stats.stopping_rules import outcome_of
 from bench.store.reader import open_store
 from bench.suite.selection import parse_selection
@@ -112,7 +112,8 @@ def _verdict(
     any_machine: bool,
 ) -> Verdict:
     verdict = replace(base_verdict("skipped", base.case.id, base), base_time_ns=base.time_ns)
-    if not (base.time_ns and head.time_ns):
+    old, new = base.evidence.instructions or 0, head.evidence.instructions or 0
+    if not ((base.time_ns and head.time_ns) or (old and new)):
         outcome, why = by_status(base, head)
         return replace(verdict, verdict=outcome, explanation=why)
     if base.evidence.device != head.evidence.device and not any_machine:
@@ -120,6 +121,10 @@ def _verdict(
         return replace(verdict, explanation=f"it ran on {devices}; --any-machine compares them")
     if base.evidence.machine != head.evidence.machine and not any_machine:
         return replace(verdict, explanation="it ran on two kinds of machine; --any-machine compares them")
+    if not (base.time_ns and head.time_ns):
+        if len(sources := {str(each.evidence.count_source) for each in (base, head)}) > 1:
+            return replace(verdict, explanation=f"it was counted by {' and by '.join(sorted(sources))}")
+        return by_counts(replace(verdict, base_time_ns=None), new / old, threshold)
     # Slow calls count only if both runs looked for them.
     before, after = (
         (base.mean_ns, head.mean_ns) if base.mean_ns and head.mean_ns else (base.time_ns, head.time_ns)

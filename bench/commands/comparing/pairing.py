@@ -50,7 +50,7 @@ def pair_sides(
 
 def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Location | None) -> list[Pair]:
     """A root stands in for the suite's folder, as the place of that side's kernels."""
-    to_base, to_head = _move_to_root(base_root, "base"), _move_to_root(head_root, "head")
+    to_base, to_head = move_to_root(base_root, "base"), move_to_root(head_root, "head")
     pairs = []
     for case in cases:
         before, after = to_base(case), to_head(case)
@@ -135,7 +135,7 @@ def _names(cases: Sequence[Case]) -> str:
     return "; ".join(names) + (f" and {len(cases) - MAX_NAMED:,} more" if len(cases) > MAX_NAMED else "")
 
 
-def _move_to_root(given: Location | None, side: str) -> Callable[[Case], Case]:
+def move_to_root(given: Location | None, side: str) -> Callable[[Case], Case]:
     """A function that gives a case with its kernels in this folder. With no folder, it changes nothing."""
     if given is None:
         return lambda case: case

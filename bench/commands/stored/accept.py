@@ -12,7 +12,7 @@ from bench import wording
 from bench.commands import options
 from bench.commands.options import Argument, Option
 from bench.commands.stored import history_output
-from bench.commands.stored.regressions import read_histories
+from bench.commands.stored.regressions import read_histories, refuse_incomplete
 from bench.commands.terminal import output
 from bench.errors import BenchError
 from bench.history.accepted_changes import DEFAULT_FILE, Acceptance, add_accepted, same_commit
@@ -47,6 +47,8 @@ def accept(
     history = histories[0]
     runs = history.timeline.runs
     pending = [(event, c) for event in history.events for c in event.changes if c.is_finding]
+    if not pending:
+        refuse_incomplete(history.incomplete)
     if select:
         last_runs = {change.series.last_run for _, change in pending}
         selected.check_keys(case for index in last_runs for case in runs[index].stored.cases())

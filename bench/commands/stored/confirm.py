@@ -8,7 +8,7 @@ from bench.commands import options
 from bench.commands.comparing.compare import compare
 from bench.commands.measuring.invocation import arguments_of
 from bench.commands.options import Option
-from bench.commands.stored.regressions import regressions
+from bench.commands.stored.regressions import refuse_incomplete, regressions
 from bench.commands.terminal import compare_output, exit_status, output, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError
@@ -36,6 +36,7 @@ def confirm(
         raise BenchError("name the last good build with --base, or a copy of its kernels with --base-root")
     series = series or open_store(Path(results)).find().manifest.series
     history = regressions(results, series=series, threshold=threshold, accepted=accepted)
+    refuse_incomplete(run for run in history.incomplete if not run.confirms)
     timed = [run for run in history.runs if run.manifest.kind == "run"]
     if not timed:
         raise BenchError(f"series {series} has no finished run of `bench run` to confirm")
@@ -80,7 +81,7 @@ def command(job: Annotated[partial[Run | None], confirm], as_json: options.AsJso
     if done:
         stored_runs.print_stored(done, as_json)
         return stored_runs.finish(done, policy)
-    output.say("No case looks slower in the latest run.")
+    output.say("No time looks slower in the latest run. `bench regressions` judges failures and counts.")
     if empty:
         output.print_json(empty)
     return exit_status.SUCCESS

@@ -42,12 +42,15 @@ def print_history(history: HistoryAnalysis, everything: bool, given: Sequence[st
             _print_event(out, event, history, everything)
     print(file=out.file)
     for event in [] if everything else _newest(history.events_in("machine")):
-        cases, moved = wording.count(len(event.changes), "case"), wording.percent_change(event.canaries or 1)
-        at = _commit_and_date(event.run)
-        output.line(out, f"{cases} moved with the machine at {at}: its canaries' times moved by {moved}.")
+        at, moved = _commit_and_date(event.run), wording.percent_change(event.canaries or 1)
+        output.line(
+            out, f"{_cases(event)} moved with the machine at {at}: its canaries' times moved by {moved}."
+        )
     for event in [] if everything else _newest(history.events_in("upgrade")):
-        cases, at = wording.count(len(event.changes), "case"), _commit_and_date(event.run)
-        output.line(out, f"{cases} moved at {at}, where an upgrade of bench changed the timing method.")
+        at = _commit_and_date(event.run)
+        output.line(
+            out, f"{_cases(event)} moved at {at}, where an upgrade of bench changed the timing method."
+        )
     for outlier in history.outlier_runs[0 if everything else -MAX_OUTLIER_RUNS :]:
         moved = f"{wording.percent_change(outlier.ratio)} at {_commit_and_date(outlier.run)}"
         output.line(out, f"Nearly every time moved by {moved}. The machine is the likely cause.")
@@ -65,7 +68,10 @@ def print_changes(out: Console, changes: Sequence[Change], machines: bool = Fals
     rows: list[list[Cell]] = [
         [
             "  " + change.series.title,
-            (wording.percent_change(change.ratio) if change.ratio else "", "red" if change.worse else "blue"),
+            (
+                "" if change.ratio is None else wording.percent_change(change.ratio),
+                "red" if change.worse else "blue",
+            ),
             (change.interval_text, "dim"),
             *change.levels_text,
             (change.series.machine if machines else "", "dim"),
@@ -114,7 +120,8 @@ def _print_event(out: Console, event: HistoryEvent, history: HistoryAnalysis, ev
 def _print_totals(out: Console, history: HistoryAnalysis, everything: bool, given: Sequence[str]) -> None:
     states: Counter[str] = Counter(change.state for change in history.changes if change.worse)
     opened = states.pop("open", 0)
-    counts = [wording.count(opened, "open regression") if opened else "No open regressions"]
+    none = "No verdict on the latest run" if history.incomplete else "No open regressions"
+    counts = [wording.count(opened, "open regression") if opened else none]
     counts += [f"{states[state]:,} {state}" for state in ("unconfirmed", *PAST_STATES) if states[state]]
     hidden = not everything and history.events_in(*PAST_STATES, "machine", "upgrade")
     output.line(out, ", ".join(counts) + ("; --all lists the rest." if hidden else "."), "bold")
@@ -126,6 +133,10 @@ def _print_totals(out: Console, history: HistoryAnalysis, everything: bool, give
         has = wording.count(count, "open regression") if count else "none open"
         command = shlex.join(["bench", "regressions", "--series", name, *given])
         output.line(out, f"Series {name} has {has}: {command}", "bold" if count else "dim")
+
+
+def _cases(event: HistoryEvent) -> str:
+    return wording.count(len({change.series.id for change in event.changes}), "case")
 
 
 def _newest(events: Sequence[HistoryEvent]) -> list[HistoryEvent]:

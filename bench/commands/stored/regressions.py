@@ -1,5 +1,6 @@
 """`bench regressions`: finds lasting changes in the stored history."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from bench.commands.terminal import exit_status, output
 from bench.errors import BenchError, as_bench_errors
 from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import HistoryAnalysis, analyse, most_urgent
-from bench.history.timeline import choose_history, read_timeline
+from bench.history.timeline import IncompleteRun, choose_history, read_timeline
 from bench.records import DEFAULT_THRESHOLD
 from bench.store.reader import open_store
 
@@ -67,7 +68,15 @@ def command(
     if not found.analyses:
         output.say("no finished run has a result")
         return exit_status.NOTHING_MEASURED
+    refuse_incomplete(found.incomplete)
     return exit_status.SUCCESS
+
+
+def refuse_incomplete(runs: Iterable[IncompleteRun]) -> None:
+    """Every command that reads history calls this before it says that nothing is wrong."""
+    for run in runs:
+        remedy = "Run it again, finish it with `bench run --resume`, or delete its folder"
+        raise BenchError(f"the latest run of series {run.series} may hide a regression: {run.why}. {remedy}.")
 
 
 def read_histories(

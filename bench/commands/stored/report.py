@@ -58,8 +58,9 @@ def report(
     wanted = store.find(run)
     home = choose_history(store, wanted.manifest.series if run is not None and series is None else series)
     if single_file:
-        if run is None and series is not None:
-            wanted = [each for each in store.runs if each.manifest.series == series][-1]
+        if run is None:
+            own = [each for each in store.runs if series in (None, each.manifest.series)]
+            wanted = store.as_latest(own[-1])
         if target.suffix.lower() not in (".html", ".htm"):
             target /= Path(page_name(wanted.manifest.id)).name
         return Report(write_single(target, wanted, commits, commands), store.damaged)
@@ -80,7 +81,9 @@ def report(
             first = most_urgent(found) if run is None and series is None else found[0]
             return sorted(found, key=lambda history: history is not first)
 
-        index_run = wanted if run is not None else readable[0] if len(readable) == 1 else None
+        # An unfinished run's own page says that it is. The page of the run before a damaged one would not.
+        is_alone = len(readable) == 1 and not (timeline.incomplete and timeline.runs)
+        index_run = wanted if run is not None else readable[0] if is_alone else None
         index, damaged = write_site(target, timeline, histories, commits, commands, index_run, background)
     return Report(index, damaged, tuple(each.manifest.id for each in timeline.unfinished))
 

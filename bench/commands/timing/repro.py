@@ -11,6 +11,7 @@ from typing import Annotated
 
 from bench import wording
 from bench.commands import options
+from bench.commands.comparing.pairing import move_to_root
 from bench.commands.measuring.measurement import worker_for
 from bench.commands.options import Argument, Option
 from bench.commands.terminal import output
@@ -18,7 +19,7 @@ from bench.errors import BenchError, explaining_os_errors
 from bench.records import Case, CaseFailure, Code, Manifest, Result, resolve_path
 from bench.runner.cluster.suite_bundle import headers_of
 from bench.runner.worker import Worker
-from bench.serialisation import file_digest
+from bench.serialisation import Json, file_digest
 from bench.store.reader import Store, open_store
 from bench.store.run_files import draft_folder
 from bench.suite.load.loader import cases_in
@@ -41,8 +42,9 @@ def repro(
     """The script's path, and what a reader should know of it. `case` is an id, or the start of one."""
     out = out or _unused_folder()
     manifest, result = _find(open_store(Path(results)), case, run)
-    root = _root_here(Path(result.case.code.root), manifest)
-    result = replace(result, case=replace(result.case, code=replace(result.case.code, root=str(root))))
+    root, base_root = _root_here(Path(result.case.code.root), manifest), result.case.code.judged_by
+    here = replace(result.case.code, root=str(root), judged_by=None)
+    result = replace(result, case=replace(result.case, code=here))
     if result.evidence.counterexample and result.case.code.root:  # a live call's is no suite
         suite = TypedText(result.evidence.counterexample, root)
         result = replace(result, case=replace(cases_in([suite])[0], suite=result.case.suite))
@@ -56,11 +58,14 @@ def repro(
     ]
     with explaining_os_errors("write to", out), draft_folder(out.absolute()) as draft:
         with worker_for([result.case], python) as (worker, _):
-            imported = _save_reference(worker, result.case, draft, notes)
+            imported, doubts = _save_reference(worker, result.case, draft)
+            if base_root:
+                base = _root_here(Path(base_root), manifest)
+                doubts = _use_bases_reference(worker, result.case, base, draft, doubts)
             moved = _copy_code(result.case.code, {*named, *imported, *headers_of(result.case.code)}, draft)
             _write_script(worker, result, manifest, moved, draft)
         draft.replace(out)
-    return out / SCRIPT, notes
+    return out / SCRIPT, notes + doubts
 
 
 def command(written: Annotated[tuple[Path, list[str]], repro]) -> None:
@@ -105,18 +110,24 @@ def _find(store: Store, wanted: str, run: str | None) -> tuple[Manifest, Result]
     raise BenchError(f"no case {wanted!r} in the runs in {store.folder}{hint}")
 
 
-def _save_reference(worker: Worker, case: Case, folder: Path, notes: list[str]) -> list[Path]:
-    """Saves the reference, in a process of its own in case the code crashes. Returns the modules imported."""
-    modules = []
+def _save_reference(worker: Worker, case: Case, folder: Path) -> tuple[list[Path], list[str]]:
+    """Saves it in a process of its own, in case the code crashes. Returns the modules imported, and notes."""
+    reply: Json = {"modules": []}
     try:
         with worker.hold(case) as holder:
-            modules = holder.start("load")
+            reply["modules"] = holder.start("load")
             reply = holder.ask("save_reference", folder=str(folder))
-            modules = reply["modules"]
-            notes += reply["notes"]
     except CaseFailure as failure:
-        notes.append(f"the script makes the call but cannot check it: {failure.reason}")
-    return [Path(name) for name in modules]
+        reply["notes"] = [f"the script makes the call but cannot check it: {failure.reason}"]
+    return list(map(Path, reply["modules"])), reply["notes"]
+
+
+def _use_bases_reference(worker: Worker, case: Case, root: Path, folder: Path, notes: list[str]) -> list[str]:
+    """As in the gate, it replaces the head's if the base can give one. `notes` are about the head's."""
+    with contextlib.suppress(BenchError):
+        if not _save_reference(worker, move_to_root(root, "base")(case), folder)[1]:
+            return []
+    return notes or [f"the base in {root} gives no reference now, so the script has the head's"]
 
 
 def _copy_code(code: Code, files: Iterable[Path], folder: Path) -> Code:

@@ -14,11 +14,7 @@ from bench.suite.selection import parse_selection
 def read_run(results: Location, name: str | None, select: str | None) -> tuple[Run, tuple[str, ...]]:
     """The run with its selected cases, and a message for each damaged run that was skipped."""
     selected, store = parse_selection(select or ""), open_store(Path(results))
-    stored = store.find(name)
-    # Ids sort by time. An earlier run in place of the latest would pass for its result.
-    if name is None and (later := [why for run, why in store.unreadable.items() if run > stored.manifest.id]):
-        raise BenchError(f"{later[-1]}. The latest run that can be read is {stored.manifest.id}.")
-    run = stored.read()
+    run = (store.as_latest(store.find()) if name is None else store.find(name)).read()
     selected.check_keys(result.case for result in run.results)
     kept = tuple(result for result in run.results if selected(result.case))
     return replace(run, results=kept), store.damaged
