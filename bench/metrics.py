@@ -134,6 +134,15 @@ def measurements(result: Result) -> dict[Metric, float]:
     return {metric: value for metric, value in values.items() if value is not None}
 
 
+def compared_values(result: Result) -> dict[Metric, tuple[float | None, float | None]]:
+    """The base's value and the head's in a comparison. The first metric is the one that has the verdict."""
+    before, after = vars(result.verdict) if result.verdict else {}, vars(result.evidence)
+    values = {each: (before.get(f"base_{each.column}"), after[each.column]) for each in EVIDENCE_METRICS}
+    values = {metric: both for metric, both in values.items() if None not in both}
+    times = {TIME: (before.get("base_time_ns"), result.mean_ns or result.time_ns)}
+    return values if INSTRUCTIONS in values and not result.time_ns else times | values
+
+
 def evidence_texts(columns: Json) -> list[str]:
     """The title and value of each exported evidence metric in these columns, for a table's remarks."""
     shown = [

@@ -162,7 +162,14 @@ class Case:
 
     @property
     def contender(self) -> str:
-        return contender_name(self.rival, self.backend, self.mode)
+        """What tells a case from the others of its row."""
+        mode = "" if self.mode == Case.mode else self.mode
+        backend = "" if self.backend == Case.backend and (self.rival or mode) else self.backend
+        return " ".join(filter(None, [self.rival, backend, mode]))
+
+    @property
+    def is_whole_model(self) -> bool:
+        return self.op == "model" and "module" not in self.params
 
     @property
     def variant(self) -> str:
@@ -189,13 +196,6 @@ class Case:
             "cache": "cold" if self.cold else "warm",
             "tolerance": self.tolerance.public() if self.tolerance else None,
         }
-
-
-def contender_name(rival: str | None, backend: str, mode: str) -> str:
-    """What tells a case from the others of its row."""
-    mode = "" if mode == Case.mode else mode
-    backend = "" if backend == Case.backend and (rival or mode) else backend
-    return " ".join(filter(None, [rival, backend, mode]))
 
 
 @dataclass(frozen=True)
@@ -434,29 +434,8 @@ class Visit:
     restart: bool = field(default=False, metadata={"key": "anew"})
 
 
-class StatusChecks:
-    """Compares a status with the fault that the suite expects. A base of `Result` and of the pages' rows."""
-
-    __slots__ = ()
-    status: Status
-    expect_status: Status | None
-
-    @property
-    def known_fault(self) -> bool:
-        return self.expect_status == self.status
-
-    @property
-    def failed(self) -> bool:
-        """Whether this is a finding: a failure that the suite does not expect."""
-        return self.status in FAILURES and not self.known_fault
-
-    @property
-    def fault_gone(self) -> bool:
-        return self.expect_status is not None and self.status == "ok"
-
-
 @dataclass(frozen=True)
-class Result(StatusChecks):
+class Result:
     """A case's outcome. Its parts: a timing and a ranking if timed, a verdict if compared, or a figure."""
 
     case: Case
@@ -472,6 +451,11 @@ class Result(StatusChecks):
     @property
     def time_ns(self) -> float | None:
         return self.timing.time_ns if self.timing else None
+
+    @property
+    def checked_ns(self) -> float | None:
+        """The time, if the case passed the gate. Only such times are compared or charted."""
+        return self.time_ns if self.status == "ok" else None
 
     @property
     def mean_ns(self) -> float | None:
@@ -522,8 +506,21 @@ class Result(StatusChecks):
         return [sample for blocks in self.samples_ns for sample in blocks]
 
     @property
-    def expect_status(self) -> Status | None:  # type: ignore[override]
+    def expect_status(self) -> Status | None:
         return self.case.expect.status if self.case.expect else None
+
+    @property
+    def known_fault(self) -> bool:
+        return self.expect_status == self.status
+
+    @property
+    def failed(self) -> bool:
+        """Whether this is a finding: a failure that the suite does not expect."""
+        return self.status in FAILURES and not self.known_fault
+
+    @property
+    def fault_gone(self) -> bool:
+        return self.expect_status is not None and self.status == "ok"
 
     def public(self) -> Json:
         """The result as `--json` gives it."""

@@ -48,6 +48,10 @@ def duration(ns: float) -> str:
     return quantity(ns, TIME_UNITS)
 
 
+def signed_duration(ns: float) -> str:
+    return f"{'-' if ns < 0 else '+'}{duration(abs(ns))}"
+
+
 def memory(count: float) -> str:
     return quantity(count, MEMORY_UNITS)
 
@@ -59,6 +63,17 @@ def percent_change(ratio: float) -> str:
         if round(ratio, 3) >= 2
         else f"{ratio - 1:+.1%}".replace("-0.0%", "+0.0%").replace("-", "−")
     )
+
+
+def factor(ratio: float) -> str:
+    """Such as "2.21x": how every speed-up, and every large change, is written."""
+    if ratio < 0.1:
+        return f"{ratio:.2g}x"
+    return f"{ratio:,.{0 if ratio >= 99.95 else 1 if ratio >= 9.995 else 2}f}x"
+
+
+def share(fraction: float) -> str:
+    return f"{fraction:.{0 if fraction >= 0.0995 else 1}%}"
 
 
 def rate(time_ns: float, flops: float | None, moved_bytes: float | None) -> str:
@@ -75,6 +90,11 @@ def shape(sizes: Sequence[int]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -4,10 +4,11 @@ import io
 from importlib import resources
 
 from bench import wording
-from bench.commands.terminal.output import plain_console
-from bench.commands.terminal.run_output import print_results
 from bench.records import Run
-from bench.report import result_text
+from bench.report.text.output import plain_console
+from bench.report.text.run_table import print_results
+from bench.report.views import results
+from bench.report.views.run import RunView
 
 
 class PrintedRun(Run):
@@ -23,4 +24,4 @@ class PrintedRun(Run):
         template = jinja2.Template(
             source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
         )
-        return str(template.render(run=self, text=result_text, counted=wording.count))
+        return str(template.render(view=RunView(self.results), text=results, counted=wording.count))

@@ -10,12 +10,12 @@ from typing import Any
 from bench.catalog.variations import skipped
 from bench.commands.measuring.measurement import Measurement, store_finished
 from bench.commands.options import check_rounds
-from bench.commands.terminal.output import say
 from bench.errors import BenchError, as_bench_errors
 from bench.live.live_cases import Kernel, cases_of, named
 from bench.live.printed_run import PrintedRun
 from bench.plans.rounds import timing_plan
 from bench.records import Build, Location, Run, Settings, Tolerance
+from bench.report.text.output import say
 from bench.runner.build_fingerprint import fingerprint, library_cache
 from bench.runner.local_worker import LocalWorker
 from bench.runner.machine import describe_machine

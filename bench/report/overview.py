@@ -13,8 +13,8 @@ from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import Change
 from bench.history.events import HistoryEvent
 from bench.history.timeline import CaseSeries, Timeline
-from bench.report.run_views import RunSummary
 from bench.report.trends import Trend, trends_of
+from bench.report.views.run import RunSummary
 
 LATE_GAPS = 3  # usual gaps between runs: after so long with no run, the job has probably stopped
 LEAST_GAP = timedelta(days=1)  # so that a weekend is not late

@@ -12,8 +12,7 @@ from bench.report.links import CommitLinks, page_name, series_page
 from bench.report.output_folder import OutputFolder
 from bench.report.overview import Overview
 from bench.report.processes import Background
-from bench.report.run_pages import RunPage, RunRenderer, full_or_brief, resumable_of
-from bench.report.run_views import full_view
+from bench.report.run_pages import RunPage, RunRenderer, full_or_brief, full_view, resumable_of
 from bench.report.templating import ASSETS, asset, render
 from bench.store.reader import DamagedRun, StoredRun
 

@@ -1,10 +1,10 @@
 """Renders the templates. Every value is escaped, and no anchor or file name is made from a user's text."""
 
-import json
 from datetime import datetime, timezone
 from functools import cache
 from html import escape
 from importlib import resources
+from math import log2
 
 import jinja2
 from markupsafe import Markup
@@ -13,18 +13,16 @@ from plotly.offline import get_plotlyjs
 from bench import wording
 from bench.metrics import evidence_texts
 from bench.records import FAILURES, across_keys
-from bench.report import links, profile_text, verdict_text
-from bench.report.break_even import sparsity_text
-from bench.report.crossover import in_words
-from bench.report.forest_plot import CHANGED
-from bench.report.heat_map import shade
+from bench.report import links
+from bench.report.charts import typeset
 from bench.report.overview import by_case, machine_name
-from bench.report.rankings import rankings_of
-from bench.report.run_views import RunSummary
-from bench.report.stored_results import BASELINE, StoredResult
 from bench.report.trends import sparkline_of
+from bench.report.views import profiles, results
+from bench.report.views.comparison import CHANGED
+from bench.report.views.density import sparsity_text
 from bench.stats.change_points import MIN_LEVEL_RUNS
 
+FULL_SHADE_DOUBLINGS = 2  # 4 times as fast or as slow: beyond that the number says more than a shade can
 PLOTLY = "plotly.min.js"
 _ASSET_FOLDER = resources.files("bench.report") / "assets"
 ASSETS = [PLOTLY, *(file.name for file in _ASSET_FOLDER.iterdir() if file.name.endswith((".css", ".js")))]
@@ -50,7 +48,6 @@ def _templates() -> jinja2.Environment:
         auto_reload=False,
     )
     templates.globals.update(
-        BASELINE=BASELINE,
         CHANGED=CHANGED,
         FAILURES=FAILURES,
         MIN_LEVEL_RUNS=MIN_LEVEL_RUNS,
@@ -61,36 +58,36 @@ def _templates() -> jinja2.Environment:
         machine_name=machine_name,
         series_page=links.series_page,
         sparkline_of=sparkline_of,
-        profile_text=profile_text,
-        rankings=rankings_of,
-        verdict_text=verdict_text,
+        profiles=profiles,
     )
     # What a page calls for each result is a filter, since calling a function or a macro costs far more.
     templates.filters.update(
+        axes=results.axis_words,
         case_link=_case_link,
+        caveats=results.caveats,
         dotted=lambda words: " · ".join(filter(None, words)),
-        evidence_texts=evidence_texts,
+        evidence_texts=lambda result: evidence_texts(vars(result.evidence)),
+        figure_text=results.figure_text,
+        other_modules=results.other_modules,
+        time_cells=results.time_cells,
         rate=wording.rate,
         counted=wording.count,
         duration=wording.duration,
-        from_json=json.loads,
-        in_words=in_words,
-        interval=lambda ends: "–".join(_times(end).removesuffix("×") for end in ends),
         memory=wording.memory,
         date_and_time=_date_and_time,
         page_name=links.page_name,
         percent=wording.percent_change,
-        shade=shade,
+        shade=_shade,
         sparsity=sparsity_text,
-        spread=_spread,
+        share=wording.share,
         thousands="{:,}".format,
-        times=_times,
+        times=lambda ratio: typeset(wording.factor(ratio)),
+        typeset=typeset,
     )
     return templates
 
 
-def _case_link(text: str, result: StoredResult, summary: RunSummary, root: str | None) -> str:
-    address = summary.case_address(result, root)
+def _case_link(text: str, address: str | None) -> str:
     return Markup(f'<a href="{escape(address)}">{escape(text)}</a>') if address else text
 
 
@@ -101,11 +98,6 @@ def _date_and_time(iso: str) -> str:
         return iso
 
 
-def _spread(fraction: float) -> str:
-    return f"{fraction:.{0 if fraction >= 0.1 else 1}%}"
-
-
-def _times(ratio: float) -> str:
-    if ratio < 0.1:
-        return f"{ratio:.2g}×"
-    return f"{ratio:.{0 if ratio >= 100 else 1 if ratio >= 10 else 2}f}×"
+def _shade(speedup: float) -> str:
+    """From 0 to 1. The power makes a difference of 10% visible."""
+    return f"{min(abs(log2(speedup)) / FULL_SHADE_DOUBLINGS, 1) ** 0.7:.2f}"

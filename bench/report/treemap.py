@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from bench import wording
 from bench.catalog.ops.model import ROOT
-from bench.report.line_charts import FRAME, SYMBOLS
-from bench.report.model_layers import ModelLayer
+from bench.report.charts import FRAME, SYMBOLS
+from bench.report.views.models import Layer
 from bench.serialisation import Json
 
 PATH_BAR_PX = 22  # the bar above an opened module, which leads back to each that holds it
@@ -21,19 +21,19 @@ class Treemap(NamedTuple):
     key: list[tuple[str, str, float]]  # each op, its colour and its share of the time
 
 
-def time_by_fqn(layers: Sequence[ModelLayer]) -> dict[ModulePath, dict[str, float]]:
-    """Each module's own time on dense, by op. A layer's count is shared equally among its FQNs."""
+def time_by_fqn(layers: Sequence[Layer]) -> dict[ModulePath, dict[str, float]]:
+    """Each module's own time on the baseline, by op. A layer's count is shared equally among its FQNs."""
     own: dict[ModulePath, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for layer in layers:
-        result = layer.result
-        op = (result.call or result.op).replace(":", ".").rpartition(".")[2]
-        fqns = result.fqns or [result.name]
+        case = layer.case
+        op = (case.code.call or case.op).replace(":", ".").rpartition(".")[2]
+        fqns = case.fqns or [case.name]
         for fqn in fqns:
             own[() if fqn == ROOT else tuple(fqn.split("."))][op] += layer.total_ns / len(fqns)
     return own
 
 
-def treemap(name: str, layers: Sequence[ModelLayer]) -> Treemap:
+def treemap(name: str, layers: Sequence[Layer]) -> Treemap:
     own = time_by_fqn(layers)
     containers = {(), *(node[:depth] for node in own for depth in range(len(node)))}
     leaves: dict[ModulePath, tuple[str, float]] = {}
@@ -48,7 +48,9 @@ def treemap(name: str, layers: Sequence[ModelLayer]) -> Treemap:
             totals[node[:depth]] += time
     colours = {op: f"--series-{n}" for n, (op, _) in enumerate(by_op.most_common(len(SYMBOLS)))}
     ids = {node: str(number) for number, node in enumerate(totals)}
-    shares = {node: f"{wording.duration(time)}, {time / totals[()]:.1%}" for node, time in totals.items()}
+    shares = {
+        node: f"{wording.duration(time)}, {wording.share(time / totals[()])}" for node, time in totals.items()
+    }
     kinds = {node: f"{escape(leaves[node][0], False)}<br>" if node in leaves else "" for node in totals}
     trace = {
         "type": "treemap",

@@ -33,7 +33,7 @@ def effects_of(results: Sequence[Result], paired: bool = True) -> list[Effect]:
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     compared: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in results:
-        if (case := result.case).count and (case.op != "model" or "module" in case.params):
+        if (case := result.case).count and not case.is_whole_model:
             counts[model := _model(case)][_key(case.name, case.op, case.code.call, case.params)] = case.count
             if (verdict := result.verdict) and verdict.ratio and verdict.ratio_high and verdict.base_time_ns:
                 compared[model, _key(case.axes)].append(result)

@@ -20,7 +20,7 @@ from bench.records import (
 )
 from bench.stats.machine_speed import quietest
 from bench.stats.paired import trimmed
-from bench.stats.ranking import Rival, rank_row
+from bench.stats.ranking import Rival, baseline_of, rank_row
 from bench.stats.unpaired import margin_of
 
 
@@ -48,12 +48,6 @@ def summarise_all(cases: Sequence[Case], visits: Mapping[str, Sequence[Visit]]) 
     return tuple(
         replace(r, timing=timings.get(r.case.id, r.timing), ranking=rankings.get(r.case.id)) for r in results
     )
-
-
-def baseline_of(row: Sequence[Case]) -> Case:
-    """The first rival's case that is dense and eager, or else the first case."""
-    first = [case for case in row if case.rival == row[0].rival]
-    return next((case for case in first if (case.backend, case.mode) == (Case.backend, Case.mode)), row[0])
 
 
 def summarise(case: Case, visits: Sequence[Visit]) -> Result:

@@ -1,7 +1,8 @@
 """Finds and opens stored runs, finished or not."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from bench.errors import BenchError, explaining_os_errors
 from bench.records import Case, Manifest, Result, Run, Visit
 from bench.serialisation import from_json
 from bench.stats.geometric_means import groups_of
+from bench.stats.ranking import with_ranks_in_order
 from bench.stats.summary import add_visit, summarise_all
 from bench.store import hidden_values, run_files, shard_groups
 from bench.store.manifest_checks import check_manifest, with_bytes_escaped
@@ -38,9 +40,11 @@ class StoredRun:
         """A run for each of its folders: more than one in a group of shards."""
         return (self,)
 
-    def cases(self) -> list[Case]:
+    def cases(self, ids: Collection[str] | None = None) -> list[Case]:
+        """With `ids`, only lines that hold one of them are parsed, since those few are all that is wanted."""
+        wanted = re.compile(b"|".join(re.escape(json.dumps(each).encode()) for each in ids or ()))
         with _reading(self.folder / run_files.CASES) as path, path.open("rb") as lines:
-            return [from_json(Case, json.loads(line)) for line in lines]
+            return [from_json(Case, json.loads(line)) for line in lines if wanted.search(line)]
 
     def visits(self) -> dict[str, list[Visit]]:
         """The journal by case. A last line without its newline is a write that was cut short."""
@@ -52,12 +56,16 @@ class StoredRun:
                     add_visit(by_case, hidden_values.in_visit(visit))
         return by_case
 
-    def read(self) -> Run:
-        cases = self.cases()
+    def read(self, ids: Collection[str] | None = None, without: Collection[str] = ()) -> Run:
+        """A finished run is quicker to read for only a few `ids`, or `without` some columns."""
+        cases = self.cases(ids)
         if self.finished:
+            table = self.table([name for name in SCHEMA.names if name not in without])
+            if ids is not None:
+                table = table.filter(pa.array([each in ids for each in table["id"].to_pylist()], pa.bool_()))
             with _reading(self.folder / run_files.RESULTS):
-                by_id = {case.id: case for case in cases}
-                return Run(self.manifest, tuple(from_table(self.manifest, self.table(), by_id)))
+                stored = list(from_table(self.manifest, table, {case.id: case for case in cases}))
+                return Run(self.manifest, with_ranks_in_order(stored))
         visits = self.visits()
         if self.manifest.kind == "run" and self.manifest.settings.visit_ms:  # a check alone is not all
             visits = {name: made for name, made in visits.items() if made[1:] or not made[0].gate.call_ns}
@@ -93,15 +101,15 @@ class ShardGroup(StoredRun):
     def parts(self) -> tuple[StoredRun, ...]:
         return self.shards
 
-    def cases(self) -> list[Case]:
-        return [case for shard in self.shards for case in shard.cases()]
+    def cases(self, ids: Collection[str] | None = None) -> list[Case]:
+        return [case for shard in self.shards for case in shard.cases(ids)]
 
     def visits(self) -> dict[str, list[Visit]]:
         unfinished = (shard for shard in self.shards if not shard.finished)
         return {case: made for shard in unfinished for case, made in shard.visits().items()}
 
-    def read(self) -> Run:
-        runs = [shard.read() for shard in self.shards]
+    def read(self, ids: Collection[str] | None = None, without: Collection[str] = ()) -> Run:
+        runs = [shard.read(ids, without) for shard in self.shards]
         results = tuple(self._with_machine_key(run, result) for run in runs for result in run.results)
         manifest = self.manifest
         if manifest.kind == "compare":

@@ -49,6 +49,7 @@ SCHEMA = pa.schema(
         **{f.name: _arrow_type(f.type) for part in _PARTS for f in fields(part)},
     }
 )
+_OF_A_RESULT = {"id", "status", "reason", "profile", *(f.name for part in _PARTS for f in fields(part))}
 
 
 def to_table(manifest: Manifest, results: Iterable[Result]) -> pa.Table:
@@ -74,9 +75,11 @@ def with_columns(manifest: Manifest, table: pa.Table, wanted: Sequence[str]) -> 
 
 def from_table(manifest: Manifest, table: pa.Table, cases: Mapping[str, Case]) -> Iterator[Result]:
     own_key = cache(manifest.machine.key_with)
-    for batch in table.to_batches(BATCH_ROWS):
+    # Converting a cell is the slow part, and most columns of a run are empty or only repeat its cases.
+    filled = [n for n in table.column_names if n in _OF_A_RESULT and table[n].null_count < len(table)]
+    for batch in table.select(filled).to_batches(BATCH_ROWS):
         for row in batch.to_pylist():
-            if row["machine"] == own_key(row["device"]):
+            if row.get("machine") == own_key(row.get("device")):
                 row["machine"] = None
             row["profile"] = row.get("profile") and json.loads(row["profile"])
             yield from_json(Result, row, case=cases[row["id"]])

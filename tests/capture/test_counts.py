@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from bench.records import Verdict
-from bench.report.model_layers import model_views_of
 from bench.report.treemap import treemap
-from bench.report.verdict_text import effect_text
+from bench.report.views.comparison import effect_text
+from bench.report.views.run import RunView
 from bench.stats.model_effect import effects_of
 from bench.suite.load.loader import load_cases
-from tests.report.stores import as_stored, result
+from tests.report.stores import result
 
 
 def test_counts_and_fqns_reach_the_cases_and_are_no_part_of_an_id(write_suite):
@@ -68,38 +68,55 @@ def pruned(name, times_ns):
     ]
 
 
-def test_the_best_backend_pays_for_its_conversions_and_must_be_right():
-    [view] = model_views_of(
-        as_stored(
-            [
-                *(relu(b, t, 1, ("a.0", "a.1", "a.1")) for b, t in (("dense", 100.0), ("mkldnn", 40.0))),
-                *(relu(b, t, 2, ("b",)) for b, t in (("dense", 50.0), ("mkldnn", 10.0))),
-                *(relu(b, t, 3, ("(root)",)) for b, t in (("dense", 30.0), ("mkldnn", 1.0))),
-                relu("dense", 20.0, 4, ("c",)),
-                relu("mkldnn", 1.0, 4, ("c",), status="unchecked"),
-                relu("dense", None, 5, ("d",), status="wrong"),
-                *conversions(1, 10.0),
-                *conversions(2, 25.0),
-                *conversions(4, 1.0),
-                *pruned("w", [1.0, 1.0, 1.0]),
-                result("dense", 500.0, name="model", op="model"),
-            ]
-        )
-    )
-    assert [(layer.best.backend, layer.saving_ns) for layer in view.layers] == [
-        ("mkldnn", 3 * (100 - 40 - 2 * 10)),
-        *[("dense", 0)] * 3,
+def test_the_fastest_backend_must_be_right_and_has_its_conversions_beside_it():
+    [view] = RunView(
+        [
+            *(relu(b, t, 1, ("a.0", "a.1", "a.1")) for b, t in (("dense", 100.0), ("mkldnn", 40.0))),
+            *(relu(b, t, 2, ("b",)) for b, t in (("dense", 50.0), ("mkldnn", 10.0))),
+            *(relu(b, t, 3, ("(root)",)) for b, t in (("dense", 30.0), ("mkldnn", 1.0))),
+            relu("dense", 20.0, 4, ("c",)),
+            relu("mkldnn", 1.0, 4, ("c",), status="unchecked"),
+            relu("dense", None, 5, ("d",), status="wrong"),
+            *conversions(1, 10.0),
+            *conversions(2, 25.0),
+            *conversions(4, 1.0),
+            *pruned("w", [1.0, 1.0, 1.0]),
+            result("dense", 500.0, name="model", op="model"),
+        ]
+    ).models
+    assert [(layer.fastest, layer.saving_ns, layer.net_saving_ns) for layer in view.layers] == [
+        (["mkldnn"], 3 * (100 - 40), 3 * (100 - 40 - 2 * 10)),
+        (["mkldnn"], 40, 0),
+        (["mkldnn"], 29, 0),
+        ([], 0, 0),
     ]
     assert (view.calls, view.total_ns, view.wholes[0].layers_ns) == (6, 400, 400)
-    assert ([each.name for each in view.untimed], view.unconverted) == (["d"], ["mkldnn"])
+    assert view.sentences() == [
+        "On dense, its 6 calls add up to 400 ns.",
+        "That leaves out 1 layer with no checked time there: d.",
+        "Each layer's fastest backend would save 249 ns, or 62%, before converting. It gains most in "
+        "a.0 (180 ns on mkldnn), b (40.0 ns on mkldnn), (root) (29.0 ns on mkldnn).",
+        "If every call converts its tensors, 120 ns, or 30%, remains.",
+        "Converting was not timed for 1 layer that would gain.",
+    ]
     [trace] = treemap("net", view.layers).figure["data"]
     areas = dict(zip(trace["labels"], trace["values"], strict=True))
     assert areas == {"net": 0, "a": 0, "0": 100, "1": 200, "b": 50, "relu()": 30, "c": 20}
 
 
+def test_each_point_of_a_matrix_is_a_model_of_its_own():
+    layers = [
+        relu("dense", 10.0 * n, (size, n), ("a",), matrix={"batch": n}) for n in (1, 8) for size in (1, 2)
+    ]
+    assert [(m.title, m.total_ns) for m in RunView(layers).models] == [
+        ("layers batch=1", 20),
+        ("layers batch=8", 160),
+    ]
+
+
 def test_a_break_even_point_lies_within_what_was_measured():
     sweeps = [*pruned("a", [900.0, 200.0, 50.0]), *pruned("b", [90.0, 9.0, 1.0]), *pruned("c", [900.0] * 3)]
-    [view] = model_views_of(as_stored([*sweeps, *pruned("d", [99.0, 99.0, 50.0]), *pruned("e", [99.0] * 3)]))
+    [view] = RunView([*sweeps, *pruned("d", [99.0, 99.0, 50.0]), *pruned("e", [99.0] * 3)]).models
     assert [each.words for each in view.break_evens] == [
         "about 97%",
         "50% or less",

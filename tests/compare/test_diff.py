@@ -10,7 +10,7 @@ import pytest
 from bench.commands.comparing.diff import diff
 from bench.errors import BenchError
 from bench.records import Blocks, Build, Case, GateResult, Machine, Manifest, Run, Visit
-from bench.report.result_text import disturbance
+from bench.report.views.results import disturbance
 from bench.stats.machine_speed import canary_details
 from bench.stats.summary import summarise_all
 from bench.store import writer

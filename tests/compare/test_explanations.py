@@ -16,8 +16,8 @@ from bench.records import (
     Timing,
     Verdict,
 )
-from bench.report.comparison_markdown import comparison_markdown
-from bench.report.verdict_text import explanations
+from bench.report.text.markdown import comparison_markdown
+from bench.report.views.comparison import ComparedCase
 from bench.stats.geometric_means import groups_of
 from bench.stats.status_verdicts import by_status
 
@@ -73,7 +73,8 @@ def test_a_geometric_means_interval_covers_the_truth(fake_sides, compare_on):
 def test_causes_name_the_kernels_memory_and_accuracy():
     result = judged("a", "slower", 2)
     result = replace(result, evidence=Evidence(kernels=("new",), peak_bytes=4096, bound_used=0.5))
-    assert explanations(result, replace(result.verdict, base_peak_bytes=1024, base_bound_used=0.1)) == [
+    result = replace(result, verdict=replace(result.verdict, base_peak_bytes=1024, base_bound_used=0.1))
+    assert ComparedCase(result, None).explanations() == [
         "kernels: only base ran old; only head ran new",
         "peak memory: 1.00 KiB to 4.00 KiB",
         "largest error: 10.0% to 50.0% of its bound",
@@ -113,7 +114,7 @@ def test_markdown_keeps_the_worst_within_its_limit(limit):
     text = comparison_markdown(comparison(results), limit)
     assert limit * 0.9 < len(text.encode()) <= limit
     if limit > 10:
-        assert "| **slower** | worst | 1.00 µs | 3.00 µs | 3x |" in text
+        assert "| **slower** | worst | 1.00 µs | 3.00 µs | 3.00x |" in text
         assert f"{3000 - text.count('| same |'):,} more cases did not fit" in text
         assert text.count("<details>") == text.count("</details>")
 

@@ -15,8 +15,7 @@ from bench.commands.terminal import job_summary
 from bench.errors import BenchError, NothingToMeasure
 from bench.interop.writers.case_names import title
 from bench.records import Run, Timing, Verdict
-from bench.report.markdown_syntax import literal
-from bench.report.run_markdown import run_markdown
+from bench.report.text.markdown import literal, run_markdown
 from bench.store import writer
 from bench.store.reader import open_store
 from bench.suite.load.loader import load_cases

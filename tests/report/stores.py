@@ -16,10 +16,8 @@ from bench.records import (
     Timing,
     Visit,
 )
-from bench.report.stored_results import StoredResult, rows_as
 from bench.serialisation import digest
 from bench.store import writer
-from bench.store.results_table import to_table
 
 BUILD = Build("2.13.0+cpu", "0123456789abcdef", "3.11.7", "", "AVX2", "fingerprint")
 MACHINE = Machine("Example CPU 9000", "x86_64", ("avx2",), 8, "Linux", memory_bytes=2**34)
@@ -70,10 +68,6 @@ def manifest(day=0, **more):
         "machine": MACHINE,
     }
     return Manifest(**{**usual, **more})
-
-
-def as_stored(results):
-    return rows_as(StoredResult, to_table(manifest(), results))
 
 
 def store(folder, results, day=0, visited=None, **more):

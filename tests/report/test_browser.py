@@ -52,14 +52,14 @@ def test_the_fastest_checked_cell_has_a_star_and_its_figures(page, site):
     page.goto(site)
     row = page.locator("tbody tr").first
     starred = row.locator("td", has=page.get_by_role("img", name="fastest"))
-    assert starred.inner_text().split() == ["1.00", "ms", "+2.1%", "★", "2.00×", "100", "GFLOP/s"]
+    assert starred.inner_text().split() == ["1.00", "ms", "+2%", "★", "2.00×", "100", "GFLOP/s"]
     expect(row.locator("td", has_text="1.00 µs")).to_contain_text("unchecked")
 
 
 def test_what_weakens_a_check_shows_in_findings_cells_and_charts(page, site):
     page.goto(site)
     for place in (".gone li", "#suite-1-row-2 td >> nth=0", "figcaption"):
-        for words in ("tolerance rtol=0.01", "its own reference", "a view"):
+        for words in ("tolerance rtol=0.01", "own reference", "a view"):
             expect(page.locator(place)).to_contain_text(words)
 
 

@@ -1,27 +1,33 @@
 import pytest
 
-from bench.report.crossover import crossover, in_words
-from tests.report.stores import as_stored, in_turns, sparse
+from bench.report.views.run import RunView
+from bench.report.views.sweeps import crossings
+from tests.report.stores import in_turns, sparse
 
 DENSITIES = 0.001, 0.01, 0.1
 
 
 def line(times, backend="sparse_csr"):
-    return {each.density: each for each in as_stored([sparse(backend, *point) for point in times.items()])}
+    return [sparse(backend, *point) for point in times.items()]
 
 
 FLAT = line(dict.fromkeys(DENSITIES, 100.0), "dense")
 
 
+def in_words(results):
+    [sweep] = RunView(results).density_sweeps
+    return f"{sweep.fares(sweep.speedups['sparse_csr'])}."
+
+
 def words(*times):
-    return in_words(crossover(line(dict(zip(DENSITIES, times, strict=True))), FLAT))
+    return in_words(FLAT + line(dict(zip(DENSITIES, times, strict=True))))
 
 
 def test_two_power_laws_cross_exactly_where_algebra_says():
     densities = (0.5, 0.001, 0.1)
-    found = crossover(line({d: 1000 * d for d in densities}), line({d: 200 * d**0.5 for d in densities}))
-    [crossing] = found.crossings
-    assert (crossing.density, crossing.time_ns) == pytest.approx((0.04, 40))
+    found = line({d: 1000 * d for d in densities}) + line({d: 200 * d**0.5 for d in densities}, "dense")
+    [crossing] = crossings(RunView(found).density_sweeps[0].speedups["sparse_csr"])
+    assert crossing == pytest.approx((0.04, 40))
     assert in_words(found) == "is faster than dense below about 4% density, and slower above."
 
 
@@ -47,13 +53,13 @@ def test_a_tie_is_one_crossing_if_the_lead_changes_and_none_if_it_does_not():
 def test_the_speed_ups_from_turns_decide_and_not_the_times():
     figures = {0.001: (2, 1, 3.9, 4.1), 0.01: (1, 1, 0.9, 1.6), 0.1: (1, 2, 0.2, 0.3)}
     rows = [
-        as_stored(in_turns((sparse("dense", d, 100.0), rank), (sparse("sparse_csr", d, 10.0), *own)))
+        in_turns((sparse("dense", d, 100.0), rank), (sparse("sparse_csr", d, 10.0), *own))
         for d, (rank, *own) in figures.items()
     ]
-    found = crossover(*({row[side].density: row[side] for row in rows} for side in (1, 0)))
+    found = [result for row in rows for result in row]
     assert in_words(found) == "is faster than dense below about 1% density, and slower above. They tie at 1%."
 
 
 def test_only_densities_that_both_were_timed_at_count():
-    assert crossover(line({0.01: 1, 0.1: 2, 0.5: 900}), FLAT).decided == (0.01, 0.1)
-    assert "too few" in in_words(crossover(line({0.1: 2, 0.5: 900}), FLAT))
+    assert "faster than dense from 1% to 10%:" in in_words(line({0.01: 1, 0.1: 2, 0.5: 900}) + FLAT)
+    assert "too few" in in_words(line({0.1: 2, 0.5: 900}) + FLAT)

@@ -20,8 +20,15 @@ def test_the_treemap_is_drawn_by_fqn_and_names_stay_text(page, tmp_path):
     page.goto(report(tmp_path / "results", tmp_path / "out").index.as_uri())
     section = page.locator("#model")
     section.locator(".chart").scroll_into_view_if_needed()
-    expect(section.locator("text.slicetext", has_text="second")).to_contain_text("4.00 ms, 40.0%")
-    for text in ("add up to 10.0 ms", "would save 4.00 ms", "125%", "about 97%", HOSTILE):
+    expect(section.locator("text.slicetext", has_text="second")).to_contain_text("4.00 ms, 40%")
+    for text in (
+        "add up to 10.0 ms",
+        "would save 6.00 ms",
+        "4.00 ms, or 40%, remains",
+        "125%",
+        "about 97%",
+        HOSTILE,
+    ):
         expect(section).to_contain_text(text)
     expect(section.locator(".legend")).to_have_text("relu 100%")
     way_back = section.get_by_role("button", name="Show the whole model")

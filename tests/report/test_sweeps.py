@@ -8,10 +8,11 @@ from playwright.sync_api import expect
 from rich.console import Console
 
 from bench.commands.stored.report import report
-from bench.commands.terminal.run_output import print_results
 from bench.commands.timing.run import run
 from bench.records import Ranking, Result, Timing
-from bench.report.sweeps import Point, crossovers, sweeps_of
+from bench.report.text.run_table import print_results
+from bench.report.views.run import RunView
+from bench.report.views.sweeps import crossings
 from bench.suite.load.loader import load_cases
 from tests.report.stores import HOSTILE, result, store
 
@@ -20,8 +21,9 @@ SIZES = 64, 256, 1024, 4096
 
 def row(n, speedup, width=1.05, mine="mine", **case):
     """A baseline, and a rival that is wrong if it has no speed-up."""
-    case = {"name": "swish", "params": {"n": n}, "flops": 1e3 * abs(n), **case}
-    case["matrix"] = {"n": n, **case.get("matrix", {})}
+    matrix = {"n": n, **case.pop("matrix", {})}
+    params = {**matrix, "label": case.get("label")}
+    case = {"name": "swish", "params": params, "matrix": matrix, "flops": 1e3 * abs(n), **case}
     first = result("dense", 1e3 * abs(n), rival="torch", **case)
     first = replace(first, ranking=Ranking(1, baseline_id=first.case.id))
     if speedup is None:
@@ -35,19 +37,19 @@ def rows(speedups, sizes=SIZES, **options):
 
 
 def sweeps(results):
-    return sweeps_of(map(Point.of, results))
+    return RunView(list(results)).sweeps
 
 
 @pytest.mark.parametrize(
     ("speedups", "said"),
     [
-        ((1.0, 1.02, 1.4, 2.1), "is faster from n = 1024, up to 2.1x"),
+        ((1.0, 1.02, 1.4, 2.1), "is faster from n = 1024, up to 2.10x"),
         ((0.5, 1, 1.2, 1.1), "is faster from n = 1024, up to 1.20x, and slower at n = 64, down to 0.50x"),
-        ((12, 3, 2, 2), "is faster at every value of n, up to 12x"),
-        ((2, 2, 2, 1), "is faster for n = 64 to 1024, up to 2.0x"),
-        ((2, 1, 2, 1), "is faster at n = 64, 1024, up to 2.0x"),
+        ((12, 3, 2, 2), "is faster at every value of n, up to 12.00x"),
+        ((2, 2, 2, 1), "is faster for n = 64 to 1024, up to 2.00x"),
+        ((2, 1, 2, 1), "is faster at n = 64, 1024, up to 2.00x"),
         ((1.04, 0.96, 1, 1), "ties at every value of n"),  # each interval holds 1
-        ((1, 2, None, 2), "is faster at n = 256, 4096, up to 2.0x; it was not compared at n = 1024"),
+        ((1, 2, None, 2), "is faster at n = 256, 4096, up to 2.00x; it was not compared at n = 1024"),
     ],
 )
 def test_only_a_clear_lead_is_claimed_and_only_where_it_was_measured(speedups, said):
@@ -57,10 +59,10 @@ def test_only_a_clear_lead_is_claimed_and_only_where_it_was_measured(speedups, s
 
 def test_a_crossover_lies_between_clear_leads_of_opposite_sides():
     def found(speedups, sizes=SIZES):
-        return crossovers(sweeps(rows(speedups, sizes))[0].speedups["mine"])
+        return [each.size for each in crossings(sweeps(rows(speedups, sizes))[0].speedups["mine"])]
 
     assert found((0.5, 2, 2, 0.5)) == pytest.approx([128, 2048])
-    assert found((0.5, 1, 1, 2)) == [256]
+    assert found((0.5, 1, 1, 2)) == [512]  # amid the ties
     assert found((0.99, 1.01, 0.99, 2)) == []
     assert found((0.5, 2), (-1, 3)) == [1]
 
@@ -71,23 +73,31 @@ def test_other_keys_axes_and_namesakes_get_sweeps_of_their_own():
         *rows((2, 2, 2, 2), dtype="bfloat16"),
         *rows((3, 3, 3, 3), dtype="bfloat16", label="another benchmark of this name"),
     ]
-    assert [(sweep.key, sweep.fixed, len(sweep.points)) for sweep in sweeps(results)] == [
+    assert [(sweep.key, sweep.fixed, len(sweep.results)) for sweep in sweeps(results)] == [
         ("n", ["batch=1"], 8),
         ("n", ["batch=8"], 8),
         *[("n", ["bfloat16"], 8)] * 2,
     ]
 
 
+def test_of_two_keys_with_as_many_values_the_first_written_is_swept(tmp_path):
+    results = [each for batch in SIZES for each in rows((1, 1, 2, 2), matrix={"batch": batch})]
+    assert {sweep.key for sweep in sweeps(store(tmp_path, results).read().results)} == {"n"}
+
+
 def test_what_is_no_sweep():
-    assert sweeps(result("dense", 1.0, matrix={"n": n}) for n in (1, 8)) == []
-    assert sweeps(result("dense", 1.0, matrix={"n": n}) for n in (1, 8, "auto")) == []
-    assert sweeps(result("dense", 1.0, matrix={"d": d}, density=d) for d in (0.01, 0.1, 0.5)) == []
-    assert sweeps(result("dense", 1.0, "unchecked", matrix={"n": n}) for n in SIZES) == []
+    assert sweeps(result("dense", 1.0, params={"n": n}, matrix={"n": n}) for n in (1, 8)) == []
+    assert sweeps(result("dense", 1.0, params={"n": n}, matrix={"n": n}) for n in (1, 8, "auto")) == []
+    assert (
+        sweeps(result("dense", 1.0, params={"d": d}, matrix={"d": d}, density=d) for d in (0.01, 0.1, 0.5))
+        == []
+    )
+    assert sweeps(result("dense", 1.0, "unchecked", params={"n": n}, matrix={"n": n}) for n in SIZES) == []
 
 
 def test_the_terminal_sums_a_sweep_up_in_a_line():
     print_results(rows((1.0, 1.0, 1.4, 2.1)), Console(file=(out := io.StringIO())))
-    assert "\nswish, against torch: mine is faster from n = 1024, up to 2.1x\n" in out.getvalue()
+    assert "\nswish, against torch: mine is faster from n = 1024, up to 2.10x\n" in out.getvalue()
 
 
 def test_the_report_charts_time_rate_and_speedup(page, tmp_path):

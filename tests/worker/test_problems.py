@@ -7,7 +7,8 @@ import pytest
 from bench.errors import BenchError
 from bench.plans.check import check_case
 from bench.records import Case, Ranking, Result, Timing
-from bench.report.problem_scores import problem_scores, scores_json
+from bench.report.text.json_documents import results_json
+from bench.report.views.problem_scores import problem_scores
 from bench.suite.load.loader import load_cases
 from tests.benchmarks import problems
 
@@ -152,7 +153,7 @@ def test_fast_p_counts_each_problem_once_and_only_a_speed_up_that_is_sure():
     assert str(score).startswith(
         "s (4 problems, 4 solutions, 1 unchecked, 1 problem with none): 38% right; fast_0.5"
     )
-    assert scores_json(row("c")) == {}
+    assert "problems" not in results_json(row("c"))
 
 
 def test_a_solution_has_the_problems_names_and_cannot_change_them(measure, write):

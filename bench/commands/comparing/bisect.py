@@ -10,11 +10,11 @@ from bench.commands import options
 from bench.commands.comparing.pairing import pair_builds
 from bench.commands.measuring.measurement import measure
 from bench.commands.options import Option
-from bench.commands.terminal import output
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.records import DEFAULT_THRESHOLD, Case, Result
+from bench.report.text import output
 from bench.runner.paired_sides import BASE, HEAD, SideError, launch_side
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work

@@ -14,7 +14,7 @@ from bench.commands.comparing.side_differences import base_contents, with_outsid
 from bench.commands.measuring.invocation import commit_and_date, invocation_of
 from bench.commands.measuring.load_failures import storing_load_failure
 from bench.commands.measuring.measurement import Measurement, measuring
-from bench.commands.terminal import compare_output, exit_status, output, stored_runs
+from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import as_bench_errors
 from bench.history.timeline import CONFIRMS
@@ -23,7 +23,8 @@ from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.plans.counting import CountingPairs
 from bench.plans.profiling import FindingCauses
 from bench.records import DEFAULT_THRESHOLD, Manifest, Result, Run, Settings
-from bench.report.verdict_text import IDENTICAL
+from bench.report.text import json_documents, output
+from bench.report.views.comparison import IDENTICAL
 from bench.runner.scheduler import Watcher
 from bench.runner.shards import take_shard
 from bench.runner.sides import BuildChoice
@@ -141,11 +142,11 @@ def command(
         if manifest.details["identical"]:
             output.say(f"{IDENTICAL} Name a build with --base or --head.")
 
-    empty = compare_output.empty_json(job.keywords["threshold"], ",".join(job.keywords["across"]) or None)
+    empty = json_documents.empty_json(job.keywords["threshold"], ",".join(job.keywords["across"]) or None)
     with stored_runs.early_exits(policy, empty if as_json else None), watching() as watch:
         done = job(_watch=watch, _announce=announce)
     stored_runs.print_stored(done, as_json)
-    compare_output.write_markdown(done, markdown)
+    stored_runs.write_markdown(done, markdown)
     return stored_runs.finish(done, policy)
 
 

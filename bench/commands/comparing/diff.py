@@ -10,11 +10,11 @@ from bench import wording
 from bench.commands import options
 from bench.commands.comparing import side_differences
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import compare_output, exit_status, output
+from bench.commands.terminal import exit_status, stored_runs
 from bench.errors import BenchError
 from bench.records import DEFAULT_THRESHOLD, Case, Result, Run, Verdict
 from bench.report.commands import Commands
-from bench.report.verdict_text import case_text
+from bench.report.text import comparison_table, json_documents, output
 from bench.stats import unpaired
 from bench.stats.geometric_means import groups_of
 from bench.stats.status_verdicts import base_verdict, by_counts, by_status
@@ -94,13 +94,13 @@ def command(
     unshared = {"added": found.added, "removed": found.removed}
     if as_json:
         listed = {kind: [case.public() for case in cases] for kind, cases in unshared.items()}
-        output.print_json({**compare_output.comparison_json(found.run), "base_run": found.base, **listed})
+        output.print_json({**json_documents.comparison_json(found.run), "base_run": found.base, **listed})
     else:
-        compare_output.print_comparison(found.run)
+        comparison_table.print_comparison(found.run)
         for kind, cases in unshared.items():
             for case in cases:
-                print(wording.printable(f"{kind}: {case.suite}/{case.name} {case_text(case)} [{case.id}]"))
-    compare_output.write_markdown(found.run, markdown)
+                print(wording.printable(f"{kind}: {comparison_table.full_name(case)}"))
+    stored_runs.write_markdown(found.run, markdown)
     return policy.exit_status(found.run.results)
 
 

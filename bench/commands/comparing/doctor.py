@@ -14,12 +14,13 @@ from bench.commands import options
 from bench.commands.comparing.self_test import SelfTest, self_test
 from bench.commands.measuring.measurement import measure
 from bench.commands.options import Option
-from bench.commands.terminal import columns, exit_status, output
+from bench.commands.terminal import exit_status
 from bench.commands.terminal.progress import watching
 from bench.errors import NothingToMeasure
 from bench.plans.comparison import PairedCase, TimingPairs, comparison_plan
 from bench.records import Case, Machine, Result
-from bench.report import verdict_text as text
+from bench.report.text import columns, output
+from bench.report.views.comparison import Change, case_text
 from bench.runner import noise_advice
 from bench.runner.machine import describe_machine
 from bench.runner.scheduler import Watcher
@@ -154,11 +155,11 @@ def _print_noise(out: Console, found: Diagnosis) -> None:
     rows = [
         [
             each.case.name,
-            text.case_text(each.case),
+            case_text(each.case),
             wording.duration(each.time_ns),
             f"{each.unpaired:.1%}",
             f"{each.paired:.1%}",
-            text.interval(each.ratio_low, each.ratio_high),
+            Change(None, each.ratio_low, each.ratio_high).interval,
             *(f"{change:.1%}" if change else "too short" for change in each.resolves.values()),
         ]
         for each in found.noise

@@ -9,13 +9,14 @@ from bench.commands import options
 from bench.commands.comparing.compare import differences_between
 from bench.commands.comparing.pairing import across_text, pair_sides
 from bench.commands.measuring.measurement import measure, measuring
-from bench.commands.terminal import exit_status, output
+from bench.commands.terminal import exit_status
 from bench.commands.terminal.progress import watching
 from bench.errors import NothingToMeasure
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.plans.profiling import FindingCauses, Profiling
 from bench.plans.rounds import timing_plan
 from bench.records import DEFAULT_THRESHOLD, Result, Settings
+from bench.report.text import comparison_table, json_documents, output
 from bench.runner.scheduler import Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
@@ -68,15 +69,13 @@ def explain(
 
 
 def command(job: Annotated[partial[Explanation], explain], as_json: options.AsJson = False) -> int:
-    from bench.commands.terminal import explain_output  # which imports this module
-
     try:
         with watching() as watch:
             found = job(_watch=watch)
     except NothingToMeasure:
         found = Explanation([])
     if as_json:
-        output.print_json(explain_output.explanation_json(found))
+        output.print_json(json_documents.profiles_json(found.results, found.differences))
     else:
-        explain_output.print_explanation(found)
+        comparison_table.print_profiles(found.results, found.differences, found.across)
     return exit_status.Policy.parse().exit_status(found.results)

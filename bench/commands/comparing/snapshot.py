@@ -16,9 +16,9 @@ from typing import Annotated
 from bench import wording
 from bench.commands import options
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import columns, output
 from bench.errors import BenchError, explaining_os_errors
 from bench.records import Location
+from bench.report.text import columns, output
 from bench.runner import crash_messages, snapshots, torch_location_probe
 from bench.runner.sides import find_python
 from bench.runner.snapshots import Snapshot

@@ -13,12 +13,12 @@ from bench.commands import options
 from bench.commands.options import Argument, Option
 from bench.commands.stored import history_output
 from bench.commands.stored.regressions import read_histories, refuse_incomplete
-from bench.commands.terminal import output
 from bench.errors import BenchError
 from bench.history.accepted_changes import DEFAULT_FILE, Acceptance, add_accepted, same_commit
 from bench.history.analysis import HistoryAnalysis, most_urgent
 from bench.history.changes import Change
 from bench.records import DEFAULT_THRESHOLD
+from bench.report.text import output
 from bench.suite.selection import parse_selection
 
 

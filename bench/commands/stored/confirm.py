@@ -9,11 +9,12 @@ from bench.commands.comparing.compare import compare
 from bench.commands.measuring.invocation import arguments_of
 from bench.commands.options import Option
 from bench.commands.stored.regressions import refuse_incomplete, regressions
-from bench.commands.terminal import compare_output, exit_status, output, stored_runs
+from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError
 from bench.history.doubtful_cases import doubtful_cases
 from bench.records import DEFAULT_THRESHOLD, Manifest, Run
+from bench.report.text import json_documents, output
 from bench.runner.scheduler import Watcher
 from bench.store.reader import open_store
 
@@ -75,7 +76,7 @@ def _announce(manifest: Manifest) -> None:
 
 def command(job: Annotated[partial[Run | None], confirm], as_json: options.AsJson = False) -> int:
     policy = exit_status.Policy.parse(["inconclusive"])
-    empty = compare_output.empty_json(job.keywords["threshold"], None) if as_json else None
+    empty = json_documents.empty_json(job.keywords["threshold"], None) if as_json else None
     with stored_runs.early_exits(policy, empty), watching() as watch:
         done = job(_watch=watch)
     if done:

@@ -11,14 +11,13 @@ from typing import Annotated
 from bench import wording
 from bench.commands import options
 from bench.commands.options import Option
-from bench.commands.terminal import output
 from bench.commands.timing.show import read_run
 from bench.errors import BenchError, NothingToMeasure, as_bench_errors
 from bench.interop.writers import bencher, github_action, junit, pytest_benchmark, pytorch_v3, results_csv
 from bench.metrics import measurements
 from bench.records import Location, Result, Run
-from bench.report.comparison_markdown import COMMENT_BYTES, comparison_markdown
-from bench.report.run_markdown import run_markdown
+from bench.report.text import output
+from bench.report.text.markdown import as_markdown
 from bench.store import run_files
 
 
@@ -34,13 +33,6 @@ class Export:
     run: Run
     left_out: tuple[Result, ...]  # that the format cannot hold
     damaged: tuple[str, ...]  # a message for each run that was skipped
-
-
-def as_markdown(run: Run, max_bytes: int | None = None) -> str:
-    """With no limit, a comparison is still cut to fit a pull request's comment."""
-    if run.manifest.kind == "compare":
-        return comparison_markdown(run, COMMENT_BYTES if max_bytes is None else max_bytes)
-    return run_markdown(run, max_bytes)
 
 
 FORMATS = {

@@ -11,7 +11,6 @@ from bench import wording
 from bench.commands import options
 from bench.commands.measuring.invocation import commit_and_date
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import output
 from bench.errors import BenchError, as_bench_errors, explaining_os_errors
 from bench.grouping import group_by
 from bench.interop.dates_and_numbers import parse_date
@@ -21,6 +20,7 @@ from bench.interop.format_detection import files_in, read_file
 from bench.interop.imported_results import ImportedRun, ImportOptions, InputFile, Remark
 from bench.paths import each_path
 from bench.records import Locations, Run
+from bench.report.text import output
 from bench.store import writer
 from bench.store.reader import StoredRun, open_store
 

@@ -9,12 +9,12 @@ from typing import Annotated
 from bench import wording
 from bench.commands import options
 from bench.commands.options import Option
-from bench.commands.terminal import columns, output
 from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import analyse
 from bench.history.retention import prunable_runs
 from bench.history.timeline import CONFIRMS, read_timeline
 from bench.records import DEFAULT_THRESHOLD
+from bench.report.text import columns, output
 from bench.store import run_files
 from bench.store.reader import open_store
 

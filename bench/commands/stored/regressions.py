@@ -10,12 +10,13 @@ from bench import wording
 from bench.commands import options
 from bench.commands.options import Option
 from bench.commands.stored import history_output
-from bench.commands.terminal import exit_status, output
+from bench.commands.terminal import exit_status
 from bench.errors import BenchError, as_bench_errors
 from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import HistoryAnalysis, analyse, most_urgent
 from bench.history.timeline import IncompleteRun, choose_history, read_timeline
 from bench.records import DEFAULT_THRESHOLD
+from bench.report.text import output
 from bench.store.reader import open_store
 
 

@@ -8,7 +8,6 @@ from typing import Annotated
 
 from bench.commands import options
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import output
 from bench.errors import BenchError
 from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import HistoryAnalysis, analyse, most_urgent
@@ -18,6 +17,7 @@ from bench.report.commands import Commands
 from bench.report.links import CommitLinks, page_name
 from bench.report.processes import in_background
 from bench.report.site import write_single, write_site
+from bench.report.text import output
 from bench.store.reader import open_store
 
 # At Python's usual 700, collecting garbage takes a tenth of the report's time.

@@ -18,10 +18,10 @@ from bench.catalog.tensor_specs import TensorSpec
 from bench.commands import options
 from bench.commands.measuring.measurement import stage_data, worker_for
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import output
 from bench.errors import BenchError, as_bench_errors, explaining_os_errors, reraising
 from bench.paths import resolved, with_home
 from bench.records import Case, CaseFailure, Code, Location
+from bench.report.text import output
 from bench.runner.worker import Worker
 from bench.runner.workspace import Workspace
 from bench.serialisation import Json, to_json

@@ -3,7 +3,7 @@
 from bench import wording
 from bench.catalog.axes import AXES
 from bench.commands import options
-from bench.commands.terminal import columns, output
+from bench.report.text import columns, output
 from bench.suite.load.loader import load_cases
 
 

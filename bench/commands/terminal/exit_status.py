@@ -8,9 +8,9 @@ from bench.catalog import parsers
 from bench.catalog.axes import parse_axis
 from bench.catalog.parsers import Invalid
 from bench.commands.options import Option
-from bench.commands.terminal.output import say
 from bench.errors import BenchError, reraising
 from bench.records import Result
+from bench.report.text.output import say
 from bench.stats.stopping_rules import MIN_REPLICAS
 
 SUCCESS, FINDING, BAD_INPUT, NOTHING_MEASURED = 0, 1, 2, 3

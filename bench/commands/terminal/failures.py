@@ -60,7 +60,7 @@ def _drop_unwritten_output() -> bool:
 
 
 def _say(message: str) -> None:
-    from bench.commands.terminal.output import say
+    from bench.report.text.output import say
 
     try:
         say(message)

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from bench.commands.terminal.output import say
 from bench.records import Run
+from bench.report.text.markdown import as_markdown
+from bench.report.text.output import say
 
 MAX_SUMMARY_BYTES = 1_000_000  # under GitHub's 1 MiB a step, past which it drops the whole summary
 
@@ -13,8 +14,6 @@ def write_job_summary(run: Run) -> None:
     """Adds the run to what the step has written so far. Outside GitHub Actions, does nothing."""
     if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
-    from bench.commands.stored.export import as_markdown
-
     try:
         with Path(name).open("ab", buffering=0) as file:
             room = MAX_SUMMARY_BYTES - (before := file.tell())

@@ -10,8 +10,8 @@ from time import monotonic
 from rich import progress as bars
 from rich.table import Column
 
-from bench.commands.terminal.output import console, say
 from bench.commands.terminal.time_left import TimeLeft
+from bench.report.text.output import console, say
 from bench.runner.scheduler import Progress, Watcher
 from bench.wording import printable
 

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from bench.commands.terminal import compare_output, exit_status, output, run_output
+from bench.commands.terminal import exit_status
 from bench.commands.terminal.exit_status import Policy
 from bench.commands.terminal.job_summary import write_job_summary
 from bench.errors import NothingToMeasure
 from bench.records import Run
-from bench.report.problem_scores import scores_json
+from bench.report.text import comparison_table, json_documents, output, run_table
+from bench.report.text.markdown import as_markdown
 from bench.serialisation import Json
-from bench.stats.machine_speed import canaries_of, quiet_canaries_of, typical_slowdown
+from bench.store.run_files import save
 
 
 def print_stored(run: Run, as_json: bool) -> None:
     compared = run.manifest.kind == "compare"
     if as_json:
-        output.print_json(compare_output.comparison_json(run) if compared else run_json(run))
+        output.print_json(json_documents.comparison_json(run) if compared else json_documents.run_json(run))
     elif compared:
-        compare_output.print_comparison(run)
+        comparison_table.print_comparison(run)
     else:
-        run_output.print_run(run)
+        run_table.print_run(run)
 
 
 @contextmanager
@@ -46,8 +48,6 @@ def finish(run: Run, policy: Policy) -> int:
     return policy.exit_status(run.results)
 
 
-def run_json(run: Run) -> Json:
-    results = [result.public() for result in run.results]
-    slowdown = typical_slowdown(canaries_of(run.results), quiet_canaries_of(run.manifest))
-    facts = {"run": run.id, "finished": run.finished, "pending": run.pending, "machine_slowdown": slowdown}
-    return {**facts, "results": results, **scores_json(run.results)}
+def write_markdown(run: Run, path: Path | None) -> None:
+    if path:
+        save(path, as_markdown(run).encode())

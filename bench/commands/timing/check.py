@@ -6,7 +6,7 @@ from typing import Annotated
 from bench.commands import options
 from bench.commands.measuring.measurement import measure
 from bench.commands.options import Option
-from bench.commands.terminal import exit_status, output, run_output
+from bench.commands.terminal import exit_status
 from bench.commands.terminal.progress import watching
 from bench.commands.timing import explore_output
 from bench.commands.timing.explore import explore as explore_job
@@ -15,7 +15,7 @@ from bench.plans.check import made_thorough
 from bench.plans.gating import Gating
 from bench.plans.rounds import rows_of
 from bench.records import Result
-from bench.report.problem_scores import scores_json
+from bench.report.text import json_documents, output, run_table
 from bench.runner.scheduler import Plan, Watcher
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
@@ -62,11 +62,9 @@ def command(
             results = job(_watch=watch)
     if as_json:
         explored = {"faults": list(map(explore_output.public, found))} if explore else {}
-        output.print_json(
-            {"results": [result.public() for result in results], **explored, **scores_json(results)}
-        )
+        output.print_json(json_documents.results_json(results) | explored)
     elif explore:
         explore_output.print_exploration(results, found)
     else:
-        run_output.print_results(results, output.console())
+        run_table.print_results(results, output.console())
     return policy.exit_status(results)

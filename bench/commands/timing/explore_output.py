@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bench import wording
-from bench.commands.terminal.columns import print_grid
-from bench.commands.terminal.output import console
 from bench.plans.explore import Fault
 from bench.records import STATUSES, Result
+from bench.report.text.columns import print_grid
+from bench.report.text.output import console
 from bench.serialisation import Json
 from bench.suite.derived_cases import as_yaml
 from bench.wording import printable

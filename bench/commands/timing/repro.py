@@ -14,9 +14,9 @@ from bench.commands import options
 from bench.commands.comparing.pairing import move_to_root
 from bench.commands.measuring.measurement import worker_for
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import output
 from bench.errors import BenchError, explaining_os_errors
 from bench.records import Case, CaseFailure, Code, Manifest, Result, resolve_path
+from bench.report.text import output
 from bench.runner.cluster.suite_bundle import headers_of
 from bench.runner.worker import Worker
 from bench.serialisation import Json, file_digest

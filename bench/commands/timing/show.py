@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.commands import options
-from bench.commands.terminal import compare_output, output, stored_runs
+from bench.commands.terminal import stored_runs
 from bench.errors import BenchError
 from bench.records import Location, Run
+from bench.report.text import output
 from bench.store.reader import open_store
 from bench.suite.selection import parse_selection
 
@@ -32,4 +33,4 @@ def command(
     if markdown and found.manifest.kind != "compare":
         raise BenchError(f"--markdown is for a comparison, which run {found.id} is not")
     stored_runs.print_stored(found, as_json)
-    compare_output.write_markdown(found, markdown)
+    stored_runs.write_markdown(found, markdown)

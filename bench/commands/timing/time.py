@@ -7,13 +7,14 @@ from typing import Annotated
 from bench.commands import options
 from bench.commands.measuring.measurement import measuring, store_finished
 from bench.commands.options import Argument, Option
-from bench.commands.terminal import exit_status, output, run_output, stored_runs
+from bench.commands.terminal import exit_status
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError, explaining_os_errors
 from bench.paths import resolved, with_home
 from bench.plans.check import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Run, Settings
+from bench.report.text import json_documents, output, run_table
 from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.store.run_files import whole_file
@@ -95,11 +96,11 @@ def command(
     if results is not None:
         store_finished(run, results)
     if as_json:
-        output.print_json(stored_runs.run_json(run) | {"run": None if results is None else run.id})
+        output.print_json(json_documents.run_json(run) | {"run": None if results is None else run.id})
     elif results is None:
-        run_output.print_results(run.results, output.console())
+        run_table.print_results(run.results, output.console())
     else:
-        run_output.print_run(run)
+        run_table.print_run(run)
     if any(result.failed for result in run.results) and (hint := typed.hint()):
         output.say(hint)
     return policy.exit_status(run.results)

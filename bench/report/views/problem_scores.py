@@ -9,7 +9,7 @@ from bench.catalog.axes import non_default_axes
 from bench.catalog.ops.problem import BASELINE
 from bench.grouping import group_by
 from bench.records import Result
-from bench.serialisation import Json, to_json
+from bench.serialisation import Json
 
 FACTORS = (0.5, 0.8, 1.0, 1.5, 2.0)  # those that KernelBench reports
 
@@ -35,12 +35,6 @@ class ProblemScore:
         text = f"{' '.join([self.suite, *axes])} ({', '.join(counts)}): {self.right:.0%} right"
         shares = ", ".join(f"fast_{factor} {share:.0%}" for factor, share in self.fast_p.items())
         return f"{text}; {shares}" if shares else text
-
-
-def scores_json(results: Iterable[Result]) -> Json:
-    """The key that `--json` gains where there are solutions."""
-    scores = list(map(to_json, problem_scores(results)))
-    return {"problems": scores} if scores else {}
 
 
 def problem_scores(results: Iterable[Result]) -> list[ProblemScore]:

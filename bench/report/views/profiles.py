@@ -67,8 +67,9 @@ def fact_rows(profile: Profile) -> list[FactRow]:
 def _row(place: PlaceTime, total_ns: float) -> PlaceRow:
     if place.base_ns is None:
         return PlaceRow(place, "", _time(place.head_ns), f"{place.head_ns / total_ns:.0%}")
-    change = f"{'-' if place.change_ns < 0 else '+'}{wording.duration(abs(place.change_ns))}"
-    return PlaceRow(place, _time(place.base_ns), _time(place.head_ns), change)
+    return PlaceRow(
+        place, _time(place.base_ns), _time(place.head_ns), wording.signed_duration(place.change_ns)
+    )
 
 
 def _time(ns: float) -> str:

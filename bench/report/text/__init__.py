@@ -1,0 +1,1 @@
+"""Draws the views as text: for a terminal, as Markdown and as JSON."""

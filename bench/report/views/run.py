@@ -1,0 +1,73 @@
+"""All that is said of a run's results. Each part is worked out when it is first drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bench.records import STATUSES, Manifest, Result
+from bench.report.views.density import DensitySweep, density_sweeps_of
+from bench.report.views.models import ModelView, models_of
+from bench.report.views.payback import Conversions, Payback, paybacks_of
+from bench.report.views.ranks import Standing, rows_of
+from bench.report.views.sweeps import Sweep, sweeps_of
+from bench.report.views.tables import BackendTable, tables_of
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """All that is kept of a run once its page is written."""
+
+    manifest: Manifest
+    finished: bool
+    pending: int
+    counts: dict[str, int]  # by state, so that an expected failure counts apart
+    failures: int
+    verdicts: dict[str, int]
+
+    @property
+    def has_known_faults(self) -> bool:
+        return any(state not in STATUSES for state in self.counts)
+
+
+class RunView:
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results, self.rows = results, rows_of(results)
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        """By the case's id."""
+        return {each.case.id: each for row in self.rows for each in row.standings}
+
+    @cached_property
+    def tables(self) -> list[BackendTable]:
+        return tables_of(self.rows)
+
+    @cached_property
+    def models(self) -> list[ModelView]:
+        return models_of(self.rows, self._conversions)
+
+    @cached_property
+    def paybacks(self) -> list[Payback]:
+        return paybacks_of(self.rows, self._conversions)
+
+    @cached_property
+    def sweeps(self) -> list[Sweep]:
+        return sweeps_of(self.rows)
+
+    @cached_property
+    def density_sweeps(self) -> list[DensitySweep]:
+        return density_sweeps_of(self.rows)
+
+    def summary(self) -> list[tuple[str, list[str]]]:
+        """The title and the sentences of each model, and of each other suite that has rivals."""
+        models = [model for model in self.models if model.layers]
+        modelled = {model.case.suite for model in models}
+        others = [(table.suite, table.sentences()) for table in self.tables if table.suite not in modelled]
+        return [
+            *((model.title, model.sentences()) for model in models),
+            *(each for each in others if each[1]),
+        ]
+
+    @cached_property
+    def _conversions(self) -> Conversions:
+        return Conversions(self.results)
