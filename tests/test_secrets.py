@@ -15,7 +15,7 @@ import pytest
 from bench.commands.stored.export import FORMATS, export
 from bench.commands.stored.report import report
 from bench.errors import NothingToMeasure
-from bench.report.commands import Commands
+from bench.report.site.commands import Commands
 from bench.store.reader import open_store
 
 EARLIER_STORE = Path(__file__).parent / "fixtures" / "store-format-1-secrets"  # with the first five values

@@ -1,1 +1,1 @@
-"""Results as a static site that needs no server and no network. docs/report.md describes it."""
+"""What is said of results (views), and how it is drawn: as text, and as a site."""

@@ -1,7 +1,7 @@
 """How far two times from separate runs may differ by chance. Nothing cancels the machine's drift there.
 
 Each result stores a margin. Two results differ by chance by up to the sum of theirs, and of what the
-machine's speed differed between their runs. report/assets/side-by-side.js makes the same sum.
+machine's speed differed between their runs. report/site/assets/side-by-side.js makes the same sum.
 """
 
 import math

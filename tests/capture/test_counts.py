@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bench.records import Verdict
-from bench.report.treemap import treemap
+from bench.report.site.treemap import treemap
 from bench.report.views.comparison import effect_text
 from bench.report.views.run import RunView
 from bench.stats.model_effect import effects_of

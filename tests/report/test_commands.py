@@ -14,7 +14,7 @@ import bench
 from bench.commands.measuring.invocation import invocation_of
 from bench.commands.stored.report import report
 from bench.records import Run, Timing, Verdict
-from bench.report import run_pages
+from bench.report.site import run_pages
 from bench.store import writer
 from bench.store.reader import open_store
 from tests.report.stores import manifest, store

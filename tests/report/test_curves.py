@@ -2,7 +2,7 @@ import plotly.graph_objects as go
 import pytest
 
 from bench.records import Code
-from bench.report.charts import density_figure, styles_of
+from bench.report.site.charts import density_figure, styles_of
 from bench.report.views.run import RunView
 from bench.report.views.sweeps import crossings
 from tests.report.stores import sparse, sweep

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from bench.commands.stored.report import report
 from bench.errors import BenchError
 from bench.records import Figure, Verdict
-from bench.report import run_pages
+from bench.report.site import run_pages
 from tests.history.nights import against, evidenced, timed, write
 from tests.history.year import commit, write_year
 from tests.report.phone import assert_fits_a_phone

@@ -19,7 +19,7 @@ from bench.commands.suites.capture import capture
 from bench.grouping import group_by
 from bench.live.printed_run import PrintedRun
 from bench.records import Blocks, Evidence, GateResult, Run, Tolerance, Verdict, Visit
-from bench.report import run_pages
+from bench.report.site import run_pages
 from bench.report.text.comparison_table import print_comparison
 from bench.report.text.json_documents import comparison_json, run_json
 from bench.report.text.markdown import as_markdown

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from bench import metrics, wording
 from bench.commands.stored.report import report
 from bench.records import Figure, Invocation, Settings, Verdict
-from bench.report.links import series_page
+from bench.report.site.links import series_page
 from bench.serialisation import to_json
 from tests.history.nights import against, commit, evidenced, timed, write
 from tests.report.phone import assert_fits_a_phone

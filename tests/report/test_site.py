@@ -12,7 +12,7 @@ from bench.commands.app import app
 from bench.commands.stored.report import report
 from bench.errors import BenchError
 from bench.records import KnownFault, Timing
-from bench.report import processes
+from bench.report.site import processes
 from tests.history.nights import timed, write
 from tests.report.stores import result, store
 

@@ -13,7 +13,7 @@ from bench.commands.options import Argument, Option
 from bench.commands.terminal import exit_status, stored_runs
 from bench.errors import BenchError
 from bench.records import DEFAULT_THRESHOLD, Case, Result, Run, Verdict
-from bench.report.commands import Commands
+from bench.report.site.commands import Commands
 from bench.report.text import comparison_table, json_documents, output
 from bench.stats import unpaired
 from bench.stats.geometric_means import groups_of

@@ -13,10 +13,10 @@ from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import HistoryAnalysis, analyse, most_urgent
 from bench.history.timeline import choose_history, read_timeline
 from bench.records import DEFAULT_THRESHOLD, Location
-from bench.report.commands import Commands
-from bench.report.links import CommitLinks, page_name
-from bench.report.processes import in_background
-from bench.report.site import write_single, write_site
+from bench.report.site.commands import Commands
+from bench.report.site.links import CommitLinks, page_name
+from bench.report.site.processes import in_background
+from bench.report.site.writer import write_single, write_site
 from bench.report.text import output
 from bench.store.reader import open_store
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from bench.history.analysis import HistoryAnalysis
 from bench.history.timeline import DEFAULT_SERIES, Timeline
-from bench.report.browser_data import BrowserData
-from bench.report.commands import Commands
-from bench.report.latest_runs import latest_runs_of_suites
-from bench.report.links import CommitLinks, page_name, series_page
-from bench.report.output_folder import OutputFolder
-from bench.report.overview import Overview
-from bench.report.processes import Background
-from bench.report.run_pages import RunPage, RunRenderer, full_or_brief, full_view, resumable_of
-from bench.report.templating import ASSETS, asset, render
+from bench.report.site.commands import Commands
+from bench.report.site.history.browser_data import BrowserData
+from bench.report.site.history.latest_runs import latest_runs_of_suites
+from bench.report.site.history.overview import Overview
+from bench.report.site.links import CommitLinks, page_name, series_page
+from bench.report.site.output_folder import OutputFolder
+from bench.report.site.processes import Background
+from bench.report.site.run_pages import RunPage, RunRenderer, full_or_brief, full_view, resumable_of
+from bench.report.site.templating import ASSETS, asset, render
 from bench.store.reader import DamagedRun, StoredRun
 
 INDEX = "index.html"

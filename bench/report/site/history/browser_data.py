@@ -20,10 +20,9 @@ from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import STATES_BY_URGENCY, Change, SeriesAnalysis
 from bench.history.timeline import STATES, CaseSeries, Timeline
 from bench.metrics import EVIDENCE_METRICS, INSTRUCTIONS, TIME, Metric
-from bench.report.commands import Commands
-from bench.report.links import CommitLinks, page_name
-from bench.report.overview import by_case, kind_of, machine_name
-from bench.report.results_by_run import (
+from bench.report.site.commands import Commands
+from bench.report.site.history.overview import by_case, kind_of, machine_name
+from bench.report.site.history.results_by_run import (
     COUNT_FIELDS,
     FIELDS,
     NOISE_FIELDS,
@@ -31,8 +30,9 @@ from bench.report.results_by_run import (
     results_by_run,
     unknown_noise,
 )
-from bench.report.search_index import SPELLINGS, searched_fields
-from bench.report.trends import heights, lines_of, logs_of
+from bench.report.site.history.search_index import SPELLINGS, searched_fields
+from bench.report.site.history.trends import heights, lines_of, logs_of
+from bench.report.site.links import CommitLinks, page_name
 from bench.serialisation import Json, to_json
 from bench.stats.unpaired import speed_of
 

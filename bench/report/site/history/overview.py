@@ -13,7 +13,7 @@ from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import Change
 from bench.history.events import HistoryEvent
 from bench.history.timeline import CaseSeries, Timeline
-from bench.report.trends import Trend, trends_of
+from bench.report.site.history.trends import Trend, trends_of
 from bench.report.views.run import RunSummary
 
 LATE_GAPS = 3  # usual gaps between runs: after so long with no run, the job has probably stopped

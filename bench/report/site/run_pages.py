@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 
 from bench.history.timeline import STATES, DatedRun, base_of, environment_of
 from bench.records import FAILURES, Manifest, Result, Run
-from bench.report import charts
-from bench.report.commands import Commands
-from bench.report.forest_plot import RatioAxis
-from bench.report.links import CommitLinks, address
-from bench.report.templating import render
-from bench.report.treemap import treemap
+from bench.report.site import charts
+from bench.report.site.commands import Commands
+from bench.report.site.forest_plot import RatioAxis
+from bench.report.site.links import CommitLinks, address
+from bench.report.site.templating import render
+from bench.report.site.treemap import treemap
 from bench.report.views.comparison import CHANGED, ComparisonView, severity, verdict_counts
 from bench.report.views.results import disturbance, disturbed_cases
 from bench.report.views.roofline import rooflines_of

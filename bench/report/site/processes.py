@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.history.timeline import DatedRun
-from bench.report.results_by_run import noise_of
+from bench.report.site.history.results_by_run import noise_of
 from bench.store.reader import StoredRun
 
 MAX_PROCESSES = 3  # with more, the analysis is all that is left to wait for

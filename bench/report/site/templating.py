@@ -13,10 +13,10 @@ from plotly.offline import get_plotlyjs
 from bench import wording
 from bench.metrics import evidence_texts
 from bench.records import FAILURES, across_keys
-from bench.report import links
-from bench.report.charts import typeset
-from bench.report.overview import by_case, machine_name
-from bench.report.trends import sparkline_of
+from bench.report.site import links
+from bench.report.site.charts import typeset
+from bench.report.site.history.overview import by_case, machine_name
+from bench.report.site.history.trends import sparkline_of
 from bench.report.views import profiles, results
 from bench.report.views.comparison import CHANGED
 from bench.report.views.density import sparsity_text
@@ -24,7 +24,7 @@ from bench.stats.change_points import MIN_LEVEL_RUNS
 
 FULL_SHADE_DOUBLINGS = 2  # 4 times as fast or as slow: beyond that the number says more than a shade can
 PLOTLY = "plotly.min.js"
-_ASSET_FOLDER = resources.files("bench.report") / "assets"
+_ASSET_FOLDER = resources.files("bench.report.site") / "assets"
 ASSETS = [PLOTLY, *(file.name for file in _ASSET_FOLDER.iterdir() if file.name.endswith((".css", ".js")))]
 
 
@@ -40,7 +40,7 @@ def asset(name: str) -> str:
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("bench.report"),
+        loader=jinja2.PackageLoader("bench.report.site"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bench import wording
 from bench.catalog.ops.model import ROOT
-from bench.report.charts import FRAME, SYMBOLS
+from bench.report.site.charts import FRAME, SYMBOLS
 from bench.report.views.models import Layer
 from bench.serialisation import Json
 

@@ -1,0 +1,1 @@
+"""Draws the views and the history as a static site, which needs no server and no network."""
