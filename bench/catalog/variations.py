@@ -52,7 +52,7 @@ parse_skipped = parsers.word("variation", dict.fromkeys([*FAMILIES, *FAMILY_OF],
 Question = Literal["params", "probe", "check", "survey"]
 
 
-def left_untried(option: str = "--thorough") -> str:
+def left_untried(option: str) -> str:
     """What to say once of results that are `ok` without their variations."""
     return (
         f"ok covers only these shapes, on ordinary values: {option} tries other sizes, strides and extremes"

@@ -14,7 +14,7 @@ from bench.report.views.run import RunView
 class PrintedRun(Run):
     def __repr__(self) -> str:
         text = io.StringIO()
-        print_results(self.results, plain_console(text))
+        print_results(self.results, plain_console(text), thorough="thorough=True")
         return text.getvalue().rstrip()
 
     def _repr_html_(self) -> str:

@@ -70,6 +70,7 @@ def test_rivals_are_gated_timed_and_ranked_in_the_order_given(x, tmp_path, monke
     assert (first.rank, first.speedup, wasteful.ranking.baseline_id) == (1, 1, first.case.id)
     assert len(first.samples_ns) >= 3 and first.time_ns == min(first.all_samples_ns)
     assert first.bytes == 4 * (2 * x.numel() + 48) and "test_time.py:" in raises.reason
+    assert str(run).count("ok covers only these shapes") == 1 and "thorough=True" in str(run)
     assert "5 cases: 2 ok, 2 wrong, 1 error" in str(run) == repr(run) and "\x1b" not in str(run)
     html = run._repr_html_()
     assert html.count("<tr>") == 6 and escape(HOSTILE) in html and "<img" not in html

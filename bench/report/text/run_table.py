@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from rich.console import Console
 
 from bench import wording
+from bench.catalog.variations import left_untried
 from bench.grouping import group_by
 from bench.records import Case, Evidence, Result, Run, count_statuses
 from bench.report.text.columns import Cell, GridRow, fits, print_grid
@@ -51,7 +52,10 @@ def print_run(run: Run) -> None:
         paragraph(out, f"This run is unfinished{waiting}. `bench run --resume` finishes it.", "yellow")
 
 
-def print_results(results: Sequence[Result], out: Console, disturbed: Collection[str] = ()) -> None:
+def print_results(
+    results: Sequence[Result], out: Console, disturbed: Collection[str] = (), thorough: str = "--thorough"
+) -> None:
+    """`thorough` is how the user would ask for that."""
     view, is_long = RunView(results), len(results) > LONG_OUTPUT
     for suite, rows in group_by(view.rows, lambda row: row.case.suite).items():
         line(out, suite, "bold")
@@ -66,6 +70,8 @@ def print_results(results: Sequence[Result], out: Console, disturbed: Collection
     _print_reasons(results, out)
     for title, sentences in view.summary() if is_long else ():
         paragraph(out, f"{title}: {' '.join(sentences)}")
+    if any(r.status == "ok" and r.case.code.call and not r.case.thorough for r in results):
+        paragraph(out, left_untried(thorough), "dim")
     for score in problem_scores(results):
         paragraph(out, str(score))
     if is_long and (failed := [f"{r.case.name} on {r.case.contender}" for r in results if r.failed]):
