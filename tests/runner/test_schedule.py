@@ -20,10 +20,10 @@ CASES = [Case(name, "suite", name, "custom", params={"args": [], "kwargs": {}}) 
 
 @pytest.fixture
 def visit_all(monkeypatch):
-    def gate(worker, case, *options):
+    def gate(worker, case, **options):
         return GateResult("ok" if CALL_NS[case.id] else "wrong", call_ns=CALL_NS[case.id])
 
-    monkeypatch.setattr(gating, "gate_case", gate)
+    monkeypatch.setattr(gating, "gate_with_variations", gate)
     monkeypatch.setattr(
         sweeps, "timed_visit", lambda sides, *_: [SideOutcome(GateResult("ok"), Blocks((1,)))]
     )
