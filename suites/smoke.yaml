@@ -1,7 +1,7 @@
 suite: smoke
 description: Every op and every CPU backend at small sizes. Under a minute.
 benchmarks:
-  # `make generated` writes this file from the declarations in bench/catalog/ops/.
+  # Stored runs have these cases' ids, so only add to it. `make generated` does for a new op.
   - name: conv
     op: conv2d
     params: {input: [2, 16, 28, 28], out_channels: 32, kernel_size: 3, padding: 1}

@@ -15,6 +15,9 @@ from bench.records import Case
 from bench.serialisation import Json
 
 ARROW = "→ "  # in a label, the prefix of an output's size: `1x64x128 → 128`
+# Inputs that the ops' examples share.
+IMAGES = {"input": [2, 4, 6, 6]}
+SPARSE_MATRIX = {"input": {"shape": [8, 8], "density": 0.4, "block": 2}}
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Op:
-    """All that is known of an op without torch. Its tests, smoke cases and rows in the docs come from it."""
+    """All that is known of an op without torch. Its tests and its rows in the docs come from it."""
 
     name: str
     params: Mapping[str, Param]
@@ -96,8 +99,6 @@ class Op:
     layouts: Mapping[str, tuple[Limit, ...]] = field(default_factory=dict)  # besides strided
     # Small parameters that the tests try against torch, reaching each layout and each limit.
     examples: Sequence[Json] = ()
-    # Its benchmarks in the smoke suite, by name. By default there is one, of the first example.
-    smoke: Mapping[str, Json] = field(default_factory=dict)
     aliases: tuple[str, ...] = ()
     limits: tuple[Limit, ...] = ()  # in every layout, and for the user's own kernel too
     prepackable: bool = False  # whether the Metal rewrite applies to it

@@ -54,6 +54,11 @@ def only_if(condition: Callable[[CaseOnBuild], object], limits: tuple[Limit, ...
     return tuple(map(narrowed, limits))
 
 
+def of_torchs_kernel(*limits: Limit) -> tuple[Limit, ...]:
+    """A user's kernel is not bound by them."""
+    return only_if(lambda s: not s.case.code.call, limits)
+
+
 def _head_size(s: CaseOnBuild) -> int:
     return s.workload.first.shape[-1]
 
@@ -67,16 +72,13 @@ def _keys(s: CaseOnBuild) -> int:
 
 
 def _of_attention(*limits: Limit) -> tuple[Limit, ...]:
-    """A user's kernel is not bound by them."""
-    return (
-        Limit(
-            "this backend chooses an implementation of attention, and the op has none",
-            lambda s: "input" in s.case.params and s.case.op != "attention",
-        ),
-        *only_if(lambda s: s.case.op == "attention" and not s.case.code.call, limits),
-    )
+    return _HAS_ATTENTION, *only_if(lambda s: s.case.op == "attention", of_torchs_kernel(*limits))
 
 
+_HAS_ATTENTION = Limit(
+    "this backend chooses an implementation of attention, and the op has none",
+    lambda s: "input" in s.case.params and s.case.op != "attention",
+)
 _UNIT_STRIDE = Limit(
     "fused attention needs a stride of 1 on the last axis",
     lambda s: (s.workload.first.strides or [1])[-1] != 1,

@@ -30,7 +30,7 @@ from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
 from bench.worker.inputs.problem_inputs import ProblemInputs
 from bench.worker.kernels.build_cache import BuildCache
-from bench.worker.kernels.cpp_extensions import Extensions
+from bench.worker.kernels.cpp_extensions import load_extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.programs import program_for
 from bench.worker.kernels.programs.model import Model
@@ -44,10 +44,10 @@ from bench.worker.measure.clocks import EventClock, clock_for
 from bench.worker.measure.cold_cache import InputCopies, l2_flush, last_level_cache
 from bench.worker.measure.cuda_graphs import GraphTimer
 from bench.worker.placement import devices
-from bench.worker.placement.backends.switches import asks_for_tf32, switched
 from bench.worker.placement.backward_pass import Backward
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.prepared_call import Forward, PreparedCall
+from bench.worker.placement.switches import asks_for_tf32, switched
 from bench.worker.process.build_info import features
 from bench.worker.process.channel import Channel
 from bench.worker.process.error_messages import describe
@@ -70,7 +70,7 @@ class CaseContext(VisitContext):
             Path(resources["libraries"]), resources["build"], scratch, case.code.root, compiling
         )
         USERS_BUILDS.take_through(builds)
-        self._extensions = Extensions(builds, channel)
+        self._load_extensions = partial(load_extensions, builds, channel)
         self._cache = Cache(scratch / "cache" if resources.get("shares", True) else None)
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library
@@ -123,7 +123,7 @@ class CaseContext(VisitContext):
             raise CaseFailure("unsupported", why)
         self.check_memory()
         self._cache.reserve(memory_needed(case, self.workload))
-        notes = [*self.observed.notes, *self._extensions.load(case.code, case.threads)]
+        notes = [*self.observed.notes, *self._load_extensions(case.code, case.threads)]
         self.program = program_for(
             case, self.workload, self.step, second_order, self._cache, self._memory_bytes
         )
@@ -133,7 +133,7 @@ class CaseContext(VisitContext):
             case, self.workload, self.program, self._cache, lambda: self.check_memory(in_slices=False)
         )
         self.judge = Judge(self.program.origin, self.references, case.tolerance)
-        self.judge.notes += notes + self.mode.load_ops(self._extensions)
+        self.judge.notes += notes + self.mode.load_ops(self._load_extensions)
         self.settings.enter_context(following_autotuner(self.step, self.judge.notes))
 
     def load_inputs(self, **options: Any) -> Draw:

@@ -34,9 +34,9 @@ from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import Clock
 from bench.worker.measure.profiling import CallTrace
 from bench.worker.placement import devices
-from bench.worker.placement.backends.switches import asks_for_tf32, cudnn_has_tf32, switched
 from bench.worker.placement.buffers import refill
 from bench.worker.placement.live_call import LiveCall
+from bench.worker.placement.switches import asks_for_tf32, cudnn_has_tf32, switched
 from bench.worker.process.build_info import describe_build as describe_build
 from bench.worker.process.error_messages import explain
 from bench.worker.process.heap import warm_up_heap

@@ -36,9 +36,9 @@ from bench.worker.inputs.input_values import Inputs
 from bench.worker.kernels.programs import program_for
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.clocks import Clock
-from bench.worker.placement.backends.switches import switched
 from bench.worker.placement.backward_pass import Backward
 from bench.worker.placement.prepared_call import Forward
+from bench.worker.placement.switches import switched
 
 MUTANTS = Path(__file__).with_name("mutants.py")
 KERNELS = runpy.run_path(str(MUTANTS))

@@ -33,7 +33,7 @@ from types import SimpleNamespace
 from contextlib import ExitStack
 from bench.suite.load.loader import load_cases
 from bench.worker.case_context import CaseContext
-from bench.worker.placement.backends.switches import switched
+from bench.worker.placement.switches import switched
 suite, seconds, scratch = sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])
 resources = {"memory_bytes": 2**40, "libraries": scratch, "build": "", "own_process": False}
 channel = SimpleNamespace(step=lambda *a, **k: 0, slow_step=print)

@@ -43,20 +43,16 @@ def default_smoke(op):
     """The op's first example, on each of its layouts that takes it."""
     case = Case("", "", "", op.name, params=op.parse(op.examples[0]))
     backends = [name for name in ("dense", *op.layouts) if runs(replace(case, backend=name))]
-    return {op.name: {"params": op.examples[0], "backend": backends}}
+    return {"name": op.name, "op": op.name, "params": op.examples[0], "backend": backends}
 
 
 def smoke_suite(current):
-    """Benchmarks stay in the order that they have in the file, and new ones go last."""
-    order = {(each["op"], each["name"]): at for at, each in enumerate(YAML().load(current)["benchmarks"])}
-    benchmarks = [
-        {"name": name, "op": op.name, **keys}
-        for op in OPS.values()
-        for name, keys in (op.smoke or (default_smoke(op) if op.built_in else {})).items()
-    ]
-    benchmarks.sort(key=lambda each: order.get((each["op"], each["name"]), len(order)))
+    """Its benchmarks stay as they are, and each built-in op that has none gets one at the end."""
+    benchmarks = YAML(typ="safe").load(current)["benchmarks"]
+    present = {each["op"] for each in benchmarks}
+    benchmarks += [default_smoke(op) for op in OPS.values() if op.built_in and op.name not in present]
     head = {"suite": "smoke", "description": "Every op and every CPU backend at small sizes. Under a minute."}
-    comment = "`make generated` writes this file from the declarations in bench/catalog/ops/."
+    comment = "Stored runs have these cases' ids, so only add to it. `make generated` does for a new op."
     return suite_text(head, {comment: benchmarks}, [])
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bench.commands.comparing.explain import explain
-from bench.worker.measure.sampler import CannotSample, Sampler
+from bench.worker.measure.call_profiler import CannotSample, Sampler
 
 KERNELS = """
 HEAD = os.environ.get("SIDE") == "head"

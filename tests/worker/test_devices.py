@@ -9,7 +9,7 @@ import torch
 import bench
 from bench.catalog.backends import backend_named
 from bench.worker.measure import clocks, timed_loop
-from bench.worker.placement.backends.switches import switched
+from bench.worker.placement.switches import switched
 
 WORK_NS = 5e6  # what the fake device sleeps for each op, so no reading can honestly be lower
 

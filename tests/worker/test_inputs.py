@@ -13,7 +13,7 @@ from bench.runner.worker import Launch, Worker
 from bench.worker.inputs import random_values, sparsity_patterns
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs
-from bench.worker.placement.backends import place
+from bench.worker.placement.layouts import place
 
 
 @pytest.fixture

@@ -63,7 +63,6 @@ def _draw_mask(source: Random, drawn: Json) -> Any:
 
 
 _EXAMPLE = {"input": [1, 4, 5, 8], "kv_heads": 2, "is_causal": True}
-_DECODE = {"input": [2, 2, 1, 8], "key_length": 40, "attn_mask": {"shape": [2, 1, 1, 40], "dtype": "bool"}}
 
 OPS = (
     Op(
@@ -81,10 +80,6 @@ OPS = (
         _workload,
         {"channels_last": ()},
         examples=[_EXAMPLE],
-        smoke={
-            "attention": {"params": _EXAMPLE},
-            "decode": {"params": _DECODE, "backend": ["sdpa_math", "sdpa_flash"]},
-        },
         aliases=("sdpa", "scaled_dot_product_attention"),
     ),
 )

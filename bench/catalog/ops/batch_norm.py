@@ -3,8 +3,7 @@
 from typing import Any
 
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGE_BACKENDS, IMAGES, SMOKE_IMAGES
-from bench.catalog.op import Limit, Op, Operand, Workload, checked_input
+from bench.catalog.op import IMAGES, Limit, Op, Operand, Workload, checked_input
 from bench.catalog.parameters import Param, flag, one_of, tensor
 from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import MKLDNN_ARITHMETIC, mkldnn_ranks
@@ -59,7 +58,6 @@ _MKLDNN = (
         lambda s: s.case.params["training"] and len(s.workload.first.shape) != 4,
     ),
 )
-_SMOKE = {"params": SMOKE_IMAGES, "matrix": {"training": [False, True]}, "backend": IMAGE_BACKENDS}
 
 OPS = (
     Op(
@@ -74,7 +72,6 @@ OPS = (
         _workload,
         {"channels_last": (), "mkldnn": _MKLDNN},
         examples=[IMAGES | {"training": True}, IMAGES, IMAGES | {"affine": False}, {"input": [5, 3, 4]}],
-        smoke={"batch_norm": _SMOKE},
         aliases=("batch_norm2d", "bn"),
     ),
 )

@@ -1,4 +1,4 @@
-"""Convolution in one, two and three dimensions."""
+"""Convolution in one, two and three dimensions, and its transpose, which oneDNN calls deconvolution."""
 
 import math
 from dataclasses import replace
@@ -7,21 +7,27 @@ from random import Random
 from typing import Any
 
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGE_BACKENDS, IMAGES, SMOKE_IMAGES, WITH_MKLDNN
-from bench.catalog.op import Limit, Op, Operand, Workload, checked_input, scaled_weight
-from bench.catalog.parameters import choice, flag, integer, one_of
+from bench.catalog.op import IMAGES, Limit, Op, Operand, Workload, checked_input, scaled_weight
+from bench.catalog.parameters import Param, choice, flag, integer, one_of
 from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import MKLDNN_ARITHMETIC, MKLDNN_TRAINING, mkldnn_ranks
-from bench.catalog.sliding_windows import CHANNELS, window_params, windows_of
+from bench.catalog.sliding_windows import CHANNELS, draw_per_axis, window_params, windows_of
+from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
 
 PADDING_MODES = {"zeros": ("zero",), "reflect": (), "replicate": (), "circular": ()}
+_PER_AXIS = ("kernel_size", "stride", "padding", "dilation", "output_padding")
 
 
-def require_whole_groups(channels: int, params: Json) -> None:
+def _require_whole_groups(channels: int, params: Json) -> None:
     for what, count in (("input channels", channels), ("out_channels", params["out_channels"])):
         if count % params["groups"] or not count:
             raise Invalid(f"{count} {what} do not divide by {params['groups']} groups", "groups")
+
+
+def _operands(spec: TensorSpec, weight: Operand, params: Json) -> dict[str, Operand]:
+    bias = {"bias": scaled_weight((params["out_channels"],), 1)} if params["bias"] else {}
+    return {"input": Operand(spec), "weight": weight, **bias}
 
 
 def conv_workload(params: Json) -> Workload:
@@ -29,7 +35,7 @@ def conv_workload(params: Json) -> Workload:
     sizes = ", ".join(("depth", "height", "width")[-axes:])
     spec = checked_input(params, (axes + 1, axes + 2), f"[batch, channels, {sizes}]")
     batch, channels = spec.shape[: -axes - 1], spec.shape[-axes - 1]
-    require_whole_groups(channels, params)
+    _require_whole_groups(channels, params)
     if params["padding"] == "same" and max(params["stride"]) > 1:
         raise Invalid("torch allows `padding: same` with a stride of 1 only", "padding")
     windows, mode = windows_of(params, spec.shape), params["padding_mode"]
@@ -40,12 +46,31 @@ def conv_workload(params: Json) -> Workload:
 
     fan_in = channels // groups * math.prod(params["kernel_size"])
     weight = scaled_weight((out_channels, channels // groups, *params["kernel_size"]), fan_in)
-    operands = {"input": Operand(spec), "weight": weight}
-    if params["bias"]:
-        operands["bias"] = scaled_weight((out_channels,), 1)
     output = (*batch, out_channels, *(window.output_size for window in windows))
     columns = fan_in * groups * math.prod(output[-axes:])
-    return Workload(operands, output, flops=2.0 * math.prod(output) * fan_in, workspace=2 * columns)
+    return Workload(_operands(spec, weight, params), output, 2.0 * math.prod(output) * fan_in, 2 * columns)
+
+
+def _transposed_size(size: int, kernel: int, stride: int, padding: int, dilation: int, extra: int) -> int:
+    if extra >= max(stride, dilation):
+        raise Invalid("`output_padding` must be smaller than the stride or the dilation", "output_padding")
+    if (output := (size - 1) * stride - 2 * padding + dilation * (kernel - 1) + extra + 1) < 1:
+        raise Invalid(f"a padding of {padding} leaves no output", "padding")
+    return output
+
+
+def _transposed_workload(params: Json) -> Workload:
+    spec = checked_input(params, (3, 4), "[batch, channels, height, width]")
+    channels, out_channels, groups = spec.shape[-3], params["out_channels"], params["groups"]
+    _require_whole_groups(channels, params)
+    sizes = map(_transposed_size, spec.shape[-2:], *(params[name] for name in _PER_AXIS))
+    taps = math.prod(params["kernel_size"])
+    fan_in = max(1, channels // groups * taps // math.prod(params["stride"]))
+    weight = scaled_weight((channels, out_channels // groups, *params["kernel_size"]), fan_in)
+    flops = 2.0 * spec.size * out_channels / groups * taps
+    columns = out_channels * taps * math.prod(spec.shape[-2:])
+    output = (*spec.shape[:-3], out_channels, *sizes)
+    return Workload(_operands(spec, weight, params), output, flops, workspace=3 * columns)
 
 
 def _parse_padding(axes: int, value: Any) -> list[int] | str:
@@ -67,7 +92,7 @@ _ZERO_PADDING_ONLY = Limit(
 )
 
 
-def _conv(axes: int, examples: list[Json], smoke: Json, **fields: Any) -> Op:
+def _conv(axes: int, examples: list[Json], **fields: Any) -> Op:
     window = window_params(axes)
     params = {
         "input": window["input"],
@@ -85,29 +110,36 @@ def _conv(axes: int, examples: list[Json], smoke: Json, **fields: Any) -> Op:
     )
     mkldnn = {"mkldnn": (*MKLDNN_ARITHMETIC, mkldnn_ranks([axes + 2]), _ZERO_PADDING_ONLY, MKLDNN_TRAINING)}
     layouts = mkldnn if axes == 1 else {"channels_last": (batched,), **mkldnn}
-    return Op(f"conv{axes}d", params, conv_workload, layouts, examples, smoke, **fields)
+    return Op(f"conv{axes}d", params, conv_workload, layouts, examples, **fields)
 
 
 EXAMPLE = IMAGES | {"out_channels": 4, "kernel_size": 3, "padding": 1}
-SMOKE_PARAMS = SMOKE_IMAGES | {"out_channels": 16, "kernel_size": 3}
-_PADDED = SMOKE_PARAMS | {"out_channels": 32, "padding": 1}
-_DILATED = {"input": [1, 8, 17, 15], "out_channels": 8, "kernel_size": 3, "stride": 2, "dilation": 2}
-_SIGNAL = {"input": [2, 16, 200], "out_channels": 16, "kernel_size": 5}
-_VOLUME = {"input": [1, 8, 8, 8, 8], "out_channels": 8, "kernel_size": 3}
-
 CONV2D = _conv(
     2,
     [EXAMPLE, EXAMPLE | {"padding_mode": "reflect"}, EXAMPLE | {"kernel_size": 2, "padding": "same"}],
-    {
-        "conv": {"params": _PADDED, "matrix": {"groups": [1, 16]}, "backend": IMAGE_BACKENDS},
-        "conv_dtypes": {"params": _DILATED | {"bias": False}, "dtype": ["float64", "bfloat16", "float16"]},
-        "backward": {"params": SMOKE_PARAMS, "pass": "backward", "backend": WITH_MKLDNN},
-    },
     aliases=("conv",),
     prepackable=True,
 )
+_AMOUNTS = parsers.per_axis(2, parsers.integer(0))
+_TRANSPOSED_PARAMS = {
+    **{name: param for name, param in CONV2D.params.items() if name != "padding_mode"},
+    "padding": replace(CONV2D.params["padding"], parse=_AMOUNTS, doc=""),
+    "output_padding": Param(_AMOUNTS, draw_per_axis(2, 0, 0, 1, 2), [0, 0], "op"),
+}
+_FLOAT32_ONLY = Limit("mkldnn tensors are deconvolved in float32 only", lambda s: s.case.dtype != "float32")
+
 OPS = (
-    _conv(1, [EXAMPLE | {"input": [2, 4, 9]}], {"conv1d": {"params": _SIGNAL, "backend": WITH_MKLDNN}}),
+    _conv(1, [EXAMPLE | {"input": [2, 4, 9]}]),
     CONV2D,
-    _conv(3, [EXAMPLE | {"input": [2, 4, 4, 4, 4]}], {"conv3d": {"params": _VOLUME, "backend": WITH_MKLDNN}}),
+    _conv(3, [EXAMPLE | {"input": [2, 4, 4, 4, 4]}]),
+    Op(
+        "conv_transpose2d",
+        _TRANSPOSED_PARAMS,
+        _transposed_workload,
+        {**CONV2D.layouts, "mkldnn": (_FLOAT32_ONLY, mkldnn_ranks([4]))},
+        examples=[
+            IMAGES | {"out_channels": 2, "kernel_size": 3, "stride": 2, "padding": 1, "output_padding": 1}
+        ],
+        aliases=("deconv", "deconv2d"),
+    ),
 )

@@ -47,7 +47,7 @@ def refuse_ambiguous(value: Any, path: KeyPath = ()) -> None:
             refuse_ambiguous(item, (*path, step))
 
 
-class _OpWithArgs(Op):
+class OpWithArgs(Op):
     def parse(self, given: Mapping[str, Any], describe: DescribeFile = no_files) -> Json:
         def canonical(spec: Any, path: KeyPath) -> Json:
             with within(*path):
@@ -69,10 +69,9 @@ def _text(value: Any) -> str:
     return str(value) if isinstance(value, TensorSpec | str) else json.dumps(value, default=str)
 
 
-CUSTOM = _OpWithArgs(
+CUSTOM = OpWithArgs(
     "custom",
     {"args": Param(list, None, []), "kwargs": Param(dict, None, {})},
     _workload,
-    smoke={"softmax": {"call": "torch.softmax", "args": [{"shape": [64, 256]}, -1]}},
 )
 OPS = (CUSTOM,)

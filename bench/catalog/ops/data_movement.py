@@ -7,8 +7,7 @@ from typing import Any
 
 from bench import wording
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGES, SMOKE_IMAGES, SPARSE_MATRIX, WITH_MKLDNN
-from bench.catalog.op import Limit, Op, Operand, Workload, checked_input
+from bench.catalog.op import IMAGES, SPARSE_MATRIX, Limit, Op, Operand, Workload, checked_input
 from bench.catalog.parameters import Param, choice, tensor
 from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS, TensorSpec
@@ -52,7 +51,6 @@ OPS = (
         _reshape_workload,
         {"channels_last": (), "mkldnn": ()},
         examples=[SPARSE_MATRIX | {"shape": [4, -1]}, IMAGES | {"shape": [2, -1]}],
-        smoke={"reshape": {"params": SMOKE_IMAGES | {"shape": [2, -1]}, "backend": WITH_MKLDNN}},
     ),
     Op(
         "clone",
@@ -60,7 +58,6 @@ OPS = (
         _copy_workload,
         _EVERY_LAYOUT,
         examples=[SPARSE_MATRIX, IMAGES],
-        smoke={"clone": {"params": SMOKE_IMAGES, "backend": WITH_MKLDNN}},
     ),
     Op(
         "convert",
@@ -71,7 +68,6 @@ OPS = (
         _copy_workload,
         _EVERY_LAYOUT,
         examples=[SPARSE_MATRIX, SPARSE_MATRIX | {"direction": "from"}, IMAGES],
-        smoke={"convert": {"params": SMOKE_IMAGES, "backend": ["channels_last", "mkldnn"]}},
         limits=(_ALREADY_STRIDED,),
     ),
 )

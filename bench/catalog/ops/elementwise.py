@@ -1,14 +1,6 @@
 """Elementwise ops: activations and addition."""
 
-from bench.catalog.example_inputs import (
-    IMAGES,
-    MATRIX_BACKENDS,
-    SMOKE_IMAGES,
-    SMOKE_MATRIX,
-    SPARSE_MATRIX,
-    WITH_MKLDNN,
-)
-from bench.catalog.op import Limit, Op, Operand, Workload, checked_input
+from bench.catalog.op import IMAGES, SPARSE_MATRIX, Limit, Op, Operand, Workload, checked_input
 from bench.catalog.parameters import choice, flag, number, tensor
 from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import FORWARD_ONLY, IN_PLACE, MKLDNN_ARITHMETIC, NO_HALF_SPARSE, only_if
@@ -28,7 +20,6 @@ def _activation(name: str, layouts: dict[str, tuple[Limit, ...]]) -> Op:
         _unary_workload,
         {"channels_last": (), **layouts},
         examples=[SPARSE_MATRIX, SPARSE_MATRIX | {"inplace": True}, IMAGES],
-        smoke={name: {"params": SMOKE_IMAGES, "backend": WITH_MKLDNN}},
         limits=(IN_PLACE,),
     )
 
@@ -80,10 +71,6 @@ OPS = (
             "sparse_csr": (NO_HALF_SPARSE,),
         },
         examples=[SPARSE_MATRIX | {"alpha": 0.3}, SPARSE_MATRIX | {"out": True}, IMAGES],
-        smoke={
-            "sparse_add": {"params": SMOKE_MATRIX, "backend": MATRIX_BACKENDS},
-            "add": {"params": SMOKE_IMAGES | {"inplace": True}, "backend": WITH_MKLDNN},
-        },
         aliases=("sparse_add",),
         limits=(IN_PLACE,),
     ),

@@ -61,6 +61,5 @@ OPS = (
         },
         _bag_workload,
         examples=[_EXAMPLE, _EXAMPLE | {"reduce": "max"}, _EXAMPLE | {"sparse": True}],
-        smoke={"bags": {"params": {"input": [32, 8], "num_embeddings": 1000, "embedding_dim": 32}}},
     ),
 )

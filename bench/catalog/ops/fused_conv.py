@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from bench.catalog.example_inputs import WITH_MKLDNN
 from bench.catalog.op import Op, Workload, checked_input
 from bench.catalog.ops.batch_norm import EPS, NO_EVALUATION_BACKWARD, norm_operands
-from bench.catalog.ops.conv import CONV2D, EXAMPLE, SMOKE_PARAMS, conv_workload
+from bench.catalog.ops.conv import CONV2D, EXAMPLE, conv_workload
 from bench.catalog.parameters import flag, number, one_of
 from bench.catalog.parsers import Invalid
 from bench.serialisation import Json
@@ -31,7 +30,6 @@ OPS = (
         name="conv_relu",
         params=_PARAMS,
         examples=[EXAMPLE | {"inplace": True}],
-        smoke={"conv_relu": {"params": SMOKE_PARAMS, "backend": WITH_MKLDNN}},
         aliases=("conv2d_relu",),
     ),
     Op(
@@ -40,7 +38,6 @@ OPS = (
         _clamped_workload,
         {"channels_last": CONV2D.layouts["channels_last"]},
         examples=[EXAMPLE],
-        smoke={"conv_hardtanh": {"params": SMOKE_PARAMS}},
         aliases=("conv2d_hardtanh",),
         prepackable=True,
     ),
@@ -50,7 +47,6 @@ OPS = (
         _normalised_workload,
         {**CONV2D.layouts, "mkldnn": (*CONV2D.layouts["mkldnn"], NO_EVALUATION_BACKWARD)},
         examples=[EXAMPLE],
-        smoke={"conv_bn_relu": {"params": SMOKE_PARAMS, "mode": ["eager", "freeze"]}},
         aliases=("conv2d_bn_relu",),
         prepackable=True,
     ),

@@ -1,4 +1,7 @@
-"""The dense matrix product, with torch's broadcasting, and with either operand stored transposed."""
+"""Matrix products: the dense one, with torch's broadcasting, and those with a sparse matrix.
+
+On every backend, the FLOPs of a sparse product count only its stored entries.
+"""
 
 import math
 from dataclasses import replace
@@ -6,9 +9,10 @@ from itertools import zip_longest
 from random import Random
 
 from bench import wording
-from bench.catalog.op import Op, Operand, Workload, checked_input
-from bench.catalog.parameters import SIZES, dense_tensor, flag, tensor
+from bench.catalog.op import SPARSE_MATRIX, Op, Operand, Workload, checked_input
+from bench.catalog.parameters import SIZES, dense_tensor, draw_sparse_matrix, flag, integer, number, tensor
 from bench.catalog.parsers import Invalid
+from bench.catalog.shared_limits import FORWARD_ONLY, NEEDS_MKL, NO_HALF_SPARSE, SPARSE_PRODUCT_LAYOUTS
 from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
 
@@ -46,7 +50,41 @@ def _draw_other(source: Random, drawn: Json) -> list[int]:
     return [shape[-1]] if source.random() < 0.1 else matrix
 
 
+def _sparse_workload(params: Json) -> Workload:
+    spec = checked_input(params, [2], "a matrix")
+    (rows, inner), columns = spec.shape, params["columns"]
+    other = Operand(TensorSpec((inner, columns)), takes_layout=False)
+    operands = {"input": Operand(spec, "weight", sparse_reference=True), "other": other}
+    return Workload(operands, (rows, columns), flops=2.0 * spec.stored * columns)
+
+
+def _addmm_workload(params: Json) -> Workload:
+    workload = _sparse_workload(params)
+    addend = Operand(TensorSpec(workload.output or ()), takes_layout=False)
+    return replace(workload, operands={**workload.operands, "addend": addend})
+
+
+def _both_sparse_workload(params: Json) -> Workload:
+    left, right = checked_input(params, [2], "a matrix"), checked_input(params, [2], "a matrix", "other")
+    if left.shape[1] != right.shape[0]:
+        shapes = f"{wording.shape(left.shape)} by {wording.shape(right.shape)}"
+        raise Invalid(f"cannot multiply {shapes}; give `other` as many rows as `input` has columns", "other")
+    operands = {"input": Operand(left, "weight", sparse_reference=True), "other": Operand(right)}
+    flops = 2.0 * left.stored * right.stored / left.shape[1]
+    return Workload(operands, (left.shape[0], right.shape[1]), flops)
+
+
 _BATCHED = {"input": [2, 2, 5, 8], "other": [2, 1, 8, 3]}
+_SPARSE_PARAMS = {
+    "input": tensor("the sparse matrix"),
+    "columns": integer(prefix="n", doc="of the dense matrix on its right"),
+}
+_RIGHT_MATRIX = tensor(
+    "the right matrix, with the same spec as `input`",
+    lambda source, drawn: draw_sparse_matrix(source, TensorSpec.of(drawn["input"]).shape[-1]),
+    default=lambda params: params["input"],
+    prefix="by ",
+)
 
 OPS = (
     Op(
@@ -60,7 +98,34 @@ OPS = (
         _workload,
         {"channels_last": ()},
         examples=[_BATCHED],
-        smoke={"matmul": {"params": _BATCHED | {"transpose_other": True}}},
         aliases=("mm", "bmm", "gemm"),
+    ),
+    Op(
+        "sparse_matmul",
+        _SPARSE_PARAMS,
+        _sparse_workload,
+        SPARSE_PRODUCT_LAYOUTS,
+        examples=[SPARSE_MATRIX | {"columns": 4}],
+        aliases=("spmm", "sparse_mm"),
+    ),
+    Op(
+        "addmm",
+        _SPARSE_PARAMS | {"alpha": number(1.0), "beta": number(1.0)},
+        _addmm_workload,
+        SPARSE_PRODUCT_LAYOUTS,
+        examples=[SPARSE_MATRIX | {"columns": 4, "alpha": 0.7, "beta": 0.3}],
+        aliases=("sparse_addmm",),
+    ),
+    Op(
+        "sparse_sparse_matmul",
+        {"input": tensor("the left matrix"), "other": _RIGHT_MATRIX},
+        _both_sparse_workload,
+        {
+            "sparse_coo": (NO_HALF_SPARSE,),
+            "sparse_csr": (NO_HALF_SPARSE, NEEDS_MKL),
+            "sparse_csc": (NO_HALF_SPARSE, NEEDS_MKL, FORWARD_ONLY),
+        },
+        examples=[SPARSE_MATRIX],
+        aliases=("spgemm",),
     ),
 )

@@ -1,23 +1,49 @@
-"""`op: model`: a whole module. Its `call` makes the module, and `args` and `kwargs` go to `forward`."""
+"""Whole modules. For `op: model`, `call` makes the module, and `args` and `kwargs` go to `forward`.
 
+`op: problem` is a file in KernelBench's form, which makes its own model and inputs. Its parameters replace
+sizes that the file assigns. The worker adds `args` once it has called `get_inputs`.
+"""
+
+import json
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from bench.catalog.dtypes import INTEGRAL
-from bench.catalog.op import Limit, Workload
-from bench.catalog.ops.custom import CUSTOM
+from bench.catalog.op import Limit, Op, Workload
+from bench.catalog.ops.custom import CUSTOM, OpWithArgs, refuse_ambiguous
 from bench.catalog.parameters import Param
+from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import MKLDNN_ARITHMETIC, only_if
-from bench.catalog.tensor_specs import SPARSE_LAYOUTS
+from bench.catalog.tensor_specs import SPARSE_LAYOUTS, DescribeFile, no_files
 from bench.serialisation import Json
 
 HUBS = ("timm", "hf")  # a model's name may start with one of these and a colon
 ROOT = "(root)"  # the FQN of the model itself, which torch leaves empty
+BASELINE = "model"  # the name of the problem's own model, as the rival of its solutions
 
 
 def _workload(params: Json) -> Workload:
     """The backend's layout applies to every floating input, since a model's layers cannot mix layouts."""
     operands = CUSTOM.workload(params).operands.items()
     return Workload({n: replace(o, takes_layout=o.spec.dtype not in INTEGRAL) for n, o in operands}, None)
+
+
+class _OpWithSizes(Op):
+    def parse(self, given: Mapping[str, Any], describe: DescribeFile = no_files) -> Json:
+        refuse_ambiguous(given)
+        for name in given:
+            if not name.isidentifier():
+                raise Invalid(f"{name!r} cannot be the name of a variable in a problem's file", name)
+        return {"sizes": dict(sorted(given.items()))}
+
+    def label(self, params: Json) -> str:
+        shown = params["sizes"] | ({"shrink": params["shrink"]} if "shrink" in params else {})
+        return " ".join(f"{name}={json.dumps(value)}" for name, value in shown.items())
+
+
+def _problem_workload(params: Json) -> Workload:
+    return _workload({"args": params.get("args", []), "kwargs": {}})
 
 
 _LIMITS = (
@@ -34,8 +60,20 @@ _LIMITS = (
 )
 
 _PARAMS = {**CUSTOM.params, "module": Param(str, None, "")}  # with a `module`, only that part is called
-
-MODEL = replace(
-    CUSTOM, name="model", params=_PARAMS, workload=_workload, smoke={}, limits=_LIMITS, prepackable=True
+_PROBLEM_LIMITS = (
+    Limit("a problem is run forward only", lambda s: s.backward),
+    Limit(
+        "a problem's tensors are strided or channels-last",
+        lambda s: s.backend_layout not in ("strided", "channels_last"),
+    ),
+    Limit(
+        "a problem is not turned into TorchScript",
+        lambda s: s.case.mode not in ("eager", "compile", "cuda_graph"),
+    ),
 )
-OPS = (MODEL,)
+
+_SIZES = {"sizes": Param(dict, None, {}), "shrink": Param(int, None, None)}  # the latter only from --shrink
+OPS = (
+    OpWithArgs("model", _PARAMS, _workload, limits=_LIMITS, prepackable=True),
+    _OpWithSizes("problem", _SIZES, _problem_workload, limits=_PROBLEM_LIMITS),
+)

@@ -5,8 +5,7 @@ from random import Random
 
 from bench import wording
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGES
-from bench.catalog.op import Op, Operand, Workload, checked_input
+from bench.catalog.op import IMAGES, Op, Operand, Workload, checked_input
 from bench.catalog.ops.batch_norm import EPS, affine_operands
 from bench.catalog.parameters import Param, dense_tensor, flag, integer
 from bench.catalog.parsers import Invalid

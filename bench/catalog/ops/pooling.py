@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGE_BACKENDS, IMAGES, SMOKE_IMAGES
-from bench.catalog.op import ARROW, Limit, Op, Operand, Workload, checked_input
+from bench.catalog.op import ARROW, IMAGES, Limit, Op, Operand, Workload, checked_input
 from bench.catalog.parameters import Param, flag, one_of
 from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import MKLDNN_ARITHMETIC, mkldnn_ranks
@@ -59,8 +58,7 @@ _OUTPUT_SIZE = Param(
     prefix=ARROW,
     doc="null keeps an axis as it is",
 )
-_WINDOW = {"kernel_size": 3, "stride": 2, "padding": 1}
-_EXAMPLE, _SMOKE = IMAGES | _WINDOW, SMOKE_IMAGES | _WINDOW
+_EXAMPLE = IMAGES | {"kernel_size": 3, "stride": 2, "padding": 1}
 
 OPS = (
     Op(
@@ -69,7 +67,6 @@ OPS = (
         _workload,
         _layouts(_NO_DILATION),
         examples=[_EXAMPLE, _EXAMPLE | {"dilation": 2}],
-        smoke={"max_pool": {"params": _SMOKE, "backend": IMAGE_BACKENDS}},
     ),
     Op(
         "avg_pool2d",
@@ -77,7 +74,6 @@ OPS = (
         _workload,
         _layouts(_NO_DIVISOR),
         examples=[_EXAMPLE, _EXAMPLE | {"divisor_override": 2}, _EXAMPLE | {"input": [4, 6, 6]}],
-        smoke={"avg_pool": {"params": _SMOKE | {"count_include_pad": False}, "backend": IMAGE_BACKENDS}},
     ),
     Op(
         "adaptive_avg_pool2d",
@@ -85,6 +81,5 @@ OPS = (
         _adaptive_workload,
         _layouts(_EVEN_BINS),
         examples=[IMAGES | {"output_size": 2}, IMAGES | {"output_size": 4}],
-        smoke={"adaptive_pool": {"params": SMOKE_IMAGES | {"output_size": 7}, "backend": IMAGE_BACKENDS}},
     ),
 )

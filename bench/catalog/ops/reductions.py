@@ -4,8 +4,7 @@ from random import Random
 from typing import Any
 
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGES, SPARSE_MATRIX
-from bench.catalog.op import Limit, Op, Operand, Workload, checked_axis, checked_input
+from bench.catalog.op import IMAGES, SPARSE_MATRIX, Limit, Op, Operand, Workload, checked_axis, checked_input
 from bench.catalog.parameters import Param, flag, tensor
 from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import TensorSpec
@@ -67,7 +66,6 @@ OPS = (
             "sparse_bsr": (_WHOLE_ONLY,),
         },
         examples=[SPARSE_MATRIX, IMAGES | {"dim": [0, -1]}],
-        smoke={"sum": {"params": SPARSE_MATRIX | {"dim": 1}, "backend": ["dense", "sparse_coo"]}},
     ),
     Op("mean", _PARAMS, _workload, {"channels_last": ()}, examples=[IMAGES | {"dim": [2, 3]}]),
 )

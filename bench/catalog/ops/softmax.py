@@ -3,8 +3,7 @@
 from typing import Any
 
 from bench.catalog import parsers
-from bench.catalog.example_inputs import IMAGES
-from bench.catalog.op import Op, Operand, Workload, checked_axis, checked_input
+from bench.catalog.op import IMAGES, Op, Operand, Workload, checked_axis, checked_input
 from bench.catalog.parameters import Param, choice, dense_tensor, integer, one_of, tensor
 from bench.catalog.parsers import Invalid
 from bench.catalog.shared_limits import FORWARD_ONLY, MKLDNN_ARITHMETIC

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from bench import wording
 from bench.catalog.axes import non_default_axes
-from bench.catalog.ops.problem import BASELINE
+from bench.catalog.ops.model import BASELINE
 from bench.grouping import group_by
 from bench.records import Result
 from bench.serialisation import Json

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from bench.catalog.ops.problem import BASELINE
+from bench.catalog.ops.model import BASELINE
 from bench.catalog.parsers import Invalid, within
 from bench.paths import files_below
 from bench.suite.load.referenced_files import ReferencedFiles

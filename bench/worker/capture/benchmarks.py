@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bench.catalog.memory_cost import layout_conversions
 from bench.catalog.ops.embedding import REDUCTIONS
@@ -17,11 +17,7 @@ from bench.worker.capture.recording import RecordedCall, RecordedModule
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable, spec_of, translate
 from bench.worker.capture.whole_modules import as_one_layer, kind_of, try_alone
 
-
-@dataclass(frozen=True)
-class PruningRequest:
-    chosen: set[str]  # FQNs
-    levels: list[float]
+Pruning = tuple[set[str], list[float]]  # the FQNs that were chosen, and their sparsities
 
 
 class BenchmarkBuilder:
@@ -98,24 +94,24 @@ class BenchmarkBuilder:
         given = {key: value for key, value in layer.params.items() if value}
         return {"name": fqns[0], "op": "model", "module": fqns[0], **given, "count": len(same), "fqns": fqns}
 
-    def sparsify(self, prunings: Sequence[PruningRequest], block: tuple[int, int]) -> list[str]:
+    def sparsify(self, prunings: Sequence[Pruning], block: tuple[int, int]) -> list[str]:
         """Adds a benchmark for each sparse or pruned weight. Returns notes on those that were not pruned."""
         for product, calls in self._products:
-            chosen = [each for each in prunings if is_within(product.weight.names, each.chosen)]
+            wanted = [levels for chosen, levels in prunings if is_within(product.weight.names, chosen)]
             if product.identity in self._sparse:
                 self.pruned.append(self._with_weight(product, calls, 0))
-            elif levels := sorted({level for each in chosen for level in each.levels}):
+            elif levels := sorted({level for each in wanted for level in each}):
                 self._step(f"pruning {product.weight.names[0]}")
                 self.pruned.append(self._at_levels(product, calls, levels, block))
         sparse = {name for names in self._sparse.values() for name in names}
         eligible = {name for product, _ in self._products for name in product.weight.names}
         read = dict.fromkeys(each.names for call in self._calls for each in call.tensors if each.names)
         unpruned: dict[str, None] = {}
-        for each in prunings:
-            chosen_names = [effective_name(names[0]) for names in read if is_within(names, each.chosen)]
+        for chosen, _ in prunings:
+            chosen_names = [effective_name(names[0]) for names in read if is_within(names, chosen)]
             # Choosing a module does not ask for its bias or its statistics to be pruned.
             weights = [name for name in chosen_names if name.endswith("weight") or name in eligible]
-            unpruned |= dict.fromkeys(weights or chosen_names or sorted(each.chosen))
+            unpruned |= dict.fromkeys(weights or chosen_names or sorted(chosen))
         reasons = {
             "already sparse, and used as they are": [name for name in unpruned if name in sparse],
             "not eligible, since only linear layers and plain 1x1 convolutions can be pruned": [

@@ -22,7 +22,7 @@ from bench.worker.gate.reference import widened
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs, Tensors
 from bench.worker.kernels.user_code import load_function
-from bench.worker.placement.backends import place
+from bench.worker.placement.layouts import place
 from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe
 

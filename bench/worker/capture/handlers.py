@@ -15,7 +15,7 @@ from bench.catalog.support import unsupported_reason
 from bench.records import Case, CaseFailure
 from bench.serialisation import Json
 from bench.worker.capture import whole_modules
-from bench.worker.capture.benchmarks import BenchmarkBuilder, PruningRequest
+from bench.worker.capture.benchmarks import BenchmarkBuilder
 from bench.worker.capture.dry_run import arguments, drawn
 from bench.worker.capture.module_fqns import QualifiedNames, effective_name, is_within
 from bench.worker.capture.pruning import SavedTensors
@@ -54,14 +54,12 @@ class CaptureHandlers:
         self._step("reading its names")
         names = QualifiedNames(self._model)
         kept, skipped = names.matching(only, "--only"), names.matching(skip, "--skip")
-        prunings = [
-            PruningRequest(names.matching([pattern], "--sparsify"), levels) for pattern, levels in sparsify
-        ]
+        prunings = [(names.matching([pattern], "--sparsify"), levels) for pattern, levels in sparsify]
         modules = whole_modules.chosen_modules(self._model, names, whole)
         inputs = partial(arguments, self._params, self._workload, self._values)
         with self._running(self._model):
             made = record(self._model, names, inputs, modules)
-        every = list(with_padding_folded(made))
+        every = with_padding_folded(made)
         calls = [c for c in every if (not only or _is_among(c, kept)) and not _is_among(c, skipped)]
 
         images = any(call.name in ("conv2d", "conv3d") for call in every)

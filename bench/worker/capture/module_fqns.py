@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import accumulate
 
 import torch
 
@@ -71,15 +72,9 @@ def effective_name(fqn: str) -> str:
 
 
 def is_within(fqns: Iterable[str], chosen: set[str]) -> bool:
-    return any(outer in chosen for fqn in fqns for outer in _enclosing(fqn))
+    return any(outer in chosen for fqn in fqns for outer in accumulate(fqn.split("."), "{}.{}".format))
 
 
 def address(tensor: torch.Tensor) -> int:
     """A number that is the same for tensors that share their memory."""
     return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else id(tensor)
-
-
-def _enclosing(fqn: str) -> Iterator[str]:
-    while fqn:
-        yield fqn
-        fqn = fqn.rpartition(".")[0]

@@ -21,7 +21,7 @@ from bench.serialisation import Json
 from bench.worker.capture.module_fqns import QualifiedNames, address, effective_name
 from bench.worker.gate.reference import dtype_name
 from bench.worker.kernels.models.module_call import hookable
-from bench.worker.placement.backends.switches import unfused_attention
+from bench.worker.placement.switches import unfused_attention
 
 # A call's time is its fastest in the further passes, since a first call of an op pays for its set-up.
 TIMED_PASSES = 5

@@ -1,6 +1,6 @@
 """Translates a recorded call into a built-in op if one fits, and otherwise into `op: custom`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,16 +28,15 @@ class CapturedOp:
     call: str | None = None
 
 
-def with_padding_folded(calls: list[RecordedCall]) -> Iterator[RecordedCall]:
+def with_padding_folded(calls: list[RecordedCall]) -> list[RecordedCall]:
     """Joins the `pad` and the convolution that the dispatcher sees for a layer with a `padding_mode`."""
-    previous: RecordedCall | None = None
+    joined: list[RecordedCall] = []
     for call in calls:
-        if previous and (folded := _folded(previous, call)):
-            call = folded
-        elif previous:
-            yield previous
-        previous = call
-    yield from [previous] if previous else []
+        if joined and (folded := _folded(joined[-1], call)):
+            joined[-1] = folded
+        else:
+            joined.append(call)
+    return joined
 
 
 def _folded(pad: RecordedCall, conv: RecordedCall) -> RecordedCall | None:
@@ -165,10 +164,7 @@ def _batch_norm(call: RecordedCall, given: Json) -> BuiltInMatch:
 
 
 def _pool(call: RecordedCall, given: Json) -> BuiltInMatch:
-    return call.name, {
-        "input": _input(given["self"]),
-        **_given_values(given, *list(OPS[call.name].params)[1:]),
-    }
+    return call.name, _given_values(given, *OPS[call.name].params) | {"input": _input(given["self"])}
 
 
 def _elementwise(call: RecordedCall, given: Json) -> BuiltInMatch:

@@ -13,7 +13,7 @@ from bench.serialisation import Json
 from bench.worker.inputs import random_values, sparsity_patterns
 from bench.worker.inputs.disk_cache import Cache, Entry
 from bench.worker.inputs.random_values import CHUNK
-from bench.worker.placement.backends.dense import with_strides
+from bench.worker.placement.layouts import with_strides
 
 Tensors = dict[str, torch.Tensor]
 

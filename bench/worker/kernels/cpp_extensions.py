@@ -32,63 +32,57 @@ _IN_PARALLEL_FOR = b"ParallelGuard"  # which at::parallel_for and at::parallel_r
 _OPENMP_PRAGMA = re.compile(rb"^\s*#\s*pragma\s+omp\s+parallel", re.MULTILINE)
 
 
-class Extensions:
-    def __init__(self, builds: BuildCache, channel: Channel) -> None:
-        self._builds, self._channel = builds, channel
+def load_extensions(builds: BuildCache, channel: Channel, code: Code, threads: int = 1) -> list[str]:
+    """Gives notes for a result that asks for so many threads."""
+    libraries = {name: resolve_path(code.root, name) for name in code.library}
+    if (code.library or code.sources) and (runtime := openmp_runtime()):
+        ctypes.CDLL(str(runtime), ctypes.RTLD_GLOBAL)  # so that a library finds it with no link to it
+    for name, path in libraries.items():
+        _load(path, name)
+    for name in code.shaders:
+        _compile_shader(resolve_path(code.root, name), name)
+    code = replace(code, sources=tuple(name for name in code.sources if name not in code.shaders))
+    if code.sources:
+        libraries[code.sources[0]] = _built(builds, code)
+        channel.step("loading its code")
+        _load(libraries[code.sources[0]], code.sources[0])
+    sources = [resolve_path(code.root, name) for name in code.sources]
+    return [
+        f"{name} was built without OpenMP, so its parallel loops run on one thread, not on {threads}"
+        for name, path in libraries.items()
+        if threads > 1 and _is_serial(path, sources if name in code.sources else ())
+    ]
 
-    def load(self, code: Code, threads: int = 1) -> list[str]:
-        """Gives notes for a result that asks for so many threads."""
-        libraries = {name: resolve_path(code.root, name) for name in code.library}
-        if (code.library or code.sources) and (runtime := openmp_runtime()):
-            ctypes.CDLL(str(runtime), ctypes.RTLD_GLOBAL)  # so that a library finds it with no link to it
-        for name, path in libraries.items():
-            _load(path, name)
-        for name in code.shaders:
-            _compile_shader(resolve_path(code.root, name), name)
-        code = replace(code, sources=tuple(name for name in code.sources if name not in code.shaders))
-        if code.sources:
-            libraries[code.sources[0]] = self._load_sources(code)
-        sources = [resolve_path(code.root, name) for name in code.sources]
-        return [
-            f"{name} was built without OpenMP, so its parallel loops run on one thread, not on {threads}"
-            for name, path in libraries.items()
-            if threads > 1 and _is_serial(path, sources if name in code.sources else ())
-        ]
 
-    def _load_sources(self, code: Code) -> Path:
-        def beside_suite(names: tuple[str, ...]) -> list[str]:
-            return [os.path.normpath(resolve_path(code.root, each)) for each in names]
+def _built(builds: BuildCache, code: Code) -> Path:
+    def beside_suite(names: tuple[str, ...]) -> list[str]:
+        return [os.path.normpath(resolve_path(code.root, each)) for each in names]
 
-        flags, gpus = _toolchain(code)
-        include = [f"-I{folder}" for folder in beside_suite(code.include)]
-        linking = with_absolute_paths(code.ldflags, code.root, linking=True)
-        name = re.sub(r"\W", "_", f"{Path(code.sources[0]).stem}_ops")
-        recipe = Recipe(
-            name, beside_suite(code.sources), [*include, *flags.cxx, *flags.nvcc], [gpus, linking]
-        )
+    flags, gpus = _toolchain(code)
+    include = [f"-I{folder}" for folder in beside_suite(code.include)]
+    linking = with_absolute_paths(code.ldflags, code.root, linking=True)
+    name = re.sub(r"\W", "_", f"{Path(code.sources[0]).stem}_ops")
+    recipe = Recipe(name, beside_suite(code.sources), [*include, *flags.cxx, *flags.nvcc], [gpus, linking])
 
-        def run_torch(work: Path) -> None:
-            from torch.utils import cpp_extension
+    def run_torch(work: Path) -> None:
+        from torch.utils import cpp_extension
 
-            with USERS_BUILDS.left_to_torch():
-                cpp_extension.load(
-                    name,
-                    list(recipe.sources),
-                    extra_cflags=quoted(flags.cxx),
-                    extra_cuda_cflags=quoted(flags.nvcc),
-                    extra_ldflags=quoted(linking),
-                    extra_include_paths=beside_suite(code.include),
-                    build_directory=str(work),
-                    is_python_module=False,
-                )
+        with USERS_BUILDS.left_to_torch():
+            cpp_extension.load(
+                name,
+                list(recipe.sources),
+                extra_cflags=quoted(flags.cxx),
+                extra_cuda_cflags=quoted(flags.nvcc),
+                extra_ldflags=quoted(linking),
+                extra_include_paths=beside_suite(code.include),
+                build_directory=str(work),
+                is_python_module=False,
+            )
 
-        try:
-            library = replace(self._builds, root=code.root).library(recipe, run_torch)
-        except BuildError as error:
-            raise CaseFailure("error", f"cannot build {', '.join(code.sources)}: {error}") from error
-        self._channel.step("loading its code")
-        _load(library, code.sources[0])
-        return library
+    try:
+        return replace(builds, root=code.root).library(recipe, run_torch)
+    except BuildError as error:
+        raise CaseFailure("error", f"cannot build {', '.join(code.sources)}: {error}") from error
 
 
 def _compile_shader(path: Path, name: str) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from bench.worker.kernels.build_cache import replaced
+
 
 @contextmanager
 def following_autotuner(step: Callable[[str], None], notes: list[str]) -> Iterator[None]:
@@ -21,8 +23,5 @@ def following_autotuner(step: Callable[[str], None], notes: list[str]) -> Iterat
         notes.append(f"Triton autotunes {name} in each round, before the timing")
         return try_configuration(self, *args, **kwargs)
 
-    tuner._bench = announced
-    try:
+    with replaced(tuner, "_bench", announced):
         yield
-    finally:
-        tuner._bench = try_configuration

@@ -29,7 +29,7 @@ def importable(code: Code) -> Iterator[None]:
         sys.path.insert(0, code.root)
     try:
         for name in code.imports:
-            with _loading(name):
+            with loading(name):
                 if name.endswith(".py"):
                     _module_at(resolve_path(code.root, name))
                 else:
@@ -47,7 +47,7 @@ def load_function(
     The file starts with the top-level names of the file `names_from`, which it cannot change for that file.
     """
     place, colon, attributes = name.rpartition(":")
-    with _loading(name):
+    with loading(name):
         found: Any
         if place.lower().endswith(".py"):
             base = _module_at(resolve_path(root, names_from), constants) if names_from else None
@@ -68,7 +68,7 @@ def load_function(
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(name: str) -> Iterator[None]:
     try:
         yield
     except CaseFailure:
@@ -83,7 +83,7 @@ def _assigned_by(statement: ast.stmt) -> list[str]:
 
 
 def assigned_names(path: Path) -> list[str]:
-    with _loading(path.name):
+    with loading(path.name):
         return [
             name for statement in ast.parse(path.read_bytes(), path).body for name in _assigned_by(statement)
         ]

@@ -18,7 +18,7 @@ from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, is_de
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import in_float64, is_inexact
 from bench.worker.inputs.input_values import Tensors
-from bench.worker.placement.backends.switches import unfused_attention
+from bench.worker.placement.switches import unfused_attention
 
 _ALLOCATES = re.compile(r"(new_)?(empty|zeros?|ones|full|fill|randn?|randint)(_like|_strided)?|lift_fresh")
 _GATHERS = re.compile(r"embedding(_bag.*)?|index(_select)?|gather|take")

@@ -1,22 +1,111 @@
-"""Profiles a prepared call over several turns. None of its calls gives a reported time."""
+"""Profiles a prepared call over several turns. None of its calls gives a reported time.
+
+Samples come from Linux's software clock. That needs no hardware counter, and no privilege while
+`kernel.perf_event_paranoid` is 2 or less.
+"""
 
 import contextlib
+import ctypes
+import mmap
+import struct
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
+from pathlib import Path
 from time import perf_counter_ns
 from typing import NamedTuple
 
 from bench.serialisation import Json
-from bench.worker.measure import onednn_trace, profiling
+from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
-from bench.worker.measure.sampler import CannotSample, Sampler
+from bench.worker.measure.perf_events import TASK_CLOCK, ThreadEvents
 
 TRACED_CALLS, TRACING_NS = 3, 100_000_000  # the fastest of so many counts, or of those that fit in this time
 # A turn that is so much slower than the lower quartile of turns met another process, and is left out.
 DISTURBED = 1.3
+PERIOD_NS = 97_003  # not a round number, so that samples do not keep step with a timer
+RING_BYTES = 2**16  # for each thread; a sample takes 16
+MAX_SAMPLES_PER_CALL = 2000  # so that one long call cannot fill a ring
+# glibc picks these functions' code for the CPU at load time, and a stripped library has no symbol for it.
+CHOSEN_AT_LOAD = "memcpy memset memcmp exp expf exp2f log logf log2f pow powf sin sinf cos cosf tan atan"
+
+# From linux/perf_event.h.
+_RECORD_SAMPLE = 9
+_HEAD_AT, _TAIL_AT = 1024, 1032  # of the ring, in its first page
+
+
+class CannotSample(Exception):
+    """Its message says why."""
+
+
+class Sampler:
+    """Covers the threads that exist when it is made. It holds its files until `close`."""
+
+    def __init__(self, call_ns: float) -> None:
+        if sys.platform != "linux":
+            raise CannotSample("sampling needs Linux")
+        self._held, self._cpu_ns = contextlib.ExitStack(), 0
+        self._addresses: Counter[int] = Counter()
+        try:
+            most_per_s = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
+            self._period_ns = int(max(PERIOD_NS, call_ns / MAX_SAMPLES_PER_CALL, 2e9 / most_per_s))
+            self._events = ThreadEvents(TASK_CLOCK, self._period_ns)
+            self._held.callback(self._events.close)
+            rings = (mmap.mmap(file, mmap.PAGESIZE + RING_BYTES) for file in self._events.files)
+            self._rings = list(map(self._held.enter_context, rings))
+        except OSError as error:
+            self.close()
+            raise CannotSample(
+                f"the system forbids sampling ({error.strerror}): it needs kernel.perf_event_paranoid at 2 "
+                "or less, and in a container the capability PERFMON"
+            ) from error
+
+    @contextlib.contextmanager
+    def sampling(self) -> Iterator[None]:
+        with self._events.enabled():
+            yield
+        for ring in self._rings:
+            self._addresses.update(_drained(ring))
+
+    def take(self) -> tuple[Counter[int], int]:
+        """The samples at each address, and the threads' CPU time, since the last call."""
+        cpu_ns = self._events.totals().events
+        taken = self._addresses, cpu_ns - self._cpu_ns
+        self._addresses, self._cpu_ns = Counter(), cpu_ns
+        return taken
+
+    def described(self, addresses: Counter[int], cpu_ns: int) -> Json:
+        """The fields of `bench.profiles.samples.Samples`."""
+        maps = Path("/proc/self/maps").read_text(errors="surrogateescape").splitlines()
+        mappings = []
+        for span, access, offset, _, _, *path in (line.split(maxsplit=5) for line in maps):
+            if "x" in access:
+                mappings.append([*(int(each, 16) for each in (*span.split("-"), offset)), "".join(path)])
+        libc = ctypes.CDLL(None)
+        functions = {name: getattr(libc, name, None) for name in ("malloc", *CHOSEN_AT_LOAD.split())}
+        return {
+            "period_ns": self._period_ns,
+            "cpu_ns": cpu_ns,
+            "counts": list(addresses.items()),
+            "mappings": mappings,
+            "entries": {name: ctypes.cast(f, ctypes.c_void_p).value for name, f in functions.items() if f},
+        }
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def _drained(ring: mmap.mmap) -> Iterator[int]:
+    """The addresses of the ring's new samples."""
+    head, tail = struct.unpack_from("=QQ", ring, _HEAD_AT)
+    while tail < head:  # records are aligned to 8 bytes, so no field wraps around the ring's end
+        kind, _, size = struct.unpack_from("=IHH", ring, mmap.PAGESIZE + tail % RING_BYTES)
+        if kind == _RECORD_SAMPLE:
+            yield struct.unpack_from("=Q", ring, mmap.PAGESIZE + (tail + 8) % RING_BYTES)[0]
+        tail += size
+    struct.pack_into("=Q", ring, _TAIL_AT, tail)
 
 
 class _Turn(NamedTuple):
@@ -62,7 +151,7 @@ class CallProfiler:
         timer, traces, operators = self._timer, [], []
         for _ in range(max(1, min(TRACED_CALLS, int(TRACING_NS / max(timer.fastest_ns, 1))))):
             timer.restore()
-            traces.append(onednn_trace.primitives(timer.call_directly))
+            traces.append(profiling.onednn_primitives(timer.call_directly))
             timer.restore()
             operators.append(profiling.operator_times(timer.call_directly))
         quartile_ns = sorted(turn.call_ns for turn in self._turns)[len(self._turns) // 4]

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from bench.worker.gate.reference import is_float8
-from bench.worker.placement.backends.dense import with_strides
+from bench.worker.placement.layouts import with_strides
 
 
 def index_parts(tensor: torch.Tensor) -> list[torch.Tensor]:

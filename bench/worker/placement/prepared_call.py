@@ -16,8 +16,8 @@ from bench.worker.kernels.call_source import Call, Name, source
 from bench.worker.kernels.program import Program, setup_arguments
 from bench.worker.kernels.user_code import load_function
 from bench.worker.measure.cold_cache import Variables
-from bench.worker.placement.backends import place
 from bench.worker.placement.buffers import fits_in, holds, refill
+from bench.worker.placement.layouts import place
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import ModeInput
 from bench.worker.placement.module_wrapper import build_module

@@ -19,11 +19,11 @@ from bench.worker.inputs.input_values import Draw
 from bench.worker.kernels.call_source import Call, Name, source
 from bench.worker.kernels.compiler_flags import compiler_flags, has_cuda, openmp_runtime, quoted
 from bench.worker.kernels.program import Program
-from bench.worker.placement.backends import place
-from bench.worker.placement.backends.switches import set_switches
+from bench.worker.placement.layouts import place
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import PROFILING_CALLS
 from bench.worker.placement.module_wrapper import module_source
+from bench.worker.placement.switches import set_switches
 from bench.worker.variations.contract import RegisteredOps
 from bench.worker.variations.guard_pages import Guards
 

@@ -29,7 +29,7 @@ from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.varied_values import is_constant, pattern_of
 from bench.worker.measure.call_timer import CallTimer
-from bench.worker.placement.backends.dense import with_strides
+from bench.worker.placement.layouts import with_strides
 from bench.worker.variations.trial import Kernel, Trial
 
 if TYPE_CHECKING:

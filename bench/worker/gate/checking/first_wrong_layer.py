@@ -26,7 +26,7 @@ from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.models.conversion import converted
 from bench.worker.kernels.models.module_call import ModuleCall, hookable, module_solver
-from bench.worker.placement.backends import LAYOUTS
+from bench.worker.placement.layouts import LAYOUTS
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.modes.mode import ModeInput
 from bench.worker.placement.module_wrapper import build_module

@@ -7,7 +7,7 @@ import torch
 
 from bench.catalog.backends import Backend
 from bench.worker.kernels.models.loading import attribute_tensors
-from bench.worker.placement.backends import LAYOUTS
+from bench.worker.placement.layouts import LAYOUTS
 
 
 def cast(model: torch.nn.Module, dtype: torch.dtype, device: str = "cpu") -> torch.nn.Module:

@@ -16,8 +16,7 @@ import torch
 from bench import wording
 from bench.records import CaseFailure
 from bench.worker.inputs.disk_cache import Cache, Entry, memory_of
-from bench.worker.kernels.user_code import load_function
-from bench.worker.process.error_messages import describe
+from bench.worker.kernels.user_code import load_function, loading
 
 SEED = 0  # for a factory that draws its weights
 
@@ -25,14 +24,9 @@ SEED = 0  # for a factory that draws its weights
 def load_model(name: str, root: str) -> torch.nn.Module:
     """Loads a model, in evaluation mode. It may be the user's own global, so convert only a copy."""
     hub, _, rest = name.partition(":")
-    try:
-        with torch.enable_grad():
-            seed_everything()
-            model = _HUBS[hub](rest, root) if hub in _HUBS else _made_by(load_function(name, root))
-    except CaseFailure:
-        raise
-    except Exception as error:
-        raise CaseFailure("error", f"cannot load {name}: {describe(error)}") from error
+    with loading(name), torch.enable_grad():
+        seed_everything()
+        model = _HUBS[hub](rest, root) if hub in _HUBS else _made_by(load_function(name, root))
     if not isinstance(model, torch.nn.Module):
         raise CaseFailure("error", f"{name} gave a {type(model).__name__}, and should give a torch.nn.Module")
     # Pruning leaves a weight that is the result of a product, and torch will not copy such a tensor.

@@ -1,4 +1,7 @@
-"""Convolution. The reference gathers each window into a column (im2col), and multiplies matrices."""
+"""Convolution. The reference gathers each window into a column (im2col), and multiplies matrices.
+
+A transposed convolution is the gradient of a convolution's input, and shares that reference.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,10 +9,12 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
+from bench.catalog.ops import OPS
 from bench.catalog.sliding_windows import windows_of
 from bench.catalog.tensor_specs import TensorSpec
 from bench.serialisation import Json
 from bench.worker.gate.bounds.builtin_bounds import (
+    FEW_TERMS,
     ExactValue,
     Precision,
     scatter_error,
@@ -154,7 +159,7 @@ def backward(params: Json, operands: Tensors, gradient: Tensor, precision: Preci
     images, weight = operands["input"], operands["weight"]
     gradients = {
         "input": input_gradient(params, images.shape, weight, gradient, precision),
-        "weight": weight_gradient(params, images, gradient, precision).map(lambda t: t.view(weight.shape)),
+        "weight": weight_gradient(params, images, gradient, precision).shaped(weight.shape),
     }
     if params["bias"]:
         gradients["bias"] = bias_gradient(gradient, weight.dim() - 2, precision)
@@ -171,6 +176,61 @@ def reorder_weight(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
     return {"weight": Call(f"torch._C._nn.mkldnn_reorder_conv{len(padding)}d_weight", args)}
 
 
-DEFINITIONS = dict.fromkeys(
-    ("conv1d", "conv2d", "conv3d"), OpDefinition(call, forward, backward, pack={"mkldnn": reorder_weight})
-)
+def _transposed_call(params: Json) -> Call:
+    tensors = Name("input"), Name("weight"), optional("bias", params["bias"])
+    sizes = (tuple(params[name]) for name in ("stride", "padding", "output_padding"))
+    return Call("torch.conv_transpose2d", (*tensors, *sizes, params["groups"], tuple(params["dilation"])))
+
+
+def _as_convolution(params: Json, images: Tensor) -> tuple[Json, tuple[int, ...], Tensor]:
+    """The convolution that goes the other way: its parameters, its input's shape, and its output.
+
+    An `output_padding` as large as the stride gives it windows that `images` lacks, which get zeros.
+    """
+    shape = OPS["conv_transpose2d"].workload(params).output
+    plain = params | {"padding_mode": "zeros", "bias": False}
+    assert shape
+    rows, columns = (
+        window.output_size - n for window, n in zip(windows_of(plain, shape), images.shape[-2:], strict=True)
+    )
+    return plain, shape, torch.nn.functional.pad(images, (0, columns, 0, rows))
+
+
+def _transposed(params: Json, operands: Tensors, precision: Precision) -> ExactValues:
+    weight = operands["weight"]
+    plain, shape, images = _as_convolution(params, operands["input"])
+    exact = input_gradient(plain, shape, weight, images, precision)
+    if params["bias"]:
+        bias = operands["bias"].view(-1, 1, 1)
+        terms = len(weight) // params["groups"] * weight[0, 0].numel()
+        # The bias may be the start of the running sum that each window's part is added to.
+        additions = window_views.overlaps(windows_of(plain, shape)).clamp(max=FEW_TERMS).sqrt()
+        exact = with_bias(exact, bias, precision, terms).widened(bias.abs() * additions * precision.unit)
+    return {"output": exact}
+
+
+def _transposed_backward(
+    params: Json, operands: Tensors, gradient: Tensor, precision: Precision
+) -> ExactValues:
+    weight, (height, width) = operands["weight"], operands["input"].shape[-2:]
+    plain, _, images = _as_convolution(params, operands["input"])
+    of_input = convolved(plain, {"input": gradient, "weight": weight}, precision)
+    gradients = {
+        "input": of_input.map(lambda tensor: tensor[..., :height, :width].contiguous()),
+        "weight": weight_gradient(plain, gradient, images, precision).shaped(weight.shape),
+    }
+    return gradients | ({"bias": bias_gradient(gradient, 2, precision)} if params["bias"] else {})
+
+
+def _dense_weight(params: Json, layouts: Mapping[str, str]) -> dict[str, Call]:
+    """torch reads an mkldnn weight as if it were reordered, and reorders none for a plain deconvolution."""
+    return {"weight": Call("torch.Tensor.to_dense", (Name("weight"),))}
+
+
+_CONV = OpDefinition(call, forward, backward, pack={"mkldnn": reorder_weight})
+DEFINITIONS = {
+    **dict.fromkeys(("conv1d", "conv2d", "conv3d"), _CONV),
+    "conv_transpose2d": OpDefinition(
+        _transposed_call, _transposed, _transposed_backward, pack={"mkldnn": _dense_weight}
+    ),
+}

@@ -24,7 +24,7 @@ from bench.worker.kernels.models.loading import attribute_tensors, seed_everythi
 from bench.worker.kernels.programs.model import Model
 from bench.worker.kernels.programs.problem_sizes import MemoryGuard, shrunk, stated_sizes
 from bench.worker.kernels.user_code import assigned_names, load_function
-from bench.worker.placement.backends import LAYOUTS
+from bench.worker.placement.layouts import LAYOUTS
 from bench.worker.process.error_messages import describe
 
 MODEL_COPIES = 4  # of its weights: the problem's, the solution's, and one in float64

@@ -1,7 +1,7 @@
 """The mobile Metal rewrite: runs torch's passes one by one, and counts what each leaves in the graph."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,9 +9,7 @@ import torch
 
 from bench.catalog.modes import METAL_REWRITE
 from bench.records import CaseFailure, Code
-from bench.worker.kernels.cpp_extensions import Extensions
-from bench.worker.placement.modes.mode import Mode, ModeInput, NeededOps
-from bench.worker.placement.modes.torchscript import freeze_module, saved_and_loaded
+from bench.worker.placement.modes.mode import Mode, ModeInput, NeededOps, freeze_module, saved_and_loaded
 
 STAND_IN = Path(__file__).with_name("metal_stand_in.cpp")
 STAND_IN_NOTE = "Metal's ops were a CPU stand-in: this checks the rewrite, and says nothing of speed"
@@ -45,9 +43,9 @@ class MetalRewrite(Mode):
     def prepare(self, given: ModeInput) -> Any:
         return given.module  # `stages` rewrites it
 
-    def load_ops(self, extensions: Extensions) -> list[str]:
-        if not _OPS.are_defined:
-            extensions.load(_STAND_IN_CODE)
+    def load_ops(self, load: Callable[[Code], object]) -> list[str]:
+        if not hasattr(getattr(torch.ops, _OPS.namespace), _OPS.name):
+            load(_STAND_IN_CODE)
         add_cpu_kernels()
         return [STAND_IN_NOTE]
 
