@@ -71,11 +71,11 @@ class SkipCheck:
         raise CaseFailure("wrong", str(finding))
 
     def _compare_times(self, number: int) -> str | None:
-        """Each pair of calls that is compared differs in one thing only."""
+        """Each pair of times differs in one thing only, so a stalled thread pool is as likely in either."""
         timer = self.timer
         self.load(number)  # makes the values, which takes longer than loading them again
         self.load(0)
-        timer.repeat(2)
+        self._repeat_as_timed()
         self.load(number)
         on_new = timer.once()[0]
         repeated, cpu_ns = self._repeat_as_timed()
@@ -86,13 +86,15 @@ class SkipCheck:
         if self._is_slower(on_new, on_same):
             times = f"a call takes {shown(on_new)} on new values, and {shown(on_same)} on repeated values"
             return f"the kernel caches its results: {times}. {_ADVICE}"
+        calls = math.ceil(timer.calls_per_block * min(1, timer.fastest_ns / repeated))  # as long as a block
         for pause_ns, cold_start_ns in PAUSES_NS:
             timer.repeat(2)
+            unpaused = timer.repeat(calls)[0] / calls
             end = perf_counter_ns() + pause_ns
             while perf_counter_ns() < end:  # a pause that keeps the core, and touches no memory
                 continue
-            if self._is_slower(paused := timer.once()[0], repeated + timer.clock.overhead_ns, cold_start_ns):
-                times = f"a call takes {shown(paused)} after a pause, and {shown(repeated)} with none"
+            if self._is_slower(paused := timer.once()[0], unpaused + timer.clock.overhead_ns, cold_start_ns):
+                times = f"a call takes {shown(paused)} after a pause, and {shown(unpaused)} with none"
                 return f"the kernel skips work in the timed loop: {times}"
         # By the CPU's time, which other programs do not add to.
         if self.is_single_threaded and min(cpu_ns, repeated) > SLOWER_FACTOR * timer.fastest_ns:
