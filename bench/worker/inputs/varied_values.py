@@ -69,20 +69,22 @@ def _with_both_signs(values: Tensor, name: str, is_main: bool, is_uneven: bool) 
     if has_one_sign:  # twice a uniform number is about as large as a normal one
         signs = torch.randint(2, (SIGN_PERIOD,), generator=random_values.generator("signs", name)) * 2.0 - 1
         columns *= signs.repeat(len(columns) // SIGN_PERIOD + 1)[: len(columns)] * (1 + is_uneven)
-    varied = values * (columns * (MAIN_SCALE if is_main and is_uneven else 1)).to(values)
+    varied = values * (columns * (MAIN_SCALE if is_main and is_uneven else 1)).to(values.device, values.dtype)
     if is_main:  # for a maximum that starts from zero
         lines = varied.squeeze()
         start = len(lines) * NEGATIVE_ROWS // len(PROFILE)
         lines[start : start + len(lines) // len(PROFILE) + 1].abs_().add_(float(size.median())).neg_()
-    return varied if rows is None else varied.mul_(rows.to(values))
+    return varied if rows is None else varied.mul_(rows.to(values.device, values.dtype))
 
 
 def _within_range(values: Tensor, is_main: bool) -> Tensor:
     """Each element moves towards the value that is nearest to zero."""
     low, high = map(float, values.aminmax())
     anchor, (rows, columns) = min(max(low, 0), high), _factors(values, is_main)
-    varied = (values - anchor).mul_((columns / columns.max()).to(values))
-    return (varied if rows is None else varied.mul_((rows / rows.max()).to(values))).add_(anchor)
+    varied = (values - anchor).mul_((columns / columns.max()).to(values.device, values.dtype))
+    return (
+        varied if rows is None else varied.mul_((rows / rows.max()).to(values.device, values.dtype))
+    ).add_(anchor)
 
 
 def _factors(values: Tensor, is_main: bool) -> tuple[Tensor | None, Tensor]:
