@@ -236,6 +236,13 @@ def test_counts_have_a_trend_a_value_a_chart_and_a_rerun(page, go, series, chart
     assert [word for word in words if word.startswith(("--count", "--rounds", "--visit"))] == [option]
 
 
+def test_a_comparison_of_counts_has_their_ratio_and_no_word_of_timing(page, go):
+    go(overview("count ratios"))
+    page.locator(".tile").first.click()
+    expect(page.locator(".forest td.figure").last).to_contain_text("+50.0%")
+    expect(page.locator("main")).not_to_contain_text(re.compile("turns|replica|95%|ratio of times"))
+
+
 def test_every_page_of_a_series_says_that_its_latest_run_is_unfinished(page, go):
     go(overview("cut"))
     expect(page.locator("h1")).to_have_text("No verdict on the latest run")
