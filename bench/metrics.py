@@ -140,7 +140,7 @@ def compared_values(result: Result) -> dict[Metric, tuple[float | None, float | 
     values = {each: (before.get(f"base_{each.column}"), after[each.column]) for each in EVIDENCE_METRICS}
     values = {metric: both for metric, both in values.items() if None not in both}
     times = {TIME: (before.get("base_time_ns"), result.mean_ns or result.time_ns)}
-    return values if INSTRUCTIONS in values and not result.time_ns else times | values
+    return values if INSTRUCTIONS in values and not before["ratio"] else times | values
 
 
 def evidence_texts(columns: Json) -> list[str]:

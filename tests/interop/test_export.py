@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from bench.commands.stored.export import FORMATS, export
-from bench.commands.terminal import job_summary
+from bench.commands.terminal import stored_runs
 from bench.errors import BenchError, NothingToMeasure
 from bench.interop.writers.case_names import title
 from bench.records import Run, Timing, Verdict
@@ -113,7 +113,7 @@ def test_a_job_summary_keeps_to_its_limit_and_keeps_the_findings(tmp_path, monke
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(path))
     run = replace(SEALED, results=(*[SEALED.results[0]] * 9000, oddly_named()))
     for _ in range(6):  # the last few hundred bytes may still hold a note of what did not fit
-        job_summary.write_job_summary(run)
+        stored_runs.write_job_summary(run)
     text = path.read_text()
     assert 990_000 < path.stat().st_size <= 2**20
     assert text.startswith("earlier\n" * 100_000) and "| wrong |" in text
@@ -147,11 +147,11 @@ def test_a_job_summary_that_does_not_fit_on_its_disk_is_taken_back(tmp_path, mon
     run, said = export("sealed", "csv", results=FORMAT_1).run, []
     (path := tmp_path / "summary.md").write_text("earlier")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(path))
-    monkeypatch.setattr(job_summary, "say", said.append)
+    monkeypatch.setattr(stored_runs.output, "say", said.append)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
     try:
-        job_summary.write_job_summary(run)
+        stored_runs.write_job_summary(run)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert path.read_text() == "earlier" and "no room" in said[0]

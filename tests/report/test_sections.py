@@ -3,7 +3,7 @@
 import pytest
 
 from bench.report.views.run import RunView
-from bench.report.views.thread_scaling import scalings_of
+from bench.report.views.sweeps import scalings_of
 from tests.history.nights import evidenced
 from tests.report.stores import in_turns, result
 

@@ -18,8 +18,7 @@ from bench.report.views.density import DensitySweep, percent
 from bench.report.views.ranks import Standing
 from bench.report.views.results import limit_text, unusual_axes
 from bench.report.views.roofline import SuiteRoofline
-from bench.report.views.sweeps import Crossing, Line, Sweep, crossings
-from bench.report.views.thread_scaling import ThreadScaling
+from bench.report.views.sweeps import Crossing, Line, Sweep, ThreadScaling, crossings
 from bench.serialisation import Json
 
 # One for each --series-N in report.css, so that no line is known by its colour alone.

@@ -25,8 +25,8 @@ from bench.report.views.comparison import CHANGED, ComparisonView, severity, ver
 from bench.report.views.results import disturbance, disturbed_cases
 from bench.report.views.roofline import rooflines_of
 from bench.report.views.run import RunSummary, RunView
+from bench.report.views.sweeps import scalings_of
 from bench.report.views.tables import BackendTable, TableLine
-from bench.report.views.thread_scaling import scalings_of
 from bench.serialisation import Json
 from bench.store.reader import DamagedRun, StoredRun
 

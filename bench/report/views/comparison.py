@@ -101,7 +101,9 @@ class ComparedCase:
         verdict, (base, head) = self.verdict, self.values.get(metric, (None, None))
         if metric is TIME:
             return Change(verdict.ratio, verdict.ratio_low, verdict.ratio_high, self.as_factor)
-        return Change(head / base if base and head else None, as_factor=self.as_factor)
+        return Change(
+            head / base if base and head and self.outcome != "skipped" else None, as_factor=self.as_factor
+        )
 
     @property
     def sides(self) -> list[str]:

@@ -1,11 +1,12 @@
-"""Sweeps: rows that differ in one number, and how each rival fares along it."""
+"""Sweeps: rows that differ in one number, and how each rival fares along it. Threads are one such number."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from bench import wording
@@ -18,6 +19,7 @@ from bench.stats.ranking import baseline_of
 MIN_SIZES = 3  # two points show no trend, so they are a sweep only between named rivals
 
 Line = dict[float, Standing]  # by rising size
+Speedups = tuple[Result, list[float]]  # a case at its fewest threads, and its speed-up at each count
 
 
 class Crossing(NamedTuple):
@@ -112,6 +114,16 @@ class Sweep:
         return f"at {key} = {', '.join(map(str, some))}"
 
 
+@dataclass(frozen=True)
+class ThreadScaling:
+    """One op's cases that have checked times at the same thread counts."""
+
+    op: str
+    threads: tuple[int, ...]
+    cases: list[Speedups]  # the worst first
+    means: dict[str, list[float]]  # geometric, by contender
+
+
 def sweeps_of(rows: Iterable[Row]) -> list[Sweep]:
     """A benchmark is swept along the numeric key that has the most values: of several, the first written."""
     sweeps = []
@@ -124,6 +136,23 @@ def sweeps_of(rows: Iterable[Row]) -> list[Sweep]:
                 fixed = [*matrix_words(own[0].case, key), *unusual_axes(own[0].case)]
                 sweeps.append(Sweep(key, {row.case.matrix[key]: row for row in own}, fixed))
     return [sweep for sweep in sweeps if _shows_a_trend(sweep)]
+
+
+def scalings_of(results: Sequence[Result]) -> list[ThreadScaling]:
+    """Speed-ups over the fewest threads, for cases that differ only in their number of threads."""
+    if len({result.case.threads for result in results}) < 2:
+        return []
+    sets: dict[tuple[str, tuple[int, ...]], list[Speedups]] = defaultdict(list)
+    for alike in group_by(results, _without_threads).values():
+        timed = {r.case.threads: (r, r.checked_ns) for r in alike if r.case.threads and r.checked_ns}
+        if len(threads := tuple(sorted(timed))) > 1:
+            first, time = timed[threads[0]]
+            op = first.case.code.call or first.case.op
+            sets[op, threads].append((first, [time / timed[n][1] for n in threads]))
+    return [
+        ThreadScaling(op, threads, sorted(cases, key=lambda case: case[1][-1]), _means(cases))
+        for (op, threads), cases in sets.items()
+    ]
 
 
 def crossings(line: Line) -> list[Crossing]:
@@ -170,3 +199,15 @@ def _shows_a_trend(sweep: Sweep) -> bool:
         return False
     needed = 2 if sweep.case.rival else MIN_SIZES
     return any(len(line) >= needed for line in sweep.lines.values())
+
+
+def _without_threads(result: Result) -> object:
+    case = result.case
+    return replace(case, threads=0).row, case.code.call, case.contender
+
+
+def _means(cases: Iterable[Speedups]) -> dict[str, list[float]]:
+    return {
+        name: list(map(geometric_mean, zip(*(speedups for _, speedups in own), strict=True)))
+        for name, own in group_by(cases, lambda case: case[0].case.contender).items()
+    }
