@@ -30,7 +30,7 @@ from bench.report.views.tables import BackendTable, TableLine
 from bench.serialisation import Json
 from bench.store.reader import DamagedRun, StoredRun
 
-FULL_RESULTS = 20_000  # on full pages, newest first: about two seconds of the report's time
+FULL_RESULTS = 20_000  # on full pages, newest first: about three seconds of the report's time
 COMPARED_RESULT_COST = 2  # of a row of a forest plot, counted in plain results
 PAGE_COST = 50  # of a page apart from its results, counted in plain results
 BRIEF_ROWS = 25  # of failures or changes on a brief page: a screen or two
