@@ -45,7 +45,7 @@ def sweeps(results):
     [
         ((1.0, 1.02, 1.4, 2.1), "is faster from n = 1024, up to 2.10x"),
         ((0.5, 1, 1.2, 1.1), "is faster from n = 1024, up to 1.20x, and slower at n = 64, down to 0.50x"),
-        ((12, 3, 2, 2), "is faster at every value of n, up to 12.00x"),
+        ((12, 3, 2, 2), "is faster at every value of n, up to 12.0x"),
         ((2, 2, 2, 1), "is faster for n = 64 to 1024, up to 2.00x"),
         ((2, 1, 2, 1), "is faster at n = 64, 1024, up to 2.00x"),
         ((1.04, 0.96, 1, 1), "ties at every value of n"),  # each interval holds 1
