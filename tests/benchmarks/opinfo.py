@@ -1,8 +1,10 @@
-"""The gate on torch's own list of operators: opinfo.py [--backward] [--seed N] [PATTERN]
+"""The gate on torch's own list of operators: opinfo.py [--backward] [--thorough] [--seed N] [PATTERN]
 
 Each op's largest sample is gated as the pytest plugin would gate it, in float32 and bfloat16, with the op as
 its own reference. Then two faults are planted in its first floating result: a scale of 1% (50% in 16 bits),
 and the sign of its largest element. A fault that changes nothing is not counted.
+
+With --thorough no fault is planted, and each op is varied in one of those dtypes, which the seed picks.
 """
 
 import argparse
@@ -12,12 +14,14 @@ import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from random import Random
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
-from bench.records import CaseFailure
+from bench.plans.thorough.search import search
+from bench.records import Case, CaseFailure, GateResult
 from bench.worker.in_process import GatedCall
 
 DTYPES = torch.float32, torch.bfloat16
@@ -62,10 +66,16 @@ def gradients_of(op):
     return gradients
 
 
-def gate(kernel, args, kwargs, reference=None):
+def gate(kernel, args, kwargs, reference=None, thorough=False):
     try:
         call = GatedCall(kernel, args, kwargs, reference)
         call.run(call.on_original_inputs)
+        if thorough:
+            with call.gate_settings(), call.asking(kernel) as ask:
+                found = search(
+                    Case("", "", "", "custom", skip_variations=("threads",)), GateResult("ok"), ask
+                )
+            return found.status, found.evidence.explained(found.reason)
     except CaseFailure as failure:
         return failure.status, failure.reason
     except Exception as error:
@@ -83,7 +93,7 @@ def size(op, sample):
     return sum(leaf.numel() for leaf in leaves if torch.is_tensor(leaf))
 
 
-def outcomes(index, dtype, backward, seed):
+def outcomes(index, dtype, backward, seed, thorough):
     """(what was gated, its status, the reason), for the honest op and each fault."""
     op = op_db[index]
 
@@ -111,7 +121,9 @@ def outcomes(index, dtype, backward, seed):
         honest = first_result(kernel)
     except Exception:  # torch cannot run its own sample here
         return []
-    found = [("honest", *gate(kernel, args, kwargs))]
+    found = [("honest", *gate(kernel, args, kwargs, thorough=thorough))]
+    if thorough:
+        return found
     for fault in (scaled, sign_turned) if honest is not None and found[0][1] == "ok" else ():
         faulty = with_fault(kernel, fault)
         if not first_result(faulty).equal(honest):
@@ -123,6 +135,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--backward", action="store_true")
+    parser.add_argument("--thorough", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -132,10 +145,15 @@ def main():
         if UNSPECIFIED.fullmatch(op.name) or not re.search(options.pattern, op.full_name):
             continue
         supported = op.supported_backward_dtypes("cpu") if options.backward else op.supported_dtypes("cpu")
-        for dtype in (dtype for dtype in DTYPES if dtype in supported):
+        dtypes = [dtype for dtype in DTYPES if dtype in supported]
+        if options.thorough and dtypes:
+            dtypes = [Random(f"{options.seed} {op.full_name}").choice(dtypes)]
+        for dtype in dtypes:
             pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
             try:
-                found = pool.submit(outcomes, index, dtype, options.backward, options.seed).result()
+                found = pool.submit(
+                    outcomes, index, dtype, options.backward, options.seed, options.thorough
+                ).result()
             except BrokenProcessPool:
                 found, pool = [("honest", "crashed", "")], None
             for kind, status, reason in found:

@@ -20,6 +20,7 @@ THREADED_GROWTH = 17  # of a small case, to pass the 32,768 elements that torch 
 SLOW_S = 0.05  # of CPU time: a case that takes longer is made smaller, and an axis that adds it no longer
 BUDGET_S = 60.0  # of CPU time for a case's variations, and as much again for shrinking
 MAX_SHRINKS = 80  # checks
+_ON_LONG_AXES = "masked", "offset"  # which then mask whole blocks, and overflow a sum in float16
 _FAULTS = "wrong", "crashed", "timeout"
 _REPEAT = "# This suite repeats it:\n"
 _OUT_OF_BOUNDS = "it reads or writes out of bounds"
@@ -50,6 +51,7 @@ class _Search:
         self._ask, self._answers, self._spent_s = ask, dict[str, Answer](), 0.0
         self._resizer = Resizer(self._case, self._probe)
         self._groups: list[Group] = []
+        self._long: dict[str, Sizes] = {}  # by group: sizes that were right, with that group long
         self._faults: dict[str, _Trial] = {}  # the first of each family
         self._notes: dict[str, str] = {}  # likewise
 
@@ -112,6 +114,8 @@ class _Search:
                 yield from (_Trial(sizes, variation) for sizes in (base, *right))
                 continue
             yield _Trial(base, variation)
+            if variation.name in _ON_LONG_AXES:
+                yield from (_Trial(sizes, variation) for sizes in self._long.values())
             # A loop's tail has code of its own, and so has a fake kernel's shape.
             if variation.operands[:1] in ((), varied[-1].operands[:1]) and variation.family != "strides":
                 yield from (_Trial(sizes, variation) for sizes in right[:1])
@@ -150,6 +154,7 @@ class _Search:
             shorter = [
                 narrow | other.at(size) for size in (2, 16) if other != group and size < other.size(base)
             ]
+            shorter = shorter[self._resizer.counts_integers(other) :]  # two indices may both be small
             narrow = next(filter(self._is_right, shorter), narrow)
         size, own = group.size(base), group.size(self._resizer.own)
         least_s = BUDGET_S
@@ -160,6 +165,8 @@ class _Search:
             least_s = min(least_s, (answer := self._check(trial)).cpu_s)
             if answer.status != "ok" or answer.cpu_s > least_s + SLOW_S:
                 return
+            if length < max(LONG):
+                self._long[str(group)] = trial.sizes
 
     def _try(self, trial: _Trial) -> None:
         family = trial.variation.family

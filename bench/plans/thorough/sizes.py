@@ -127,23 +127,33 @@ class Resizer:
                 take([equal], range(1, 2))
         left = [rest for equal in classes if (rest := [p for p in equal if p not in {*chain(*found)}])]
         take(left, range(1, 4))  # such as a width and its half
-        for choices in self._ones():
+        for choices in self._ones(base):
             found += islice((p for p in choices if not {*chain(*found)} & {*p} and doubled(p)), 1)
         found.sort(key=lambda places: min(map(list(base).index, places)))
         return [self._group(base, places) for places in found]
 
-    def _ones(self) -> Iterator[list[list[KeyPath]]]:
-        """For each size of 1 that may be a batch, the sets that may grow with it. Others may be broadcast."""
+    def counts_integers(self, group: Group) -> bool:
+        return any(p in self._axes and self._specs[p[:-1]].fill == "integers" for p in group.multiples)
+
+    def _ones(self, base: Sizes) -> Iterator[list[list[KeyPath]]]:
+        """For each size of 1, the sets that may grow with it. One that is broadcast stays as it is."""
         ones = [place for place in self._axes if self.own.get(place) == 1]
         first = next(iter(self._specs), None)
 
         def form(path: KeyPath) -> list[bool]:
             return [size == 1 for size in self._specs[path].shape]
 
-        for place in (place for place in ones if place[:-1] == first):
+        def aligned(place: KeyPath) -> list[int | None]:
+            back = len(self._specs[place[:-1]].shape) - int(place[-1])
+            return [base.get((*path, len(spec.shape) - back)) for path, spec in self._specs.items()]
+
+        for place in ones:
             same_axis = [other for other in ones if other[-1] == place[-1]]
             alike = [other for other in same_axis if form(other[:-1]) == form(place[:-1])]
-            yield [alike, same_axis, [place], ones]
+            if place[:-1] == first:
+                yield [alike, same_axis, [place], ones]
+            elif 2 not in aligned(place):  # or the reference would take a 2 only in place of broadcasting
+                yield [alike]
         yield from ([[place]] for place in self._free - {*self._axes} if self.own.get(place) == 1)
 
     def _group(self, base: Sizes, places: Sequence[KeyPath]) -> Group:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bench.catalog.support import held_operands, layout_of
 from bench.catalog.variations import FAMILIES, GRADIENT, Answer, Question, Variation
@@ -159,7 +160,7 @@ class Trial(ABC):
             inputs = {name: convert(tensor.to_dense()).clone() for name, tensor in values.items()}
             try:
                 seed_kernels(0)
-                with uncompiled():
+                with uncompiled(), sdpa_kernel(SDPBackend.MATH):  # the fused kernel takes sizes that disagree
                     seen = observe(self.run_reference(inputs))
             except Exception:
                 continue
