@@ -48,8 +48,8 @@ FAMILY_OF = {name: family for family, members in FAMILIES.items() for name in me
 parse_skipped = parsers.word("variation", dict.fromkeys([*FAMILIES, *FAMILY_OF], ()))
 
 # What is asked of a varied case: the parameters that hold its sizes, whether its reference takes it,
-# the gate's verdict, or that verdict with the variations of its tensors that are valid.
-Question = Literal["params", "probe", "check", "survey"]
+# the gate's verdict, the variations of its tensors that are valid, or its tensors as Python.
+Question = Literal["params", "probe", "check", "survey", "python"]
 
 
 def left_untried(option: str) -> str:
@@ -103,7 +103,6 @@ class Answer:
     cpu_s: float = 0.0
     variations: tuple[str, ...] = ()
     params: Json = field(default_factory=dict)
-    inputs: str = ""  # the arguments as Python, for a call that has no suite
 
 
 class Ask(Protocol):

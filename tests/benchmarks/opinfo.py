@@ -66,15 +66,14 @@ def gradients_of(op):
     return gradients
 
 
-def gate(kernel, args, kwargs, reference=None, thorough=False):
+def gate(kernel, args, kwargs, reference=None, thorough=()):
+    """With `thorough`, it tries all variations but those."""
     try:
         call = GatedCall(kernel, args, kwargs, reference)
         call.run(call.on_original_inputs)
         if thorough:
             with call.gate_settings(), call.asking(kernel) as ask:
-                found = search(
-                    Case("", "", "", "custom", skip_variations=("threads",)), GateResult("ok"), ask
-                )
+                found = search(Case("", "", "", "custom", skip_variations=thorough), GateResult("ok"), ask)
             return found.status, found.evidence.explained(found.reason)
     except CaseFailure as failure:
         return failure.status, failure.reason
@@ -121,7 +120,9 @@ def outcomes(index, dtype, backward, seed, thorough):
         honest = first_result(kernel)
     except Exception:  # torch cannot run its own sample here
         return []
-    found = [("honest", *gate(kernel, args, kwargs, thorough=thorough))]
+    # The threads would run in this process, which is a fork. as_strided reads memory by definition.
+    skipped = ("threads", "strides", "bounds") if op.name.startswith("as_strided") else ("threads",)
+    found = [("honest", *gate(kernel, args, kwargs, thorough=skipped * thorough))]
     if thorough:
         return found
     for fault in (scaled, sign_turned) if honest is not None and found[0][1] == "ok" else ():

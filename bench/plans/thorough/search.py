@@ -14,7 +14,7 @@ from bench.serialisation import digest
 from bench.suite.derived_cases import as_yaml
 
 PRIMES = (3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 131, 137, 139, 149)
-LONG = (67, 257, 1031, 4099, 16411, 65537)  # primes, each just beyond a likely block or a 16-bit index
+LONG = (17, 67, 257, 1031, 4099, 16411, 65537)  # primes, each just beyond a likely block or a 16-bit index
 THREADS = (2, 3)  # an even and an odd split of the work
 THREADED_GROWTH = 17  # of a small case, to pass the 32,768 elements that torch leaves to one thread
 SLOW_S = 0.05  # of CPU time: a case that takes longer is made smaller, and an axis that adds it no longer
@@ -69,7 +69,7 @@ class _Search:
             answer = self._check(fault := self._shrunk(fault) if repeating else fault)
             after = "" if repeating else "after calls on other inputs, and "
             gate = GateResult(answer.status, f"{after}{self._finding(fault)}")  # with no call to time
-            example = answer.inputs or _REPEAT + as_yaml(self._case_of(fault) or self._case)
+            example = self._example(fault)
             evidence = replace(evidence, counterexample=example if repeating else None, bound_used=None)
         also = [f"also {self._check(each).status} {self._finding(each)}" for each in faults]
         return replace(
@@ -138,10 +138,7 @@ class _Search:
                     break
                 found = sizes
                 # The first call may have imported or compiled something.
-                if (
-                    answer.cpu_s < SLOW_S
-                    or self._ask(self._case_of(_Trial(sizes)) or self._case, "check").cpu_s < SLOW_S
-                ):
+                if answer.cpu_s < SLOW_S or self._check(_Trial(sizes), again=True).cpu_s < SLOW_S:
                     break
             if found is not None or self._spent_s > BUDGET_S:
                 return found
@@ -157,7 +154,7 @@ class _Search:
             shorter = shorter[self._resizer.counts_integers(other) :]  # two indices may both be small
             narrow = next(filter(self._is_right, shorter), narrow)
         size, own = group.size(base), group.size(self._resizer.own)
-        least_s = BUDGET_S
+        least_s = self._check(_Trial(narrow)).cpu_s
         for length in sorted(n for n in {*LONG, own - 1, own + 1} if size + 1 < n <= max(LONG)):
             yield (trial := _Trial(narrow | group.at(length)))
             if self._check(trial).status == "error":  # it may take only whole blocks
@@ -221,6 +218,10 @@ class _Search:
             if not (trial.fill or self._case.whole_domain)
         )
 
+    def _example(self, trial: _Trial) -> str:
+        case = self._case_of(trial) or self._case
+        return _REPEAT + as_yaml(case) if case.code.root else self._check(trial, "python").reason
+
     def _finding(self, trial: _Trial) -> str:
         answer, case = self._check(trial), self._case_of(trial)
         is_guarded = answer.status == "crashed" and trial.variation.family == "bounds"
@@ -238,10 +239,12 @@ class _Search:
         variation = None if trial.variation.family == "sizes" else str(trial.variation)
         return case and replace(case, variation=variation, threads=trial.threads or case.threads)
 
-    def _check(self, trial: _Trial, question: Question = "check", alone: bool = False) -> Answer:
+    def _check(
+        self, trial: _Trial, question: Question = "check", again: bool = False, alone: bool = False
+    ) -> Answer:
         if not (case := self._case_of(trial)):
             return Answer("unsupported")
-        return self._ask(case, question, alone=True) if alone else self._answer(case, question)
+        return self._ask(case, question, alone=alone) if again or alone else self._answer(case, question)
 
     def _probe(self, case: Case, limit: int) -> str | None:
         return self._answer(case, "probe", limit).checksum or None

@@ -2,8 +2,8 @@
 
 import copy
 import faulthandler
-import math
 import multiprocessing
+import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator
@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_leaves, tree_map
 
-from bench.catalog.dtypes import BYTES
+from bench.catalog.dtypes import BYTES, INTEGRAL
 from bench.catalog.tensor_specs import TensorSpec
 from bench.catalog.variations import Answer, Ask, Question
 from bench.records import Case
@@ -27,10 +27,10 @@ from bench.worker.gate.reference import dtype_name, is_inexact
 from bench.worker.handlers import VisitContext
 from bench.worker.inputs import random_values
 from bench.worker.inputs.input_values import Draw, Tensors
-from bench.worker.inputs.varied_values import is_constant, pattern_of
+from bench.worker.inputs.varied_values import pattern_of
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.placement.layouts import with_strides
-from bench.worker.variations.trial import Kernel, Trial
+from bench.worker.variations.trial import Kernel, Trial, is_patterned
 
 if TYPE_CHECKING:
     from bench.worker.in_process import GatedCall
@@ -64,41 +64,50 @@ class LiveTrial(Trial):
         return self._call.run_reference(tensors)
 
     def prepare(self, draw: Draw) -> tuple[VisitContext, SharedReferences, CallTimer]:
-        self._placed = {}
-        for name, spec in self._tensor_specs.items():
-            own, values = self._call.inputs[name], draw.values[name]
-            if own.layout != torch.strided:
-                self._placed[name] = own.detach().clone().requires_grad_(own.requires_grad)
-                continue
-            dense = with_strides(values, spec.strides) if spec.strides else values.clone()
-            self._placed[name] = draw.arranged(name, dense.to(own.device)).requires_grad_(own.requires_grad)
-        self.inputs = ", ".join(f"{name} = {_source(tensor)}" for name, tensor in self._placed.items())
-        call = self._call.on_other(self._kernel, self._placed)
+        call = self._call.on_other(self._kernel, self._placed(draw))
         call.kernel = self.watched(call.kernel)
         return call, call.references, call.enter()()
 
+    def as_python(self) -> str:
+        return "\n".join(f"{name} = {_source(tensor)}" for name, tensor in self._placed(self.draw()).items())
+
     def operands(self) -> tuple[Collection[str], Collection[str]]:
-        specs, inputs = self._tensor_specs.items(), self._call.inputs.items()
-        return [n for n, spec in specs if spec.random], [n for n, t in inputs if t.layout == torch.strided]
+        own = self._call.draw.values
+        free = [
+            name for name, spec in self._tensor_specs.items() if not (spec.file or is_patterned(own[name]))
+        ]
+        return free, [name for name, tensor in self._call.inputs.items() if tensor.layout == torch.strided]
+
+    def _placed(self, draw: Draw) -> Tensors:
+        def placed(name: str, own: Tensor) -> Tensor:
+            strides, values = self._tensor_specs[name].strides, draw.values[name]
+            dense = with_strides(values, strides) if strides else values.clone()
+            return (
+                draw.arranged(name, dense.to(own.device))
+                if own.layout == torch.strided
+                else own.detach().clone()
+            )
+
+        return {
+            name: placed(name, t).requires_grad_(t.requires_grad) for name, t in self._call.inputs.items()
+        }
 
 
 @contextmanager
 def asking(call: "GatedCall", kernel: Kernel) -> Iterator[Ask]:
     """A fork cannot use a device that its parent has started, nor its parent's pool of threads."""
-    forks = sys.platform == "linux" and not call.devices and not torch.cuda.is_available()
+    forks = sys.platform == "linux" and not (call.devices or torch.cuda.is_available())
+    forks = forks and not multiprocessing.current_process().daemon  # which may have no children
     specs: Json = {name: _spec(tensor, call.draw.values[name]) for name, tensor in call.inputs.items()}
-    tree_map(
-        lambda leaf: type(leaf) is int and specs.update({str(len(specs)): leaf}), (call.args, call.kwargs)
-    )
+    specs |= {str(at): n for at, n in enumerate(tree_leaves((call.args, call.kwargs))) if type(n) is int}
     child = _Child()
 
     def answer(may_crash: bool, case: Case, question: Question, limit: int) -> Answer:
         trial, threads = LiveTrial(case, call, kernel, specs, may_crash), torch.get_num_threads()
         torch.set_num_threads(1 if may_crash else case.threads)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return replace(trial.answer(question, limit), inputs=getattr(trial, "inputs", ""))
+            with warnings.catch_warnings(action="ignore"):
+                return trial.answer(question, limit)
         finally:
             torch.set_num_threads(1 if may_crash else threads)
 
@@ -156,13 +165,12 @@ class _Child:
 
 def _spec(tensor: Tensor, values: Tensor) -> Json:
     """A tensor with a pattern that the kernel may rely on stays as it is, as a suite's file does."""
-    spec = TensorSpec(tuple(tensor.shape), dtype=dtype_name(tensor.dtype))
-    if tensor.layout != torch.strided or spec.dtype not in BYTES or not spec.size or _has_pattern(values):
-        return replace(spec, file="given", dtype=spec.dtype if spec.dtype in BYTES else None).canonical()
-    if tensor.dtype in (torch.int32, torch.int64):
+    dtype = dtype_name(tensor.dtype)
+    spec = TensorSpec(tuple(tensor.shape), dtype=dtype if dtype in INTEGRAL else None)
+    if tensor.layout != torch.strided or dtype not in BYTES or not spec.size or _has_pattern(values):
+        return replace(spec, file="as given").canonical()
+    if dtype in ("int32", "int64"):
         spec = replace(spec, fill="integers", high=max(1, int(values.max()) + 1))
-    elif values.is_floating_point() and pattern_of(values):  # such as a mask, whose values must stay
-        spec = replace(spec, fill="zeros")
     return replace(spec, strides=None if tensor.is_contiguous() else tensor.stride()).canonical()
 
 
@@ -172,18 +180,11 @@ def _has_pattern(values: Tensor) -> bool:
         is_distinct = values.numel() >= MIN_PATTERN and len(values.unique()) == values.numel()
         is_sorted = values.dim() == 1 and len(values) > 1 and bool((values.diff() >= 0).all())
         return is_sorted or (is_distinct and int(values.max()) < values.numel())
-    if (
-        values.dim() < 2
-        or min(values.shape[-2:]) < MIN_PATTERN
-        or values.itemsize == 1
-        or is_constant(values)
-    ):
+    if values.dim() < 2 or min(values.shape[-2:]) < MIN_PATTERN or values.itemsize == 1:
         return False
-    matrix = values[(0,) * (values.dim() - 2)][:MAX_PRINTED, :MAX_PRINTED]
-    return not (matrix.triu(1).any() and matrix.tril(-1).any()) or pattern_of(values) in (
-        "diagonal",
-        "normalised",
-    )
+    corner = values[(0,) * (values.dim() - 2)][:MAX_PRINTED, :MAX_PRINTED]
+    is_triangular = bool(corner.any()) and not (corner.triu(1).any() and corner.tril(-1).any())
+    return is_triangular or pattern_of(values) in ("diagonal", "normalised")
 
 
 def _resized(name: str, values: Tensor, spec: TensorSpec) -> Tensor:
@@ -205,13 +206,9 @@ def _resized(name: str, values: Tensor, spec: TensorSpec) -> Tensor:
 
 def _source(tensor: Tensor) -> str:
     """A small tensor as Python, with its strides."""
-    form = f"{tuple(tensor.shape)}, {tensor.stride()}"
-    if tensor.layout != torch.strided or math.prod(tensor.shape) > MAX_PRINTED:
-        return f"<a tensor of {tuple(tensor.shape)}>"
-    stored = (
-        tensor.detach().as_strided([tensor.untyped_storage().nbytes() // tensor.itemsize], [1], 0).tolist()
-    )
-    text = f"torch.tensor({stored}, dtype={tensor.dtype})".replace("nan", "torch.nan").replace(
-        "inf", "torch.inf"
-    )
-    return f"{text}.as_strided({form}, {tensor.storage_offset()})"
+    if tensor.layout != torch.strided or tensor.numel() > MAX_PRINTED:
+        return f"...  # of shape {tuple(tensor.shape)}"
+    stored = tensor.detach().as_strided([tensor.untyped_storage().nbytes() // tensor.itemsize], [1], 0)
+    numbers = re.sub(r"nan|inf", r"torch.\g<0>", str(stored.tolist()))
+    view = tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+    return f"torch.tensor({numbers}, dtype={tensor.dtype}).as_strided{view}"

@@ -21,6 +21,7 @@ from bench.worker.gate.answers.shared_references import SharedReferences
 from bench.worker.gate.checking.checks import Checks
 from bench.worker.gate.comparing.judge import Judge
 from bench.worker.gate.comparing.observed_output import Observation, observe
+from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import Mismatch, in_float64
 from bench.worker.handlers import VisitContext
@@ -71,6 +72,10 @@ class Trial(ABC):
     def operands(self) -> tuple[Collection[str], Collection[str]]:
         """Those whose values may change, and those whose strides may."""
 
+    def as_python(self) -> str:
+        """Its tensors, if no suite can repeat it."""
+        return ""
+
     def answer(self, question: Question, limit: int = 0) -> Answer:
         began, is_valid = process_time(), False
         try:
@@ -83,6 +88,8 @@ class Trial(ABC):
                     t.numel() <= limit for t in (*seen.tensors.values(), *self.values.values())
                 )
                 answer = Answer("ok", checksum=seen.checksum if seen and fits else "")
+            elif question == "python":
+                answer = Answer("ok", self.as_python())
             elif question == "survey":
                 answer = Answer("ok", variations=tuple(map(str, self._survey())))
             elif is_valid := bool(self._reference_on((draw := self.draw()).values)):
@@ -171,12 +178,14 @@ class Trial(ABC):
     def _survey(self) -> Iterator[Variation]:
         case, (valued, dense) = self.case, self.operands()
         ranks = {name: self.values[name].dim() for name in dense}
-        seen = self._reference_on(self.values) or Observation("")
+        seen, state = self._reference_on(self.values) or Observation(""), generator_state()
+        seed_kernels(0)
+        is_random = state != generator_state()  # its numbers may then follow the order of its memory
         if case.pass_ == "backward" and len(dense) == len(self.values):
             ranks[GRADIENT] = max((t.dim() for t in seen.tensors.values()), default=0)
         yield from (Variation(name, tuple(ranks)) for name in FAMILIES["bounds"] if ranks)
         sparse = [name for name, tensor in self.values.items() if tensor.is_sparse]
-        yield from survey.stride_variations(ranks, [*seen.tensors, *sparse])
+        yield from survey.stride_variations({} if is_random else ranks, [*seen.tensors, *sparse])
         if not case.code.is_torchs:
             yield from map(Variation, FAMILIES["contract"])
         is_plain = GRADIENT in ranks and case.mode == "eager" and not case.code.setup
@@ -238,21 +247,17 @@ class SuiteTrial(Trial):
     def operands(self) -> tuple[Collection[str], Collection[str]]:
         case, workload = self._context.case, self._context.workload
         operands, held = workload.operands, held_operands(case, workload)
-        packed = self._context.program.packing
-        # A problem makes its own values, which may have a pattern that a solution relies on.
-        made = self.values if case.op == "problem" else {}
-        patterned = [
-            name for name, values in made.items() if values.is_floating_point() and pattern_of(values)
+        fixed = [name for name, each in operands.items() if not each.spec.random or each.role == "state"]
+        fixed += [
+            name for name, values in self.values.items() if case.op == "problem" and is_patterned(values)
         ]
-        return (
-            [
-                n
-                for n, each in operands.items()
-                if each.spec.random and each.role != "state" and n not in patterned
-            ],
-            [
-                name
-                for name, each in operands.items()
-                if layout_of(each, case) in ("strided", "channels_last") and name not in (*held, *packed)
-            ],
-        )
+        dense = [
+            name for name, each in operands.items() if layout_of(each, case) in ("strided", "channels_last")
+        ]
+        kept = *held, *self._context.program.packing
+        return [name for name in operands if name not in fixed], [name for name in dense if name not in kept]
+
+
+def is_patterned(values: Tensor) -> bool:
+    """For values that the user has made, on which a kernel may rely if they are not plainly random."""
+    return values.is_floating_point() and pattern_of(values) is not None
