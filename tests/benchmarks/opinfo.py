@@ -1,4 +1,4 @@
-"""The gate on torch's own list of operators: opinfo.py [--backward] [--thorough] [--seed N] [PATTERN]
+"""The gate on torch's operators: opinfo.py [--backward] [--thorough] [--seed N] [--part I N] [PATTERN]
 
 Each op's largest sample is gated as the pytest plugin would gate it, in float32 and bfloat16, with the op as
 its own reference. Then two faults are planted in its first floating result: a scale of 1% (50% in 16 bits),
@@ -137,12 +137,13 @@ def main():
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--backward", action="store_true")
     parser.add_argument("--thorough", action="store_true")
+    parser.add_argument("--part", type=int, nargs=2, default=(0, 1), help="every Nth op, from the Ith")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     counts, pool = Counter(), None
-    for index, op in enumerate(op_db):
+    for index, op in list(enumerate(op_db))[options.part[0] :: options.part[1]]:
         if UNSPECIFIED.fullmatch(op.name) or not re.search(options.pattern, op.full_name):
             continue
         supported = op.supported_backward_dtypes("cpu") if options.backward else op.supported_dtypes("cpu")
