@@ -97,8 +97,8 @@ class _Search:
         for group in () if compiles else groups:
             sizes = group.size(base) - group.step, *(group.step * times for times in (1, 2, 3))
             yield from (_Trial(base | group.at(size)) for size in sizes if size)
-        if groups and not compiles and self._case.pass_ == "forward":
-            yield _Trial(base | groups[0].at(0), Variation("empty"))
+            if self._case.pass_ == "forward":
+                yield _Trial(base | group.at(0), Variation("empty"))
         for group in () if compiles else groups:
             yield from self._longer(base, group)
 
@@ -109,9 +109,15 @@ class _Search:
             if not compiles or each.family == "values"
         ]
         right = [sizes for sizes in uneven[: 1 if compiles else None] if self._is_right(sizes)]
+        # A write out of bounds may have ended the process on these already, by chance and with no cause.
+        suspect = [
+            sizes
+            for sizes in uneven
+            if not compiles and self._check(_Trial(sizes)).status in ("ok", "crashed")
+        ]
         for variation in varied:
             if variation.family == "bounds":
-                yield from (_Trial(sizes, variation) for sizes in (base, *right))
+                yield from (_Trial(sizes, variation) for sizes in (base, *suspect))
                 continue
             yield _Trial(base, variation)
             if variation.name in _ON_LONG_AXES:

@@ -8,6 +8,7 @@ import torch
 
 from bench.catalog.variations import Variation
 from bench.records import Tolerance
+from bench.worker.gate.bounds.builtin_bounds import roundoff
 from bench.worker.gate.bounds.mask_constants import without_masked
 from bench.worker.gate.derived.reference_runs import allowed_share
 from bench.worker.gate.reference import Expected, Reference
@@ -21,9 +22,13 @@ MIN_APPROXIMATE = 16  # elements: the largest of fewer may be near zero by chanc
 
 
 def widened_for(
-    variation: Variation, tolerance: Tolerance | None, finite: Sequence[Reference], reference: Reference
+    variation: Variation,
+    tolerance: Tolerance | None,
+    terms: int,
+    finite: Sequence[Reference],
+    reference: Reference,
 ) -> Reference:
-    """`finite` has the references for other finite values in place of each NaN."""
+    """`terms` is its longest axis. `finite` has the references for other finite values in place of each NaN."""
     name, results = variation.name, reference.outputs | reference.inputs
     is_special = name in ("nan", "inf")
     overflow_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)
@@ -46,6 +51,8 @@ def widened_for(
             bound = each.allowed + max(RESCALED_SHARE, allowed_share(dtype)) * largest
         elif name == "subnormal" and is_float:  # a kernel may read them as zero
             bound = each.allowed + torch.finfo(dtype).tiny
+        if is_float and each.sums:  # a stride of 0 or a small table gives equal terms, whose errors add up
+            bound = bound + terms * roundoff(torch.promote_types(dtype, torch.float32)) * sizes
         others = [(other.outputs | other.inputs).get(label, each).value for other in finite]
         if is_float and others and all(other.shape == value.shape for other in others):
             # Here the reference has only spread the NaN itself, as through a product with a mask's zero.

@@ -132,7 +132,8 @@ class Trial(ABC):
                 n: t.nan_to_num(number) if n in self.variation.operands else t for n, t in draw.values.items()
             }
             finite.append(references.on(Draw(values, {"NaN": number})).first)
-        references.widened = partial(widened_for, self.variation, self.case.tolerance, finite)
+        terms = max((size for values in draw.values.values() for size in values.shape), default=0)
+        references.widened = partial(widened_for, self.variation, self.case.tolerance, terms, finite)
         judge.tolerance = None  # the allowance takes its place
 
     def _arranged(self, operand: str, tensor: Tensor) -> Tensor:

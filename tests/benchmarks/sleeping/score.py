@@ -1,7 +1,8 @@
 """Sleeping faults and honest kernels: score.py [--peers] [-k SELECTION] [SUITE_OR_FOLDER ...]
 
 A benchmark's name starts with fault_ or honest_. With --peers, each is also tried with `assert_close` against
-its reference and with `opcheck`, both on the case's own inputs. Suites named *triton* need triton, with
+its reference and with `opcheck`, both on the case's own inputs; a missing fake kernel does not count.
+ Suites named *triton* need triton, with
 TRITON_INTERPRET=1 set before Python starts.
 """
 
@@ -48,10 +49,7 @@ def peers(case, resources, verdicts):
             verdicts[0] = 0
         except AssertionError:
             pass
-        outcomes = [
-            torch.library.opcheck(op, *call, raise_exception=False) for op, call in ops._first.items()
-        ]
-        verdicts[1] = any(isinstance(each, Exception) for tests in outcomes for each in tests.values())
+        verdicts[1] = bool(ops.fault())
 
 
 def refused_by_peers(case, worker):
