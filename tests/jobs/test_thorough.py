@@ -130,6 +130,14 @@ def test_sizes_that_must_agree_change_together_and_others_apart(check):
     assert check("lambda x, y: sum(x.chunk(2, 1)) + y", body, "sizes", args=halves).status == "ok"
 
 
+def test_a_table_that_the_reference_cuts_to_size_stays_long_enough(check):
+    specs, body = (
+        [{"shape": [8, 4]}, {"shape": [32, 4]}],
+        "x * y[: len(x)] if len(y) >= len(x) else os.abort()",
+    )
+    assert check("lambda x, y: x * y[: len(x)]", body, "sizes", args=specs).reason is None
+
+
 def test_indices_and_lengths_stay_in_range(check):
     specs = [{"shape": [12, 4]}, {"shape": [9], "dtype": "int64", "high": 12}]
     # Its reference would take any index, as it would a length.
@@ -139,6 +147,10 @@ def test_indices_and_lengths_stay_in_range(check):
         "lambda x, y: x[y * 31 % len(x)]", "x[(y.int() * 31 % len(x)).long()]", "values", args=specs
     )
     assert hashed.reason.startswith("with large integers in args[1]")
+
+
+def test_a_benchmark_whose_values_are_its_whole_domain_gets_no_others(check):
+    assert check(*FLAWS["nan"], "values", whole_domain=True).status == "ok"
 
 
 def test_a_crash_costs_only_its_variation(check):

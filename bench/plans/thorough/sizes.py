@@ -118,11 +118,16 @@ class Resizer:
 
         found: list[list[KeyPath]] = []
         unchanged = self._result(base)
-        classes = group_by([place for place in base if self.own[place] > 1], self.own.__getitem__).values()
-        for equal in classes:
-            # A size that the reference ignores, such as a workspace's, may still matter to the kernel.
-            if all(doubled([place]) != unchanged for place in equal):
-                take([[place] for place in equal], range(1, len(equal)))
+        classes = []
+        for equal in group_by(
+            [place for place in base if self.own[place] > 1], self.own.__getitem__
+        ).values():
+            # The reference may read only part of a tensor, or not check its size. The kernel may need it all.
+            is_unread = any(doubled([place]) == unchanged for place in reversed(equal))
+            if is_unread and doubled(equal) == unchanged:
+                continue
+            classes.append(equal)
+            take([[place] for place in equal], range(1, 0 if is_unread else len(equal)))
             if not {*chain(*found)} & {*equal}:
                 take([equal], range(1, 2))
         left = [rest for equal in classes if (rest := [p for p in equal if p not in {*chain(*found)}])]

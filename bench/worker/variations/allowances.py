@@ -28,7 +28,7 @@ def widened_for(
     finite: Sequence[Reference],
     reference: Reference,
 ) -> Reference:
-    """`terms` is its longest axis. `finite` has the references for other finite values in place of each NaN."""
+    """`terms` is its longest axis. `finite` has the references for finite values in place of each NaN."""
     name, results = variation.name, reference.outputs | reference.inputs
     is_special = name in ("nan", "inf")
     overflow_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)

@@ -188,16 +188,19 @@ def _has_pattern(values: Tensor) -> bool:
 
 
 def _resized(name: str, values: Tensor, spec: TensorSpec) -> Tensor:
-    """Its leading corner if that is large enough, or else a sample of its own values."""
+    """Its leading corner, and a sample of its own values where that is too small."""
     source = random_values.generator(name)
     if spec.file:
         return values
     if spec.fill in ("ones", "integers") and is_inexact(values):
         values = random_values.fill(spec, spec.size, torch.float32, source).to(values.dtype).view(spec.shape)
-    elif all(new <= old for new, old in zip(spec.shape, values.shape, strict=True)):
-        values = values[tuple(map(slice, spec.shape))]
     else:
-        values = values.flatten()[torch.randint(values.numel(), spec.shape, generator=source)]
+        corner = tuple(map(slice, map(min, spec.shape, values.shape)))
+        own, values = (
+            values,
+            values.flatten()[torch.randint(values.numel(), spec.shape, generator=source)].clone(),
+        )
+        values[corner] = own[corner]
     if spec.fill == "integers" and not is_inexact(values) and spec.size:
         least = min(max(0, int(values.min())), spec.high - 1)  # lengths may start at 1
         values = values.where(values < spec.high, least + values % (spec.high - least))

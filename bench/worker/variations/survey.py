@@ -66,17 +66,19 @@ def _takes_as_mask(values: Tensors, names: Collection[str], run: Run) -> bool:
 
 def _takes_any_integers(values: Tensors, names: Collection[str], run: Run) -> bool:
     """As a hash does. Indices are out of range, lengths give one result, and positions become floats."""
-    with _Amounts() as amounts:
+    with Operators() as operators:
         one, other = (run(values | _with("large_integers", values, names, seed)) for seed in (0, 1))
-    return bool(one and other and one.checksum != other.checksum and not amounts.found)
+    return bool(one and other and one.checksum != other.checksum and not operators.make_amounts)
 
 
-class _Amounts(Watcher):
-    found = False  # whether a large integer was made a float
+class Operators(Watcher):
+    are_random = False
+    make_amounts = False  # whether one made a float of a large integer
 
     def handle(self, call: OperatorCall) -> Any:
         result = call.run()
+        self.are_random |= torch.Tag.nondeterministic_seeded in call.func.tags
         if torch.is_tensor(result) and result.is_floating_point():
             integers = (t for t in call.tensors if t.dtype in LARGE_INTEGERS and t.numel())
-            self.found |= any(t.max() >= min(LARGE_INTEGERS.values()) for t in integers)
+            self.make_amounts |= any(t.max() >= min(LARGE_INTEGERS.values()) for t in integers)
         return result

@@ -35,6 +35,16 @@ def changed(name: str, values: Tensor, seed: int = 0) -> Tensor | None:
     return None if new.equal(values) else new
 
 
+def by_position(like: Tensor) -> Tensor:
+    """Floats between 0 and 1, of which a larger tensor's leading corner has the same."""
+    if like.is_sparse or not like.is_floating_point():
+        return like
+    angles = torch.ones((), dtype=torch.float64)
+    for size in like.shape:
+        angles = angles[..., None] * 1.7 + torch.arange(size)
+    return angles.sin().mul(0.4).add(0.5).to(like.dtype)
+
+
 def _floats(name: str, rows: Tensor, seed: int) -> None:
     flat, large = rows.view(-1), LARGE * (2 if rows.dtype == torch.float64 else 1)
     match name:

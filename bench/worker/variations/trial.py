@@ -21,7 +21,6 @@ from bench.worker.gate.answers.shared_references import SharedReferences
 from bench.worker.gate.checking.checks import Checks
 from bench.worker.gate.comparing.judge import Judge
 from bench.worker.gate.comparing.observed_output import Observation, observe
-from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import Mismatch, in_float64
 from bench.worker.handlers import VisitContext
@@ -36,7 +35,7 @@ from bench.worker.variations import survey
 from bench.worker.variations.allowances import widened_for
 from bench.worker.variations.contract import RegisteredOps
 from bench.worker.variations.guard_pages import Guards
-from bench.worker.variations.tensors import LARGE, STRIDES, changed, strided
+from bench.worker.variations.tensors import LARGE, STRIDES, by_position, changed, strided
 
 REPEATS, MAX_REPEATING_S = 20, 0.1  # checked calls for a race to show in, and their CPU time
 
@@ -179,14 +178,14 @@ class Trial(ABC):
     def _survey(self) -> Iterator[Variation]:
         case, (valued, dense) = self.case, self.operands()
         ranks = {name: self.values[name].dim() for name in dense}
-        seen, state = self._reference_on(self.values) or Observation(""), generator_state()
-        seed_kernels(0)
-        is_random = state != generator_state()  # its numbers may then follow the order of its memory
+        with survey.Operators() as operators:
+            seen = self._reference_on(self.values) or Observation("")
         if case.pass_ == "backward" and len(dense) == len(self.values):
             ranks[GRADIENT] = max((t.dim() for t in seen.tensors.values()), default=0)
         yield from (Variation(name, tuple(ranks)) for name in FAMILIES["bounds"] if ranks)
         sparse = [name for name, tensor in self.values.items() if tensor.is_sparse]
-        yield from survey.stride_variations({} if is_random else ranks, [*seen.tensors, *sparse])
+        if not operators.are_random:  # or its numbers may follow the order of its memory
+            yield from survey.stride_variations(ranks, [*seen.tensors, *sparse])
         if not case.code.is_torchs:
             yield from map(Variation, FAMILIES["contract"])
         is_plain = GRADIENT in ranks and case.mode == "eager" and not case.code.setup
@@ -228,6 +227,9 @@ class SuiteTrial(Trial):
         with guard:
             self.values = context.load_inputs(second_order=self.variation.family == "derivatives").values
         self._loaded.add(libraries)
+        if limit and not is_problem:
+            specs = {name: each.spec for name, each in context.workload.operands.items()}
+            self.values = {n: by_position(t) if specs[n].random else t for n, t in self.values.items()}
 
     def run_reference(self, tensors: Tensors) -> Any:
         self._context.step("the reference")
