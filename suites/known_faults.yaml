@@ -123,3 +123,51 @@ benchmarks:
     dtype: [float32, float16]
     expect:
       - {status: wrong, when: {dtype: float16}, reason: the sum of all the log-probabilities overflows float16}
+
+  - name: addbmm_running_sum
+    op: custom
+    call: torch.addbmm
+    args: [{shape: [2, 2]}, {shape: [1024, 2, 1], fill: uniform}, {shape: [1024, 1, 2], fill: uniform}]
+    dtype: [float32, bfloat16]
+    expect:
+      - {status: wrong, when: {dtype: bfloat16}, reason: the products of the batch are added up in bfloat16}
+
+  - name: soft_margin_overflow
+    op: custom
+    call: torch.nn.functional.soft_margin_loss
+    args: [{shape: [8], offset: $offset}, {shape: [8], fill: ones}]
+    matrix: {offset: [-10, -100]}
+    expect:
+      - {status: wrong, when: {offset: -100}, reason: "it computes log(1 + exp(x)), which overflows"}
+
+  - {name: int8_strided_scales, op: linear_int8, params: &quantised {input: [1, 32], out_features: 16}}
+  - name: int8_strided_scales
+    op: linear_int8
+    params: *quantised
+    variation: gaps in scales
+    expect: &strided_scales
+      - {status: wrong, reason: the kernel reads its scales as if they were contiguous}
+
+  - {name: int4_strided_scales, op: linear_int4, params: *quantised}
+  - {name: int4_strided_scales, op: linear_int4, params: *quantised, variation: gaps in scales, expect: *strided_scales}
+
+  - name: attention_nan
+    op: attention
+    params: {input: {shape: [1, 2, 2, 1], sprinkle: nan}, is_causal: true}
+    backend: [sdpa_math, sdpa_flash]
+    expect:
+      - {status: wrong, when: {backend: sdpa_flash}, reason: the fused kernel gives zeros for a short query that holds NaN}
+
+  - name: softmax_nan
+    op: softmax
+    params: {input: {shape: [2, 6], sprinkle: nan}}
+    backend: [dense, mkldnn]
+    expect:
+      - {status: wrong, when: {backend: mkldnn}, reason: oneDNN's softmax turns NaN into numbers}
+
+  - name: group_norm_offset
+    op: group_norm
+    params: {input: {shape: [2, 4, 6, 6], offset: 700}, num_groups: 2}
+    backend: [dense, channels_last]
+    expect:
+      - {status: wrong, when: {backend: channels_last}, reason: the variance is a mean square less a squared mean}

@@ -299,3 +299,15 @@ def test_a_bad_suite_is_a_collection_error_and_an_empty_session_stores_nothing(t
     )
     assert "s.yaml:1" in done.stdout and "Traceback" not in done.stdout and done.returncode == 2
     assert "nothing was stored" in done.stdout and not (tmp_path / "store").exists()
+
+
+def test_bench_thorough_fails_a_test_with_its_counterexample(tmp_path):
+    test = """
+        import pytest, torch
+        @pytest.mark.parametrize("size", [3, -1])
+        @pytest.mark.skip_variations("values", "strides", "bounds", "threads")
+        def test_rows(checked_benchmark, size):
+            checked_benchmark(lambda x: -x * (len(x) != size), torch.randn(8), reference=torch.neg)
+    """
+    done = run_pytest(tmp_path, {"test_t.py": test}, "--bench-thorough", "--benchmark-max-time=0.001")
+    assert "1 failed, 1 passed" in done.stdout and "args[0] = torch.tensor([1.0, 1.0, 1.0]" in done.stdout

@@ -85,6 +85,53 @@ def smoothed_loss_overflow():
     return F.cross_entropy(torch.zeros(2, 16384).half(), torch.zeros(2).long(), label_smoothing=0.1).isinf()
 
 
+def addbmm_running_sum():
+    ones = torch.ones(1024, 1, 1, dtype=torch.bfloat16)
+    return torch.addbmm(ones[0], ones, ones, beta=0).item() != 1024
+
+
+def soft_margin_overflow():
+    return F.soft_margin_loss(torch.tensor([-100.0]), torch.ones(1)).isinf()
+
+
+def reads_gaps(product, scales):
+    gapped = torch.stack([scales, torch.zeros_like(scales)], -1)[..., 0]
+    try:
+        return not product(gapped).equal(product(scales))
+    except RuntimeError:
+        return False
+
+
+def int8_strided_scales():
+    weight = torch.ones(16, 32, dtype=torch.int8)
+    return reads_gaps(lambda s: torch._weight_int8pack_mm(torch.ones(1, 32), weight, s), torch.ones(16))
+
+
+def int4_strided_scales():
+    if not hasattr(torch, "_weight_int4pack_mm_for_cpu"):
+        pytest.skip("this torch has no int4 product of that name")
+    weight = torch._convert_weight_to_int4pack_for_cpu(torch.ones(16, 32, dtype=torch.int32), 1)
+    return reads_gaps(
+        lambda s: torch._weight_int4pack_mm_for_cpu(torch.ones(1, 32), weight, 32, s), torch.ones(1, 16, 2)
+    )
+
+
+def attention_nan():
+    query, keys = torch.full([1, 1, 2, 1], torch.nan), torch.ones(1, 1, 2, 1)
+    return not F.scaled_dot_product_attention(query, keys, keys, is_causal=True).isnan().all()
+
+
+def softmax_nan():
+    return not with_nan().softmax(-1).to_dense()[0, 0, 0].isnan().all()
+
+
+def group_norm_offset():
+    images = torch.randn(2, 4, 6, 6, generator=torch.Generator().manual_seed(0)) + 700
+    return not F.group_norm(images.to(memory_format=torch.channels_last), 2).allclose(
+        F.group_norm(images, 2), atol=2e-3
+    )
+
+
 PRESENT = {
     "avg_pool_overhang": lambda: (
         F.avg_pool2d(torch.ones(1, 8, 7, 7).to_mkldnn(), 2, ceil_mode=True).to_dense().min() < 1
@@ -108,6 +155,13 @@ PRESENT = {
             layer_norm_weight_gradient,
             embedding_gradient,
             smoothed_loss_overflow,
+            addbmm_running_sum,
+            soft_margin_overflow,
+            attention_nan,
+            softmax_nan,
+            group_norm_offset,
+            int8_strided_scales,
+            int4_strided_scales,
         )
     },
 }

@@ -18,6 +18,10 @@ from bench.worker.variations.tensors import MASKING, RESCALING
 # way of exp follows the largest values, and what overflows or cancels is wrong by far more.
 RESCALED_SHARE = 0.01
 APPROXIMATE_SHARE = 0.25  # a tolerance was chosen for other sizes, and says little about these
+# Of float32, for each step along the longest axis. A stride of 0 makes a sum's terms equal, so
+# that their errors add up. A coordinate that a kernel computes is off by as much.
+AXIS_ROUNDINGS = 4
+POLE_SIZE = 1e12  # whole numbers may lie on poles, where each precision gives another huge number
 MIN_APPROXIMATE = 16  # elements: the largest of fewer may be near zero by chance
 
 
@@ -38,21 +42,27 @@ def widened_for(
 
     def widened(label: str, each: Expected) -> Expected:
         value, is_float = each.value, each.value.is_floating_point()
-        sizes = without_masked(value.double().abs().nan_to_num(0, 0))
-        largest, bound = float(sizes.max()) if value.numel() else 0.0, each.bound
-        dtype = getattr(torch, each.dtype or "float32")
+        sizes = value.double().abs().nan_to_num(0, 0)
+        at_poles = (sizes > POLE_SIZE) & (is_float and name in ("ties", "outliers", "zero_row"))
+        sizes = without_masked(sizes).masked_fill(at_poles, 0)
+        largest, dtype = float(sizes.max()) if value.numel() else 0.0, getattr(torch, each.dtype or "float32")
+        wide, extra = torch.promote_types(dtype, torch.float32), torch.zeros((), dtype=torch.float64)
         if at_kinks or (is_special and not is_float):  # a NaN has no integer, and no place in an order
-            bound = bound + math.inf
+            extra += math.inf
         elif tolerance:
             is_judged = name not in RESCALING and value.numel() >= MIN_APPROXIMATE
-            extra = APPROXIMATE_SHARE * largest + tolerance.atol + tolerance.rtol * sizes
-            bound = each.allowed + (extra if is_judged else math.inf)
-        elif name in RESCALING and is_float:
-            bound = each.allowed + max(RESCALED_SHARE, allowed_share(dtype)) * largest
-        elif name == "subnormal" and is_float:  # a kernel may read them as zero
-            bound = each.allowed + torch.finfo(dtype).tiny
-        if is_float and each.sums:  # a stride of 0 or a small table gives equal terms, whose errors add up
-            bound = bound + terms * roundoff(torch.promote_types(dtype, torch.float32)) * sizes
+            extra = (
+                tolerance.atol
+                + tolerance.rtol * sizes
+                + (APPROXIMATE_SHARE * largest if is_judged else math.inf)
+            )
+        elif is_float:
+            extra += AXIS_ROUNDINGS * terms * roundoff(wide.to_real()) * largest
+            extra += max(RESCALED_SHARE, allowed_share(dtype)) * largest * (name in RESCALING)
+            extra += torch.finfo(dtype).tiny * (name == "subnormal")  # a kernel may read them as zero
+            extra += allowed_share(wide) * (name == "ties")  # whole numbers are often a function's zeros
+        bound = (each.allowed + extra).nan_to_num(math.inf, math.inf)  # an Inf among the terms leaves none
+        bound = torch.where(at_poles, math.inf, bound)
         others = [(other.outputs | other.inputs).get(label, each).value for other in finite]
         if is_float and others and all(other.shape == value.shape for other in others):
             # Here the reference has only spread the NaN itself, as through a product with a mask's zero.
