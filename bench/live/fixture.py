@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from bench.catalog.variations import skipped
-from bench.live.pedantic_rounds import PedanticRounds
 from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
 from bench.plans.thorough.search import search
 from bench.records import Case, CaseFailure, GateResult
@@ -68,7 +67,8 @@ class CheckedBenchmark:
         if made and (args or kwargs):
             raise TypeError("`args` and `kwargs` cannot be given if `setup` returns the arguments")
         args, kwargs = made or (args, kwargs or {})
-        time = PedanticRounds(self._benchmark, setup, teardown, rounds, warmup_rounds, iterations)
+        counts = {"rounds": rounds, "warmup_rounds": warmup_rounds, "iterations": iterations}
+        time = partial(self._time_rounds, setup, teardown, counts)
         try:
             return self._checked(
                 partial(GatedCall, target, args, kwargs, reference, canonical), tolerance, whole_domain, time
@@ -91,9 +91,8 @@ class CheckedBenchmark:
             call.whole_domain = whole_domain
             call.run(partial(time, call))
             gate = GateResult("ok", evidence=call.judge.evidence)
-            gate = (
-                self._with_variations(call, gate) if self._item.config.getoption("bench_thorough") else gate
-            )
+            if self._item.config.getoption("bench_thorough"):
+                gate = self._with_variations(call, gate)
         except CaseFailure as failure:
             outcome = BenchmarkOutcome(failure.status, failure.reason, call.judge.evidence)
         except BaseException as error:  # Ctrl-C too, after which pytest-benchmark still saves what it has
@@ -134,3 +133,30 @@ class CheckedBenchmark:
         return self._benchmark.pedantic(
             call.timed, call.args, call.kwargs, setup=call.undo_writes, rounds=rounds
         )
+
+    def _time_rounds(self, setup: Any, teardown: Any, counts: Mapping[str, int], call: GatedCall) -> Any:
+        """For `pedantic`. The last round is on the values that the gate has a reference for."""
+        if call.written and counts["iterations"] != 1:
+            raise ValueError(
+                f"the call writes to {call.written[0]}, so it can be timed only with iterations=1"
+            )
+        checked = own = call.args, call.kwargs
+        left = 1 if self._benchmark.disabled else counts["warmup_rounds"] + counts["rounds"]
+
+        def before_round() -> Any:
+            nonlocal own, left
+            call.undo_writes()
+            own, left = (setup and setup()) or checked, left - 1
+            # `setup` may have changed the checked tensors in place. Restoring waits for the device too.
+            call.restore([] if left > 0 else list(call.inputs), [])
+            return own if left > 0 else checked
+
+        def after_round(*args: Any, **kwargs: Any) -> None:
+            if teardown:
+                teardown(*own[0], **own[1])
+
+        hooks = {"teardown": after_round} if teardown else {}  # older versions do not take it
+        if setup or call.written:
+            return self._benchmark.pedantic(call.timed, setup=before_round, **hooks, **counts)
+        call.wait()
+        return self._benchmark.pedantic(call.timed, *checked, **hooks, **counts)

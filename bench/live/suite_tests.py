@@ -11,7 +11,7 @@ from bench.commands.measuring.measurement import stage_data
 from bench.errors import BenchError
 from bench.interop.writers import case_names
 from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
-from bench.plans.check import made_thorough
+from bench.plans.gating import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Case, Result, Settings
 from bench.runner.scheduler import schedule
@@ -104,8 +104,5 @@ def _sides_of(config: pytest.Config) -> tuple[Sides, Workspace]:
         opened = ExitStack()
         config.add_cleanup(opened.close)
         workspace = opened.enter_context(open_workspace())
-        config.stash[_SIDES] = (
-            opened.enter_context(closing(Sides([BuildChoice().launch()], workspace))),
-            workspace,
-        )
+        config.stash[_SIDES] = opened.enter_context(closing(Sides([BuildChoice()], workspace))), workspace
     return config.stash[_SIDES]

@@ -1,28 +1,56 @@
 """`bench.time`: gates, times and ranks callables on the caller's own tensors."""
 
+import io
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from importlib import resources
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from bench import wording
+from bench.catalog.ops.custom import CUSTOM
 from bench.catalog.variations import skipped
 from bench.commands.measuring.measurement import Measurement, store_finished
 from bench.commands.options import check_rounds
 from bench.errors import BenchError, as_bench_errors
-from bench.live.live_cases import Kernel, cases_of, named
-from bench.live.printed_run import PrintedRun
+from bench.live.local_worker import LocalWorker
 from bench.plans.rounds import timing_plan
-from bench.records import Build, Location, Run, Settings, Tolerance
-from bench.report.text.output import say
+from bench.records import Build, Case, Code, Location, Run, Settings, Tolerance
+from bench.report.text.output import plain_console, say
+from bench.report.text.run_table import print_results
+from bench.report.views import results
+from bench.report.views.run import RunView
 from bench.runner.build_fingerprint import fingerprint, library_cache
-from bench.runner.local_worker import LocalWorker
 from bench.runner.machine import describe_machine
 from bench.runner.scheduler import Plan, schedule
 from bench.runner.work import Events, Started
-from bench.serialisation import from_json
+from bench.serialisation import Json, digest, from_json
 from bench.worker import in_process
+
+SUITE = "time"  # as for `bench time`
+
+Kernel = Callable[..., Any]
+
+
+class PrintedRun(Run):
+    """It shows itself as the command's table in a terminal, and as HTML in a notebook."""
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        print_results(self.results, plain_console(text), thorough="thorough=True")
+        return text.getvalue().rstrip()
+
+    def _repr_html_(self) -> str:
+        import jinja2
+
+        source = (resources.files("bench.live") / "run.html").read_text("utf-8")
+        template = jinja2.Template(
+            source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+        )
+        return str(template.render(view=RunView(self.results), text=results, counted=wording.count))
 
 
 def time(
@@ -49,7 +77,7 @@ def time(
     process, on copies of the tensors, so a crash or a hang is the caller's. The run is stored only if
     `results` names a folder.
     """
-    by_name, kwargs = named(kernels), dict(kwargs or {})
+    by_name, kwargs = _named(kernels), dict(kwargs or {})
     for name, function in (("reference", reference), ("canonical", canonical)):
         if function is not None and not callable(function):
             raise BenchError(f"{name} must be a function, not a {type(function).__name__}")
@@ -61,7 +89,7 @@ def time(
     settings = Settings.for_rounds(rounds, visit_ms, allow_unchecked)
     limits = None if tolerance is None else _parsed(tolerance)
     params, axes = in_process.describe(args, kwargs)
-    cases = cases_of(by_name, params, axes, threads, limits)
+    cases = _cases_of(by_name, params, axes, threads, limits)
     if thorough:
         names = skipped(skip_variations)
         cases = [
@@ -81,6 +109,52 @@ def time(
         with as_bench_errors():
             store_finished(run, results)
     return run
+
+
+def _named(kernels: object) -> dict[str, Kernel]:
+    """A callable that is given no name has its own."""
+    by_name: dict[str, Any] = {}
+    if isinstance(kernels, Mapping):
+        pairs = [(str(name), kernel) for name, kernel in kernels.items()]
+    else:
+        pairs = [
+            (_name(each), each) for each in (kernels if isinstance(kernels, list | tuple) else [kernels])
+        ]
+    for name, kernel in pairs:
+        if not callable(kernel):
+            advice = "pass the function and its arguments apart, as in bench.time(f, x)"
+            raise BenchError(f"cannot time a {type(kernel).__name__}, which is not callable; {advice}")
+        while name in by_name:
+            name += "'"
+        by_name[name] = kernel
+    if not by_name:
+        raise BenchError("there is no callable to time")
+    return by_name
+
+
+def _cases_of(
+    kernels: Mapping[str, Kernel], params: Json, axes: Json, threads: int, tolerance: Tolerance | None
+) -> list[Case]:
+    """One row, _named after its baseline. A lambda has no lasting name, so the id has the rival's."""
+    name, label = _name(first := next(iter(kernels.values()))), CUSTOM.label(params)
+    name = next(iter(kernels)) if name == "lambda" or not hasattr(first, "__name__") else name
+    shared = {"params": params, "label": label, "threads": threads, "tolerance": tolerance, **axes}
+    return [
+        Case(
+            digest([SUITE, name, params, axes, threads, rival]),
+            *(SUITE, name, CUSTOM.name),
+            code=Code(call=f"{getattr(kernel, '__module__', None) or 'torch'}.{_name(kernel)}"),
+            rival=rival,
+            **shared,
+        )
+        for rival, kernel in kernels.items()
+    ]
+
+
+def _name(kernel: object) -> str:
+    while isinstance(kernel, partial):
+        kernel = kernel.func
+    return str(getattr(kernel, "__name__", type(kernel).__name__)).strip("<>")
 
 
 def _parsed(limits: Mapping[str, float]) -> Tolerance:

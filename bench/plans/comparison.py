@@ -5,18 +5,17 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bench import wording
-from bench.plans.gating import PairGating, failed_pair, gates_of, is_compared
+from bench.plans.gating import PairGating, failed_pair, gates_of, is_compared, remade_reference, sides_of
 from bench.records import DEFAULT_THRESHOLD, Blocks, GateResult, Outcome, Verdict, Visit
 from bench.runner import machine
-from bench.runner.gate_visit import gate_case
-from bench.runner.paired_sides import BASE, HEAD
 from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
+from bench.runner.sides import BASE, HEAD
 from bench.runner.sweeps import Sweeps, observed_by
-from bench.runner.turns import SideOutcome, TurnSettings
-from bench.runner.visit import Side
+from bench.runner.turns import TurnSettings
 from bench.stats import paired, stopping_rules
 from bench.stats.paired import Estimate, Replica
 from bench.stats.status_verdicts import base_verdict
@@ -104,7 +103,7 @@ class TimingPairs(Phase):
                 sides.start_later(2 if sides.generation and machine.core_count() >= 4 else 1)
                 sides.renew()
                 self._served, self._renewed_at = 0, job.now()
-            groups = self._sweeper.order((case.group for case in due), self._sides)
+            groups = self._sweeper.order((case.group for case in due), partial(sides_of, job))
             later = sum(min(self._needed(case), MIN_REPLICAS) - 1 for case in due)
             yield Round(f"round {self._sweep}", groups, self._visit, later, self._seconds_left)
             self._sweeper.end(sides.workers)
@@ -147,12 +146,12 @@ class TimingPairs(Phase):
             return None
         return float((self._job.budget_s or 0) - (self._job.now() - self._began))
 
-    def _sides(self, group: CaseGroup) -> list[Side]:
-        return list(map(Side, self._job.sides.workers, group, self.undecided[group[HEAD].id].gates))
-
     def _visit(self, group: CaseGroup) -> Iterator[Visit]:
         case, began = self.undecided[group[HEAD].id], self._job.now()
-        base, head = outcomes = self._replica(group, len(case.replicas))
+        replica = partial(self._sweeper.visit, sides_of(self._job, group), len(case.replicas))
+        base, head = outcomes = replica()
+        if not head.blocks and remade_reference(self._job, group, head.gate.status):
+            base, head = outcomes = replica()
         if not (base.blocks and head.blocks):
             del self.undecided[group[HEAD].id]
             failures = {side: each.gate for side, each in enumerate(outcomes) if not each.blocks}
@@ -171,15 +170,6 @@ class TimingPairs(Phase):
             if note not in case.gates[BASE].evidence.notes
         ]
         yield Visit(group[HEAD].id, len(case.replicas), observed_by(head.gate, *of_base), blocks, verdict)
-
-    def _replica(self, group: CaseGroup, number: int) -> list[SideOutcome]:
-        outcomes = self._sweeper.visit(self._sides(group), number)
-        head = outcomes[HEAD]
-        if head.blocks or head.gate.status != "unchecked" or not group[HEAD].code.judged_by:
-            return outcomes
-        # The cache has dropped base's reference since the gate, and only base can make it again.
-        gate_case(self._job.sides.workers[BASE], group[BASE])
-        return self._sweeper.visit(self._sides(group), number)
 
     def _add_replica(self, case: PairedCase, base: Blocks, head: Blocks) -> Outcome:
         """Gives the case's verdict so far, and takes it out of the sweeps if it needs no more."""

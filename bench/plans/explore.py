@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bench.catalog.ops import OPS
-from bench.plans.check import check_case
-from bench.plans.gating import Gating
+from bench.plans.gating import Gating, check_case
 from bench.records import Case, GateResult, Result
 from bench.runner.holders import Holder
 from bench.runner.scheduler import CaseGroup, Job

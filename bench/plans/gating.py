@@ -1,18 +1,19 @@
-"""The first phase of every plan: each case is checked in a process of its own."""
+"""The first phase of every plan: each case is checked in a process of its own, with its variations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 
 from bench.catalog.backends import backend_named
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
-from bench.plans.check import gate_with_variations
-from bench.records import Case, CaseFailure, GateResult, Verdict, Visit
+from bench.records import Case, CaseFailure, GateResult, Result, Status, Verdict, Visit
 from bench.runner.gate_visit import gate_case
 from bench.runner.holders import Holder
-from bench.runner.paired_sides import BASE, HEAD
 from bench.runner.scheduler import SMALL_BYTES, CaseGroup, Job, Phase, Round, compiles
+from bench.runner.sides import BASE, HEAD
+from bench.runner.visit import Side
 from bench.stats.status_verdicts import base_verdict, by_status
 
 TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"
@@ -78,9 +79,23 @@ def _untimed_pair(group: CaseGroup, gates: Sequence[GateResult]) -> Visit:
     return Visit(group[HEAD].id, 0, gates[HEAD], verdict=verdict)
 
 
-def gates_of(job: Job, group: CaseGroup) -> list[GateResult]:
-    """Of a comparison's two sides."""
-    return [job.base_gates[group[HEAD].id], job.visits[group[HEAD].id][0].gate]
+def gates_of(job: Job, group: Sequence[Case]) -> list[GateResult]:
+    """Of a comparison's two sides, or of the cases of a row."""
+    if group and (base := job.base_gates.get(group[-1].id)):
+        return [base, job.visits[group[HEAD].id][0].gate]
+    return [job.visits[case.id][0].gate for case in group]
+
+
+def sides_of(job: Job, group: Sequence[Case], workers: Sequence[Holder] = ()) -> list[Side]:
+    """For a visit after the gate. The cases of a row share one worker."""
+    return list(map(Side, cycle(workers or job.sides.workers), group, gates_of(job, group)))
+
+
+def remade_reference(job: Job, group: CaseGroup, status: Status) -> bool:
+    """Whether a side's failure may be that the cache has dropped base's reference. Only base can make it."""
+    if is_dropped := status == "unchecked" and bool(group[HEAD].code.judged_by):
+        gate_case(job.sides.workers[BASE], group[BASE])
+    return is_dropped
 
 
 def is_compared(verdict: Verdict | None) -> bool:
@@ -111,3 +126,23 @@ def _cache_references(worker: Holder, case: Case) -> bool:
     """For a base that failed before it had made them all: its reference stands in as the kernel."""
     code = replace(case.code, call=case.code.reference, setup=None)
     return bool(code.call) and gate_case(worker, replace(case, code=code)).status == "ok"
+
+
+def made_thorough(cases: list[Case], thorough: bool) -> list[Case]:
+    return [replace(case, thorough=True) for case in cases] if thorough else cases
+
+
+def check_case(worker: Holder, case: Case, thorough: bool = False) -> Result:
+    gate = gate_with_variations(worker, *made_thorough([case], thorough))
+    return Result(case, gate.status, gate.reason, gate.evidence)
+
+
+def gate_with_variations(worker: Holder, case: Case, **options: bool) -> GateResult:
+    """`options` are those of `gate_case`."""
+    gate = GateResult("ok") if case.variation else gate_case(worker, case, **options)
+    if not (case.thorough or case.variation):
+        return gate
+    from bench.plans.thorough.search import search  # which few commands need
+
+    with worker.asking(case) as ask:
+        return search(case, gate, ask)

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench.plans.gating import failed_pair, gates_of, is_compared, is_small
+from bench.plans.gating import failed_pair, is_compared, is_small, remade_reference, sides_of
 from bench.profiles.causes import cause_of
 from bench.profiles.differences import ProfiledSide, profile_of
 from bench.records import CAUSE_NOT_FOUND, Visit
-from bench.runner.gate_visit import gate_case
-from bench.runner.paired_sides import BASE, HEAD
 from bench.runner.profile_visit import SPAN_NS, profile_sides
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
-from bench.runner.visit import Side, SideFailure
+from bench.runner.sides import HEAD
+from bench.runner.visit import SideFailure
 
 SHORT_SPAN_NS = 60_000_000  # for which a side is sampled at first; it is enough for a large change
 RATIO_NOISE = 0.07  # of one profile; where its ratio lies within this of the verdict's, that is the better
@@ -28,7 +27,7 @@ class Profiling(Phase):
     def _visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
         (case,), (first, *_, latest) = group, job.visits[group[0].id]
         try:
-            sides = profile_sides([Side(job.sides.workers[0], case, first.gate)], SPAN_NS)
+            sides = profile_sides(sides_of(job, group), SPAN_NS)
         except SideFailure as failure:
             yield Visit(
                 case.id, latest.round + 1, replace(first.gate, status=failure.status, reason=failure.reason)
@@ -74,11 +73,9 @@ class FindingCauses(Phase):
 
 
 def _profile(job: Job, group: CaseGroup, span_ns: float) -> list[ProfiledSide]:
-    sides = list(map(Side, job.sides.workers, group, gates_of(job, group)))
     try:
-        return profile_sides(sides, span_ns)
+        return profile_sides(sides_of(job, group), span_ns)
     except SideFailure as failure:
-        if failure.status != "unchecked" or not group[HEAD].code.judged_by:
+        if not remade_reference(job, group, failure.status):
             raise
-    gate_case(job.sides.workers[BASE], group[BASE])  # the cache has dropped the reference that judges both
-    return profile_sides(sides, span_ns)
+    return profile_sides(sides_of(job, group), span_ns)

@@ -9,13 +9,12 @@ from typing import Any
 
 from bench.catalog.backends import backend_named
 from bench.grouping import group_by
-from bench.plans.gating import Gating, memory_of
+from bench.plans.gating import Gating, memory_of, sides_of
 from bench.records import Case, Settings, Visit
 from bench.runner import machine
 from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
 from bench.runner.sweeps import Sweeps, observed_by
 from bench.runner.turns import MIN_BLOCKS, TurnSettings
-from bench.runner.visit import Side
 
 # Cases of a row that have a process at one time: as forks, and as interpreters or with a device's memory.
 MAX_FORKS, MAX_AT_ONCE = 48, 8
@@ -67,7 +66,7 @@ class TimingRows(Phase):
             if self._interpreter < (min(sweep, self._sweeps) - 1) * self.interpreters // self._sweeps:
                 job.sides.renew()
                 self._interpreter += 1
-            rows = self._sweeper.order(due, lambda row: self._sides(self._timed(row)))
+            rows = self._sweeper.order(due, lambda row: sides_of(job, self._timed(row)))
             yield Round(f"round {sweep}", rows, self._visit, left - len(due))
             self._sweeper.end(job.sides.workers)
 
@@ -81,7 +80,7 @@ class TimingRows(Phase):
     def _visit_cases(self, cases: Sequence[Case]) -> Iterator[Visit]:
         """A case that ran out of memory beside others is visited again alone, since they may have had it."""
         number = sum(bool(each.blocks) for each in self._job.visits[cases[0].id])
-        outcomes = self._sweeper.visit(self._sides(cases), number)
+        outcomes = self._sweeper.visit(sides_of(self._job, cases), number)
         if outcomes[0].set_up_s > SLOW_SET_UP_S and not outcomes[0].had_company:
             self._slow_to_set_up.add(cases[0].row)
         for case, (gate, blocks, *_) in zip(cases, outcomes, strict=True):
@@ -94,9 +93,6 @@ class TimingRows(Phase):
                 )
             else:
                 yield Visit(case.id, number, gate)
-
-    def _sides(self, cases: Sequence[Case]) -> list[Side]:
-        return [Side(self._job.sides.workers[0], case, self._job.visits[case.id][0].gate) for case in cases]
 
     def _batches(self, cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
         """The cases that take turns with each other. A row that is too wide or too large is split."""

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -26,6 +27,14 @@ def fingerprint(pid: int, torch_root: Path) -> str:
     else:
         files = [*torch_root.glob("_C.*"), *torch_root.glob("lib/*")]
     return digest(sorted((path.name, _content(path)) for path in files if _BINARY.search(path.name)))
+
+
+def code_addresses(pid: int) -> str | None:
+    """A digest of where the process's code lies, which changes how fast it runs; None except on Linux."""
+    if sys.platform != "linux":
+        return None
+    mappings = map(bytes.split, Path(f"/proc/{pid}/maps").read_bytes().splitlines())
+    return digest([span.decode() for span, access, *_ in mappings if b"x" in access])
 
 
 def library_cache(build: Build) -> Json:

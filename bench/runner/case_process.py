@@ -11,6 +11,7 @@ from bench import wording
 from bench.catalog.modes import MODES
 from bench.records import Case, CaseFailure, GateResult, Status
 from bench.runner import crash_messages, machine
+from bench.runner.holders import HeldCase
 from bench.runner.worker_process import WorkerProcess
 from bench.runner.workspace import Wait, Workspace
 from bench.serialisation import Json, from_json, to_json
@@ -32,7 +33,7 @@ def preloads(case: Case) -> list[str]:
     return [*MODES[case.mode].preload, *(BACKWARD_IMPORTS if case.pass_ == "backward" else ())]
 
 
-class CaseProcess:
+class CaseProcess(HeldCase):
     """The process that holds one case. Its first request picks the handlers in `bench.worker.main`."""
 
     def __init__(
@@ -51,8 +52,6 @@ class CaseProcess:
         self._threaded: psutil.Process | None = None
         self._step = "starting"
         self.pid = 0  # until it has begun
-        self.gate = GateResult("ok")  # as it stands after the last request
-        self.has_company = False  # whether the process has held another case
         self.is_costly = False  # whether its first case was slow to open
         self._most_bytes: int | None = None  # that it may hold between cases
 
@@ -66,10 +65,6 @@ class CaseProcess:
         self.pid = int(self._await("began"))
 
     def open(self, **options: Any) -> bool:
-        """Prepares and gates the case, and says whether there is a call to time.
-
-        `VisitHandlers.open` in the worker lists the options.
-        """
         began = monotonic()
         reply = self.start("open", **options)
         self.is_costly |= self._most_bytes is None and monotonic() - began > COSTLY_S
@@ -81,10 +76,6 @@ class CaseProcess:
         resources = {"memory_bytes": self._memory_bytes, "own_process": self._fork, **self._extensions}
         resources["shares"] = command != "vary"  # no other process needs a variation's inputs or references
         return self.ask(command, case=to_json(self.case), resources=resources, **arguments)
-
-    def confirm(self) -> None:
-        """The checks after the timing."""
-        self.gate = from_json(GateResult, self.ask("confirm"))
 
     def ask(self, command: str, **arguments: Any) -> Any:
         self._resume()

@@ -57,16 +57,16 @@ def count_sides(sides: Sequence[Side], under_valgrind: bool) -> list[Instruction
 
 
 def _count(sides: Sequence[Side], under_valgrind: bool) -> list[InstructionCount]:
-    source, counts = _valgrind_version() if under_valgrind else "counters", {}
-    patient = [
-        side._replace(
-            case=replace(side.case, timeout=VALGRIND_SLOWDOWN * (side.case.timeout or DEFAULT_TIMEOUT_S))
-        )
-        for side in sides
-    ]
+    source = _valgrind_version() if under_valgrind else "counters"
+    counts = [InstructionCount(why_none="it has no call to count")] * len(sides)
+
+    def patient(side: Side) -> Side:
+        timeout = VALGRIND_SLOWDOWN * (side.case.timeout or DEFAULT_TIMEOUT_S)
+        return side._replace(case=replace(side.case, timeout=timeout)) if under_valgrind else side
+
     # A head that has other kernels than the base is checked against the references that the base leaves.
     in_order = any(side.case.code.judged_by for side in sides)
-    with SideProcesses(patient if under_valgrind else sides, in_order) as processes:
+    with SideProcesses(list(map(patient, sides)), in_order) as processes:
 
         def count(index: int) -> None:
             instructions, isa = processes.running[index].ask("count", under_valgrind=under_valgrind)
@@ -78,9 +78,7 @@ def _count(sides: Sequence[Side], under_valgrind: bool) -> list[InstructionCount
     for index in processes.failed:
         failure, where = processes.gates[index], " under Valgrind" * under_valgrind
         counts[index] = InstructionCount(why_none=f"{failure.status}{where}: {failure.reason}")
-    return [
-        counts.get(index, InstructionCount(why_none="it has no call to count")) for index in range(len(sides))
-    ]
+    return counts
 
 
 @cache

@@ -1,24 +1,34 @@
 """What a visit needs of whatever holds its cases: a worker's processes, or the caller's own process."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from bench.catalog.variations import Ask
 from bench.records import Case, GateResult
+from bench.serialisation import from_json
 
 
-class HeldCase(Protocol):
-    """See `CaseProcess`."""
+class HeldCase(ABC):
+    """Its requests may raise CaseFailure. In the caller's own process it is neither paused nor pinned."""
 
-    gate: GateResult
-    has_company: bool
+    gate = GateResult("ok")  # as it stands after the last request
+    has_company = False  # whether the process has held another case
 
-    def open(self, **options: Any) -> bool: ...
+    @abstractmethod
+    def open(self, **options: Any) -> bool:
+        """Prepares and gates the case, and says whether there is a call to time. See `VisitHandlers.open`."""
+
+    @abstractmethod
     def ask(self, command: str, **arguments: Any) -> Any: ...
-    def confirm(self) -> None: ...
-    def pause(self, look_again: bool = True) -> None: ...
-    def pin(self, cores: Sequence[int]) -> None: ...
+
+    def confirm(self) -> None:
+        """The checks after the timing."""
+        self.gate = from_json(GateResult, self.ask("confirm"))
+
+    def pause(self, look_again: bool = True) -> None: ...  # noqa: B027
+    def pin(self, cores: Sequence[int]) -> None: ...  # noqa: B027
 
 
 class Holder(Protocol):

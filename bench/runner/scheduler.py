@@ -54,7 +54,7 @@ class Round(NamedTuple):
 class Job:
     """What the phases of a plan share while it is carried out."""
 
-    sides: Any  # the running interpreters: `Sides`, or `PairedSides` for a comparison
+    sides: Any  # the running interpreters, as `Sides`
     groups: Sequence[CaseGroup]
     visits: dict[str, list[Visit]]  # so far, by case. In a comparison they are the head's.
     now: Callable[[], float] = monotonic

@@ -1,19 +1,29 @@
 """The interpreters that a plan runs on, one for each side, started from what the user named."""
 
 import os
+import random
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from time import monotonic
 
 from bench.errors import BenchError
 from bench.paths import with_home
 from bench.records import Build, Location
+from bench.runner import snapshots
 from bench.runner.counting import start_counter
-from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker, close_workers
+from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker, close_workers, torch_changed
 from bench.runner.workspace import Workspace
+
+BASE, HEAD = 0, 1
+SIDE_NAMES = "base", "head"
+# In pages, up to 4 GiB, as branch predictors go by an address's low 32 bits. The distance from Python's
+# code to torch's changes the time of a call that is mostly dispatch by up to 10%.
+LAYOUTS = range(1, 2**20)
 
 
 @dataclass(frozen=True)
@@ -47,15 +57,67 @@ def find_python(given: Location | None) -> str:
     raise BenchError(f"no Python interpreter at {given}")
 
 
-class Sides:
-    """A worker for each build, which starts at once. Close it when done."""
+class SideError(BenchError):
+    """One side's interpreter cannot be used."""
 
-    def __init__(self, launches: Sequence[Launch], workspace: Workspace) -> None:
-        self._launches, self._workspace = launches, workspace
+    def __init__(self, side: int, cause: object) -> None:
+        super().__init__(f"{SIDE_NAMES[side]}: {cause}")
+        self.side = side
+
+
+@dataclass(frozen=True)
+class InterpreterSeeds:
+    """What decides the memory layout of a pair of interpreters. Both sides get the same."""
+
+    hash_seed: int  # PYTHONHASHSEED, which decides where much of Python's memory lies
+    layout: int  # as in Launch
+
+
+def launch_side(side: int, choice: BuildChoice) -> Launch:
+    """As `choice.launch()`, where the name may be a snapshot's and an error names the side."""
+    launch = replace(choice, name=None).launch()
+    for name, value in choice.env.items():
+        if not name or "=" in name or not isinstance(value, str) or "\0" in name + value:
+            raise SideError(side, f"{name.partition('=')[0]}=... cannot be an environment variable")
+    try:
+        kept = snapshots.find(choice.name)
+        python = find_python(kept.python if kept else choice.name)
+    except BenchError as error:
+        names = ", ".join(each.name for each in snapshots.list_all())
+        raise SideError(side, f"{error}{names and f' (the snapshots are {names})'}") from error
+    return replace(launch, python=python, env=kept.environment(choice.env) if kept else choice.env)
+
+
+class Sides:
+    """A worker for each build, which starts at once. Close it when done.
+
+    Two builds are the sides of a comparison. Their memory layouts follow `seed`, and they raise SideError.
+    """
+
+    def __init__(self, choices: Sequence[BuildChoice], workspace: Workspace, seed: int = 0) -> None:
+        began, self.seed = monotonic(), seed
+        self._choices, self._workspace, self._paired = choices, workspace, len(choices) > 1
+        self._launches = (
+            list(map(launch_side, (BASE, HEAD), choices)) if self._paired else [choices[0].launch()]
+        )
         self._counters: Sequence[Worker] = ()
         self._later: list[list[Worker]] = []  # that will replace the workers, and have begun to start
         self.generation = 0  # how many times the interpreters have been replaced
         self.workers = self._start(0)
+        if self._paired:
+            self._await(self.workers)
+        self.start_s = monotonic() - began  # that a pair of interpreters takes to start
+
+    @property
+    def seeds(self) -> tuple[InterpreterSeeds, ...]:
+        """Of each pair of interpreters that has been used."""
+        return tuple(map(self._seeds_of, range(self.generation + 1))) if self._paired else ()
+
+    @property
+    def share_layout(self) -> bool:
+        """Whether the sides have the same binaries at the same addresses."""
+        base, head = ((worker.addresses, worker.build.fingerprint) for worker in self.workers)
+        return base[0] is not None and base == head
 
     @property
     def builds(self) -> list[Build]:
@@ -85,20 +147,45 @@ class Sides:
         self._await(self.workers)
         self.await_later()
         for side, build in enumerate(self.builds):
-            if build != before[side]:
-                raise self._changed(side)
+            if build == before[side]:
+                continue
+            if self._paired:
+                raise SideError(side, "torch changed during the comparison; compare a snapshot instead")
+            raise torch_changed(self._launches[side].python)
 
     def close(self) -> None:
         close_workers([*self.workers, *self._counters, *chain.from_iterable(self._later)])
         self.workers, self._counters, self._later = [], (), []
 
+    def _seeds_of(self, generation: int) -> InterpreterSeeds:
+        rng = random.Random(f"{self.seed} {generation}")
+        return InterpreterSeeds(rng.randrange(1, 2**32), rng.choice(LAYOUTS))
+
     def _start(self, generation: int) -> list[Worker]:
-        return [Worker(launch, self._workspace) for launch in self._launches]
+        seeds, workers = self._seeds_of(generation), list[Worker]()
+        for side, launch in enumerate(self._launches):
+            seeded = replace(
+                launch, env={"PYTHONHASHSEED": str(seeds.hash_seed), **launch.env}, layout=seeds.layout
+            )
+            with self._errors_of(side):
+                workers.append(Worker(seeded if self._paired else launch, self._workspace))
+        return workers
 
     def _await(self, workers: Sequence[Worker]) -> None:
-        for worker in workers:
-            worker.await_start()
+        for side, (worker, choice) in enumerate(zip(workers, self._choices, strict=True)):
+            with self._errors_of(side):
+                build, kept = worker.build, snapshots.find(choice.name)
+                if kept and not kept.is_loaded_by(build, choice.env):
+                    raise BenchError(
+                        f"snapshot {kept.name} no longer loads the libraries that were saved in it"
+                    )
 
-    def _changed(self, side: int) -> BenchError:
-        python = self._launches[side].python
-        return BenchError(f"the torch of {python} changed during the run, so the run cannot continue")
+    @contextmanager
+    def _errors_of(self, side: int) -> Iterator[None]:
+        """The workspace's reaper ends any worker that has started."""
+        try:
+            yield
+        except BenchError as error:
+            if not self._paired:
+                raise
+            raise SideError(side, error) from error

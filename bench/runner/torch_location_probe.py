@@ -15,10 +15,8 @@ def main() -> None:
     del sys.path[0]  # this folder, whose modules must not stand in for others
     before = loaded()
     torch = __import__("torch")  # by name, as this file lies in a layer that never imports it
-    print(
-        "\n"
-        + json.dumps({"root": str(Path(str(torch.__file__)).parent), "libraries": sorted(loaded() - before)})
-    )
+    found = {"root": str(Path(str(torch.__file__)).parent), "libraries": sorted(loaded() - before)}
+    print(f"\n{json.dumps(found)}")
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bench.records import Build, Machine, Peaks, Visit
 from bench.runner.machine import describe_machine
-from bench.runner.paired_sides import InterpreterSeeds, PairedSides
-from bench.runner.scheduler import CaseGroup, Plan, Watcher, schedule
-from bench.runner.sides import BuildChoice, Sides
+from bench.runner.scheduler import Plan, Watcher, schedule
+from bench.runner.sides import BuildChoice, InterpreterSeeds, Sides
 from bench.runner.workspace import Workspace
 
 
@@ -45,19 +45,14 @@ class Work:
     builds: Sequence[BuildChoice]  # one for each side
     seed: int = field(default_factory=lambda: secrets.randbits(32))  # of a comparison's random choices
 
-    def with_groups(self, groups: Sequence[CaseGroup], one_at_a_time: bool = False) -> "Work":
-        return replace(self, plan=replace(self.plan, groups=groups, one_at_a_time=one_at_a_time))
+    def with_plan(self, **changes: Any) -> "Work":
+        return replace(self, plan=replace(self.plan, **changes))
 
     def events(self, workspace: Workspace, watch: Watcher | None) -> Events:
         """`Started`, and then the visits. The workspace must hold the cases' data files."""
-        sides: Sides
-        if self.plan.paired:
-            sides = PairedSides(self.builds, workspace, self.seed)
-        else:
-            sides = Sides([choice.launch() for choice in self.builds], workspace)
-        with closing(sides):
+        with closing(Sides(self.builds, workspace, self.seed)) as sides:
             for phase in self.plan.phases:
                 phase.prepare(sides)
             yield Started(describe_machine(), tuple(sides.builds))
             yield from schedule(self.plan, job := self.plan.job_on(sides), watch)
-        yield Finished(tuple(sides.seeds) if isinstance(sides, PairedSides) else (), job.budget_s, job.peaks)
+        yield Finished(sides.seeds, job.budget_s, job.peaks)

@@ -16,8 +16,7 @@ from bench.catalog.variations import Answer, Ask, Question
 from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure
 from bench.runner import crash_messages, machine
-from bench.runner.address_layout import code_addresses
-from bench.runner.build_fingerprint import fingerprint, library_cache
+from bench.runner.build_fingerprint import code_addresses, fingerprint, library_cache
 from bench.runner.case_process import START_S, CaseProcess, preloads
 from bench.runner.worker_process import WorkerProcess, close_all, start_interpreter
 from bench.runner.workspace import Workspace
@@ -250,9 +249,13 @@ class Worker:
         binaries = fingerprint(message["pid"], Path(message["ready"]["root"]))
         build = from_json(Build, {**message["ready"], "fingerprint": binaries})
         if self._build and build != self._build:
-            raise BenchError(f"the torch of {python} changed during the run, so the run cannot continue")
+            raise torch_changed(python)
         self._build, self._ready, self.addresses = build, True, code_addresses(message["pid"])
         self._pid, self._has_counters = message["pid"], message["has_counters"]
+
+
+def torch_changed(python: str) -> BenchError:
+    return BenchError(f"the torch of {python} changed during the run, so the run cannot continue")
 
 
 def close_workers(workers: Sequence[Worker]) -> None:

@@ -1,22 +1,25 @@
 """One worker process: its pipes, its recent output, and its end."""
 
 import contextlib
+import ctypes
 import json
 import os
 import queue
 import subprocess
+import sys
 import sysconfig
+import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
+
+import psutil
 
 from bench import environment
 from bench.errors import BenchError, explaining_os_errors
 from bench.runner import crash_messages
-from bench.runner.address_layout import fixed_addresses
 from bench.runner.reaper import OWN_SESSION, kill_process_trees, mark_descendants
-from bench.runner.worker_copy import WorkerCopy
 from bench.runner.workspace import Workspace
 from bench.serialisation import Json
 
@@ -26,13 +29,26 @@ COPY_S = 300  # for the imports that come before a fork, even from a cold networ
 
 _BOOT = Path(__file__).resolve().parents[1] / "worker" / "process" / "boot.py"
 _FIXED_ENV = {"KINETO_LOG_LEVEL": "6", "PYTORCH_ENABLE_MPS_FALLBACK": "0"}  # no profiler log; no CPU fallback
+_QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x0040000  # of personality(2)
 
 
-def _with_ninja(env: Mapping[str, str]) -> str:
-    """PATH, followed by the controller's scripts: torch needs ninja, which the measured build may lack."""
-    return os.pathsep.join(
-        [env.get("PATH", os.environ.get("PATH", os.defpath)), sysconfig.get_path("scripts")]
-    )
+@contextlib.contextmanager
+def _fixed_addresses() -> Iterator[None]:
+    """Turns off Linux's random addresses for the programs that this thread starts meanwhile.
+
+    Where the system refuses, as Docker's default profile does, their addresses stay random.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    personality = ctypes.CDLL(None).personality
+    personality.argtypes = [ctypes.c_ulong]
+    before = personality(_QUERY_PERSONALITY)
+    personality(before | _ADDR_NO_RANDOMIZE)
+    try:
+        yield
+    finally:
+        personality(before)
 
 
 def start_interpreter(
@@ -40,7 +56,9 @@ def start_interpreter(
 ) -> "WorkerProcess":
     environment.remember(env)  # the worker may print them
     pipe = subprocess.PIPE
-    addresses = contextlib.nullcontext() if layout is None else fixed_addresses()
+    # The controller's scripts come last: torch needs ninja, which the measured build may lack.
+    path = env.get("PATH", os.environ.get("PATH", os.defpath)), sysconfig.get_path("scripts")
+    addresses = contextlib.nullcontext() if layout is None else _fixed_addresses()
     with explaining_os_errors("start", command[0]), addresses:
         # In a session of its own: Ctrl-C reaches the controller alone, and the reaper can find it all.
         popen = subprocess.Popen(
@@ -48,7 +66,7 @@ def start_interpreter(
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
-            env={**os.environ, **env, **_FIXED_ENV, "PATH": _with_ninja(env)},
+            env={**os.environ, **env, **_FIXED_ENV, "PATH": os.pathsep.join(path)},
             **OWN_SESSION,
         )
     return WorkerProcess(popen, workspace)
@@ -61,7 +79,43 @@ def close_all(processes: Sequence["WorkerProcess"]) -> None:
         process._closed = True
     kill_process_trees({process._popen.pid for process in running})
     for process in running:
-        process._release()
+        process._popen.wait()
+        process._workspace.unregister_worker(process._popen.pid)
+        assert process._popen.stdin
+        with contextlib.suppress(OSError):
+            process._popen.stdin.close()
+
+
+class WorkerCopy:
+    """A forked copy of a worker, which saves importing torch again. It has the parts of `Popen` in use."""
+
+    returncode = None  # only a parent can learn it, and the copy is no child of this process
+
+    def __init__(self, scratch: Path, fork: Callable[[str], int]) -> None:
+        """`fork` has a worker open the named pipes in a folder and copy itself, and gives the copy's pid."""
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+
+            def pipe(name: str, flags: int) -> int:
+                os.mkfifo(path := Path(folder, name))
+                return os.open(path, flags)
+
+            # These flags open a pipe without waiting for its other end.
+            self.stdin = os.fdopen(pipe("commands", os.O_RDWR), "wb")
+            self.stdout = os.fdopen(pipe("replies", os.O_RDONLY | os.O_NONBLOCK), "rb")
+            self.stderr = os.fdopen(pipe("output", os.O_RDONLY | os.O_NONBLOCK), "rb")
+            self.pid = fork(folder)
+        for opened in (self.stdout, self.stderr):
+            os.set_blocking(opened.fileno(), True)
+        self._process = psutil.Process(self.pid)
+
+    def poll(self) -> int | None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE:
+                return None
+        return 0
+
+    def wait(self, timeout: float | None = None) -> None:
+        """There is no exit code to wait for."""
 
 
 class WorkerProcess:
@@ -79,9 +133,7 @@ class WorkerProcess:
 
     @property
     def is_running(self) -> bool:
-        if isinstance(self._popen, WorkerCopy):
-            return not self._closed and self._popen.is_running()
-        return self._popen.poll() is None
+        return not self._closed and self._popen.poll() is None
 
     @property
     def is_forked(self) -> bool:
@@ -115,7 +167,7 @@ class WorkerProcess:
             if self.is_running:
                 return None
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._wait(1)
+            self._popen.wait(1)
         self.close()
         return {"died": self._popen.returncode}
 
@@ -134,18 +186,6 @@ class WorkerProcess:
 
     def close(self) -> None:
         close_all([self])
-
-    def _release(self) -> None:
-        """Once it has been killed."""
-        self._wait(None)
-        self._workspace.unregister_worker(self._popen.pid)
-        assert self._popen.stdin
-        with contextlib.suppress(OSError):
-            self._popen.stdin.close()
-
-    def _wait(self, timeout_s: float | None) -> None:
-        if not isinstance(self._popen, WorkerCopy):
-            self._popen.wait(timeout_s)
 
     def _read_messages(self, pipe: IO[bytes]) -> None:
         with pipe:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bench.errors import BenchError
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.records import Code
 from bench.suite.load.loader import load_cases
 from bench.worker.kernels.user_code import importable

@@ -11,9 +11,8 @@ import pytest
 from bench.commands.comparing.pairing import Pair
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.runner.machine import usable_cores
-from bench.runner.paired_sides import PairedSides
 from bench.runner.scheduler import schedule
-from bench.runner.sides import BuildChoice
+from bench.runner.sides import BuildChoice, Sides
 from bench.runner.worker import Launch, Worker
 from bench.stats import paired
 from bench.suite.load.loader import load_cases
@@ -49,7 +48,7 @@ def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(
     case, rival = (case_of(write_suite, THRICE, name=name) for name in "ab")
     allowed, estimate = [], paired.estimate
     monkeypatch.setattr(paired, "estimate", lambda *args: allowed.append(args[1]) or estimate(*args))
-    with closing(PairedSides([BuildChoice()] * 2, workspace, seed=0)) as sides:
+    with closing(Sides([BuildChoice()] * 2, workspace, seed=0)) as sides:
         monkeypatch.setattr(sides, "renew", lambda: setattr(sides, "generation", sides.generation + 1))
         for head in case, rival:
             plan = comparison_plan([Pair(case, head)], TimingPairs(threshold=1000))

@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as F
 
 import bench
-from bench.runner import local_worker
+from bench.live import local_worker
 from bench.worker.placement.shared_memory import overlapping
 
 quick = partial(bench.time, rounds=1, visit_ms=1)

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from bench.catalog.ops import OPS
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.suite.derived_cases import as_yaml, revised
 from bench.suite.edge_cases import draw_params
 from bench.suite.load.loader import load_cases

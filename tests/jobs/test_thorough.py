@@ -13,7 +13,7 @@ import bench
 from bench.catalog.variations import FAMILIES, FAMILY_OF
 from bench.commands.timing.repro import repro
 from bench.errors import BenchError
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.suite.load.loader import load_cases
 
 KERNELS = """

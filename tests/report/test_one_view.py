@@ -17,7 +17,7 @@ from bench import wording
 from bench.commands.stored.report import report
 from bench.commands.suites.capture import capture
 from bench.grouping import group_by
-from bench.live.printed_run import PrintedRun
+from bench.live.timing import PrintedRun
 from bench.records import Blocks, Evidence, GateResult, Run, Tolerance, Verdict, Visit
 from bench.report.site import run_pages
 from bench.report.text.comparison_table import print_comparison

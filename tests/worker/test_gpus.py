@@ -16,8 +16,8 @@ import pytest
 import torch
 
 from bench.commands.comparing.self_test import judged, self_test_groups
-from bench.plans.check import check_case
 from bench.plans.each_device import OnEachDevice
+from bench.plans.gating import check_case
 from bench.records import Settings
 from bench.runner.gate_visit import gate_case
 from bench.runner.scheduler import Plan, schedule

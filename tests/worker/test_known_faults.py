@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 import torch.utils.mkldnn
 
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.suite.load.loader import load_cases
 
 CRASH = """

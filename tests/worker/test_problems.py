@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bench.errors import BenchError
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.records import Case, Ranking, Result, Timing
 from bench.report.text.json_documents import results_json
 from bench.report.views.problem_scores import problem_scores

@@ -18,9 +18,9 @@ from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import as_bench_errors
 from bench.history.timeline import CONFIRMS
-from bench.plans.check import made_thorough
 from bench.plans.comparison import TimingPairs, comparison_plan
-from bench.plans.counting import CountingPairs
+from bench.plans.counting import Counting
+from bench.plans.gating import made_thorough
 from bench.plans.profiling import FindingCauses
 from bench.records import DEFAULT_THRESHOLD, Manifest, Result, Run, Settings
 from bench.report.text import json_documents, output
@@ -86,7 +86,7 @@ def compare(
     pairs = [pair for pair in pairs if pair.head.id in kept]
 
     timing = None if count_only else TimingPairs(threshold, budget)
-    counting = [CountingPairs(threshold if count_only else None)] * (count or count_only)
+    counting = [Counting(threshold if count_only else None)] * (count or count_only)
     work = Work(
         comparison_plan(pairs, timing, FindingCauses(), *counting, allow_unchecked=allow_unchecked), builds
     )

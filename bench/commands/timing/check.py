@@ -11,8 +11,7 @@ from bench.commands.terminal.progress import watching
 from bench.commands.timing import explore_output
 from bench.commands.timing.explore import explore as explore_job
 from bench.errors import as_bench_errors
-from bench.plans.check import made_thorough
-from bench.plans.gating import Gating
+from bench.plans.gating import Gating, made_thorough
 from bench.plans.rounds import rows_of
 from bench.records import Result
 from bench.report.text import json_documents, output, run_table

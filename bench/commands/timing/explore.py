@@ -9,8 +9,8 @@ from bench.catalog.ops import OPS
 from bench.catalog.support import FEATURES, unsupported_reason
 from bench.commands.measuring.measurement import measure
 from bench.errors import BenchError
-from bench.plans.check import made_thorough
 from bench.plans.explore import Exploring, Fault
+from bench.plans.gating import made_thorough
 from bench.records import Case, Location, Result
 from bench.runner.scheduler import Plan, Watcher
 from bench.runner.sides import BuildChoice

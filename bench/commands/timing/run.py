@@ -18,8 +18,8 @@ from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError, as_bench_errors
 from bench.grouping import group_by
-from bench.plans.check import made_thorough
 from bench.plans.counting import Counting
+from bench.plans.gating import made_thorough
 from bench.plans.roofline import MeasuringPeaks, with_limit
 from bench.plans.rounds import rows_of, timing_plan
 from bench.records import TIMING_METHOD, Case, LoadedFile, Manifest, Run, Settings, Visit

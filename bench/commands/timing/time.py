@@ -11,7 +11,7 @@ from bench.commands.terminal import exit_status
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError, explaining_os_errors
 from bench.paths import resolved, with_home
-from bench.plans.check import made_thorough
+from bench.plans.gating import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Run, Settings
 from bench.report.text import json_documents, output, run_table

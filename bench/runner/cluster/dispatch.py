@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
@@ -19,6 +20,7 @@ from distributed.comm.registry import get_backend
 
 from bench import __version__, environment
 from bench.errors import BenchError
+from bench.grouping import group_by
 from bench.records import Machine, Visit
 from bench.runner.cluster import host
 from bench.runner.cluster.suite_bundle import pack
@@ -32,19 +34,11 @@ WORKERS_S = 60  # to wait for a worker when there is none: enough for a nanny or
 SILENCE_S = 2 * host.REPORT_S  # without a report, after which the scheduler is asked who is left
 
 
-@dataclass
-class _Portion:
-    """The groups of cases that are to be measured on one machine."""
-
-    groups: list[CaseGroup]
-    is_retry: bool = False  # whether they have lost a worker before
-
-
 @dataclass(eq=False)
 class _RemoteJob:
     """A portion that a worker has been given."""
 
-    portion: _Portion
+    portion: Work  # one visit at a time, if its cases have lost a worker before
     worker: str
     token: str
     future: Any
@@ -73,7 +67,7 @@ def dispatch(
     with _quiet_client(), client:
         dispatcher = _Dispatcher(client, work, data, watch, run_machine)
         try:
-            yield from dispatcher.events(work.plan.groups)
+            yield from dispatcher.events()
         finally:
             dispatcher.stop_all()
 
@@ -108,15 +102,15 @@ class _Dispatcher:
         self._run_machine = run_machine
         self._machines: dict[str, Machine] = {}  # by worker
         self._workers: list[str] = []  # that the scheduler listed last
-        self._waiting: list[_Portion] = []
+        self._waiting: list[Work] = []
         self._jobs: list[_RemoteJob] = []
         self._first: Started | None = None
         self._steps_ended = 0
         self._replied = threading.Event()
 
-    def events(self, groups: Sequence[CaseGroup]) -> Events:
-        workers = self._free_workers()
-        self._waiting = _split(groups, len(workers), is_retry=False) or [_Portion([])]
+    def events(self) -> Events:
+        groups, workers = self._work.plan.groups, self._free_workers()
+        self._waiting = self._split(groups, len(workers), is_retry=False) or [self._work]
         if self._watch and groups:
             self._watch(Progress(0, len(groups), 0, groups[0][-1]))
         while self._waiting or self._jobs:
@@ -177,17 +171,16 @@ class _Dispatcher:
                 raise BenchError(f"worker {worker} has bench {version}, and the caller has {__version__}")
         return True
 
-    def _assign(self, portion: _Portion, worker: str) -> None:
-        bundle = pack((case for group in portion.groups for case in group), self._data)
-        assignment = host.Assignment(
-            secrets.token_hex(8),
-            self._work.with_groups(portion.groups),
-            bundle,
-            announces_cases=portion.is_retry,
-        )
-        self._jobs.append(
-            _RemoteJob(portion, worker, assignment.token, self._submit(worker, host.begin, assignment))
-        )
+    def _split(self, groups: Sequence[CaseGroup], count: int, is_retry: bool) -> list[Work]:
+        """Assigns matrix points round-robin, since neighbours in a suite tend to cost the same."""
+        turns: dict[str, int] = {}
+        portions = group_by(groups, lambda group: turns.setdefault(point_of(group[-1]), len(turns)) % count)
+        return [self._work.with_plan(groups=own, one_at_a_time=is_retry) for own in portions.values()]
+
+    def _assign(self, portion: Work, worker: str) -> None:
+        token, bundle = secrets.token_hex(8), pack(chain.from_iterable(portion.plan.groups), self._data)
+        begun = self._submit(worker, host.begin, token, portion, bundle)
+        self._jobs.append(_RemoteJob(portion, worker, token, begun))
 
     def _submit(self, worker: str, function: Callable[..., object], *args: object) -> Any:
         with warnings.catch_warnings():
@@ -255,8 +248,8 @@ class _Dispatcher:
         self._end(job)
         self._machines.pop(job.worker, None)
         plan = self._work.plan
-        groups = [group for group in job.portion.groups if not plan.is_settled(group, job.visits)]
-        if job.portion.is_retry:
+        groups = [group for group in job.portion.plan.groups if not plan.is_settled(group, job.visits)]
+        if job.portion.plan.one_at_a_time:
             if job.visiting is None:
                 raise self._failure(f"worker {job.worker} was lost as it started, and so was the one before")
             reason = "the case's Dask worker was lost, and so was the one that ran the case again"
@@ -270,7 +263,7 @@ class _Dispatcher:
                 yield from (self._with_machine_key(job, visit) for visit in plan.lost(group, reason))
         self._list_workers()
         machines = {get_address_host(worker) for worker in self._workers}
-        self._waiting += _split(groups, max(len(machines), 1), is_retry=True)
+        self._waiting += self._split(groups, max(len(machines), 1), is_retry=True)
 
     def _end(self, job: _RemoteJob) -> None:
         self._jobs.remove(job)
@@ -291,12 +284,3 @@ class _Dispatcher:
 def _describe_worker() -> tuple[str, Machine]:
     """Runs on a worker, which finds this function in its own bench."""
     return __version__, describe_machine()
-
-
-def _split(groups: Sequence[CaseGroup], count: int, is_retry: bool) -> list[_Portion]:
-    """Assigns matrix points round-robin, since neighbours in a suite tend to cost the same."""
-    portions = [_Portion([], is_retry) for _ in range(count)]
-    turns: dict[str, int] = {}
-    for group in groups:
-        portions[turns.setdefault(point_of(group[-1]), len(turns)) % count].groups.append(group)
-    return [portion for portion in portions if portion.groups]

@@ -28,15 +28,6 @@ LOCK_NAME = "bench-measuring.lock"
 
 
 @dataclass(frozen=True)
-class Assignment:
-    token: str
-    work: Work
-    bundle: SuiteBundle
-    # Whether each visit waits until the caller knows of it, so that a lost worker points to one case.
-    announces_cases: bool
-
-
-@dataclass(frozen=True)
 class Update:
     events: list[Event | Progress]
     ended: bool
@@ -47,15 +38,16 @@ class _CallerGone(Exception):
 
 
 class _RunningAssignment:
-    def __init__(self, assignment: Assignment, hidden: Sequence[str]) -> None:
-        self._assignment, self._hidden = assignment, hidden
+    def __init__(self, token: str, work: Work, bundle: SuiteBundle, hidden: Sequence[str]) -> None:
+        # If so, each visit waits until the caller knows of it, so that a lost worker points to one case.
+        self._token, self._announces_cases = token, work.plan.one_at_a_time
         self._changed = threading.Condition()
         self._events: list[Event | Progress] = []  # those that the caller has not yet acknowledged
         self._received = 0
         self._urgent = self._ended = self.stopped = False
         self._error: Exception | None = None
         self._asked = monotonic()
-        threading.Thread(target=self._run, name="bench", daemon=True).start()
+        threading.Thread(target=self._run, args=(work, bundle, hidden), name="bench", daemon=True).start()
 
     def report(self, received: int) -> Update:
         with self._changed:
@@ -65,27 +57,22 @@ class _RunningAssignment:
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._urgent or self._ended, REPORT_S)
             if self._ended and not (self._error and self._events):
-                _RUNNING.pop(self._assignment.token, None)
+                _RUNNING.pop(self._token, None)
                 if self._error:
                     raise self._error
             return Update(list(self._events), self._ended and not self._error)
 
-    def _run(self) -> None:
-        assignment = self._assignment
+    def _run(self, work: Work, bundle: SuiteBundle, hidden: Sequence[str]) -> None:
         try:
-            with self._machine_lock(), _without_variables(self._hidden), open_workspace() as workspace:
+            with self._machine_lock(), _without_variables(hidden), open_workspace() as workspace:
                 files = workspace.folder / "files"
-                assignment.bundle.unpack(files, workspace.data)
-                groups = [
-                    tuple(assignment.bundle.moved(case, files) for case in group)
-                    for group in assignment.work.plan.groups
-                ]
-                work = assignment.work.with_groups(groups, one_at_a_time=assignment.announces_cases)
-                with closing(work.events(workspace, self._before_visit)) as events:
+                bundle.unpack(files, workspace.data)
+                groups = [tuple(bundle.moved(case, files) for case in group) for group in work.plan.groups]
+                with closing(work.with_plan(groups=groups).events(workspace, self._before_visit)) as events:
                     for event in events:
                         self._queue(event, urgent=isinstance(event, Started))
         except _CallerGone:
-            _RUNNING.pop(assignment.token, None)
+            _RUNNING.pop(self._token, None)
             self._error = BenchError("the worker stopped, because it lost contact with this command")
         except OSError as error:
             self._error = BenchError(f"cannot use {error.filename}: {error.strerror}")
@@ -106,9 +93,9 @@ class _RunningAssignment:
 
     def _before_visit(self, progress: Progress) -> None:
         self._check_caller()
-        self._queue(progress, urgent=self._assignment.announces_cases)
+        self._queue(progress, urgent=self._announces_cases)
         with self._changed:
-            while self._assignment.announces_cases and self._events:
+            while self._announces_cases and self._events:
                 self._changed.wait(REPORT_S)
                 self._check_caller()
 
@@ -133,12 +120,12 @@ class _RunningAssignment:
 _RUNNING: dict[str, _RunningAssignment] = {}
 
 
-def begin(assignment: Assignment) -> Update | None:
+def begin(token: str, work: Work, bundle: SuiteBundle) -> Update | None:
     # A nanny sets these for Dask's own sake. One of them makes malloc return every large block to the system.
     preset = dask.config.get("distributed.nanny.pre-spawn-environ") if get_worker().nanny else {}
     hidden = [name for name, value in preset.items() if os.environ.get(name, str(value)) == str(value)]
-    _RUNNING[assignment.token] = _RunningAssignment(assignment, hidden)
-    return poll(assignment.token, 0)
+    _RUNNING[token] = _RunningAssignment(token, work, bundle, hidden)
+    return poll(token, 0)
 
 
 def poll(token: str, received: int) -> Update | None:

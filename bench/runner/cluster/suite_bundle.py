@@ -96,9 +96,8 @@ def headers_of(code: Code) -> set[Path]:
     while waiting:
         file = waiting.pop()
         for name, folder in product(_INCLUDE.findall(file.read_bytes()), (file.parent, *folders)):
-            if (
-                header := Path(os.path.normpath(folder / os.fsdecode(name)))
-            ).is_file() and header not in found:
+            header = Path(os.path.normpath(folder / os.fsdecode(name)))
+            if header.is_file() and header not in found:
                 found.add(header)
                 waiting.append(header)
     return found

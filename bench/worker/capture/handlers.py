@@ -24,8 +24,7 @@ from bench.worker.capture.translation import with_padding_folded
 from bench.worker.case_context import CaseContext
 from bench.worker.gate.checking.first_wrong_layer import raised_in
 from bench.worker.gate.reference import dtype_name
-from bench.worker.kernels.models.conversion import cast, converted
-from bench.worker.kernels.models.loading import load_model
+from bench.worker.kernels.models.loading import cast, converted, load_model
 from bench.worker.kernels.user_code import importable
 from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe

@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest.mock import MagicMock
 
 from bench.commands.measuring.measurement import stage_data
-from bench.plans.check import check_case
+from bench.plans.gating import check_case
 from bench.runner.build_fingerprint import library_cache
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace

@@ -24,7 +24,7 @@ from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.kernels.call_source import Call, Name
-from bench.worker.kernels.models.conversion import converted
+from bench.worker.kernels.models.loading import converted
 from bench.worker.kernels.models.module_call import ModuleCall, hookable, module_solver
 from bench.worker.placement.layouts import LAYOUTS
 from bench.worker.placement.modes import mode_for

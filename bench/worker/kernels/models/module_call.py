@@ -13,7 +13,7 @@ from bench.worker.gate.checking.other_weights import as_one_module
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.kernels.call_source import Call, source
-from bench.worker.kernels.models.conversion import cast
+from bench.worker.kernels.models.loading import cast
 
 # Every layer rounds its output, and the layers after it carry that on. So the noise by which the gate
 # measures sensitivity goes on those outputs too, through factors that it takes for one more input.

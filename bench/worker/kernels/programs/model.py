@@ -17,8 +17,7 @@ from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache, this_side
 from bench.worker.inputs.input_values import Tensors
-from bench.worker.kernels.models.conversion import cast, converted
-from bench.worker.kernels.models.loading import kept, last_loaded, part_of
+from bench.worker.kernels.models.loading import cast, converted, kept, last_loaded, part_of
 from bench.worker.kernels.models.module_call import ModuleCall, module_solver
 from bench.worker.kernels.programs.custom import CustomOp
 from bench.worker.process.error_messages import describe

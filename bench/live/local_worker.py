@@ -2,21 +2,15 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from bench.catalog.variations import Ask
-from bench.records import Case, GateResult
-from bench.serialisation import from_json
+from bench.records import Case
+from bench.runner.holders import HeldCase
+from bench.worker.in_process import LiveRival
 
 SILENT_S = 2.0  # that a first call may take before the user is told why nothing happens
-
-
-class Rival(Protocol):
-    def visit(self) -> contextlib.AbstractContextManager[Callable[..., Any]]:
-        """Gives what answers its requests."""
-
-    def asking(self) -> contextlib.AbstractContextManager[Ask]: ...
 
 
 class LocalWorker:
@@ -24,7 +18,7 @@ class LocalWorker:
 
     isolates = forks = False
 
-    def __init__(self, rivals: Mapping[str, Rival], say: Callable[[str], None]) -> None:
+    def __init__(self, rivals: Mapping[str, LiveRival], say: Callable[[str], None]) -> None:
         """`rivals` are by case."""
         self._rivals, self._say = rivals, say
 
@@ -40,10 +34,11 @@ class LocalWorker:
             yield LocalCase(ask, lambda: self._say(f"{case.contender}: compiling, or being checked"))
 
 
-class LocalCase:
+class LocalCase(HeldCase):
+    """The rivals share the caller's pool of threads, so none spins beside another."""
+
     def __init__(self, ask: Callable[..., Any], say_slow: Callable[[], None]) -> None:
         self._ask, self._say_slow = ask, say_slow
-        self.gate, self.has_company = GateResult("ok"), False
 
     def open(self, **options: Any) -> bool:
         (timer := threading.Timer(SILENT_S, self._say_slow)).start()
@@ -54,12 +49,3 @@ class LocalCase:
 
     def ask(self, command: str, **arguments: Any) -> Any:
         return self._ask(command, **arguments)
-
-    def confirm(self) -> None:
-        self.gate = from_json(GateResult, self.ask("confirm"))
-
-    def pause(self, look_again: bool = True) -> None:
-        """The rivals share one pool of threads, so none spins beside another."""
-
-    def pin(self, cores: Sequence[int]) -> None:
-        """The threads are the caller's, and stay where they are."""
