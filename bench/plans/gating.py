@@ -8,7 +8,7 @@ from itertools import cycle
 from bench.catalog.backends import backend_named
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
-from bench.records import Case, CaseFailure, GateResult, Result, Status, Verdict, Visit
+from bench.records import Case, GateResult, Result, Status, Verdict, Visit
 from bench.runner.gate_visit import gate_case
 from bench.runner.holders import Holder
 from bench.runner.scheduler import SMALL_BYTES, CaseGroup, Job, Phase, Round, compiles
@@ -62,9 +62,7 @@ class PairGating(Gating):
             yield _untimed_pair(group, (base, head))
 
 
-def failed_pair(
-    job: Job, group: CaseGroup, failures: Mapping[int, GateResult | CaseFailure], where: str
-) -> Visit:
+def failed_pair(job: Job, group: CaseGroup, failures: Mapping[int, GateResult], where: str) -> Visit:
     """Ends a case of which these sides have failed since the gate."""
     gates = gates_of(job, group)
     for side, failure in failures.items():

@@ -9,10 +9,9 @@ from bench.plans.gating import failed_pair, is_compared, is_small, remade_refere
 from bench.profiles.causes import cause_of
 from bench.profiles.differences import ProfiledSide, profile_of
 from bench.records import CAUSE_NOT_FOUND, Visit
-from bench.runner.profile_visit import SPAN_NS, profile_sides
+from bench.runner.profile_visit import SPAN_NS, SideFailure, profile_sides
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
 from bench.runner.sides import HEAD
-from bench.runner.visit import SideFailure
 
 SHORT_SPAN_NS = 60_000_000  # for which a side is sampled at first; it is enough for a large change
 RATIO_NOISE = 0.07  # of one profile; where its ratio lies within this of the verdict's, that is the better
@@ -29,9 +28,8 @@ class Profiling(Phase):
         try:
             sides = profile_sides(sides_of(job, group), SPAN_NS)
         except SideFailure as failure:
-            yield Visit(
-                case.id, latest.round + 1, replace(first.gate, status=failure.status, reason=failure.reason)
-            )
+            gate = replace(first.gate, status=failure.gate.status, reason=failure.gate.reason)
+            yield Visit(case.id, latest.round + 1, gate)
         else:
             yield Visit(case.id, latest.round + 1, latest.gate, profile=profile_of(sides))
 
@@ -42,10 +40,8 @@ class FindingCauses(Phase):
 
     def rounds(self, job: Job) -> Iterator[Round]:
         verdicts = ((group, job.visits[group[HEAD].id][-1].verdict) for group in job.groups)
-        timed = [
-            (group, each.verdict) for group, each in verdicts if each and is_compared(each) and each.ratio
-        ]
-        due = [group for group, outcome in timed if self.profiles_all or outcome == "slower"]
+        timed = [(group, each) for group, each in verdicts if each and is_compared(each) and each.ratio]
+        due = [group for group, each in timed if self.profiles_all or each.verdict == "slower"]
         # The sides of a case take turns on one core, so what runs on another affects both alike.
         yield Round("profiling", due, partial(self._visit, job), overlaps=partial(is_small, job))
 
@@ -57,7 +53,7 @@ class FindingCauses(Phase):
             try:
                 base, head = _profile(job, group, span_ns)
             except SideFailure as failure:
-                yield failed_pair(job, group, {failure.side: failure}, "its profile")
+                yield failed_pair(job, group, {failure.side: failure.gate}, "its profile")
                 return
             if latest.verdict.verdict != "slower":
                 break
@@ -76,6 +72,6 @@ def _profile(job: Job, group: CaseGroup, span_ns: float) -> list[ProfiledSide]:
     try:
         return profile_sides(sides_of(job, group), span_ns)
     except SideFailure as failure:
-        if not remade_reference(job, group, failure.status):
+        if not remade_reference(job, group, failure.gate.status):
             raise
     return profile_sides(sides_of(job, group), span_ns)

@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.samples import Recording
+from bench.records import GateResult
 from bench.runner import machine
 from bench.runner.turns import random_padding, take_turns
 from bench.runner.visit import Side, SideProcesses
@@ -15,6 +16,11 @@ SPAN_NS = 300_000_000  # for which a side is usually sampled
 BLOCK_NS = 2_000_000  # long beside the cost of starting and stopping the samplers
 TURN_NS = 4_000_000
 MIN_TURNS, MOST_SPANS = 5, 10  # a slow call gets so many turns, unless they take so many times the span
+
+
+class SideFailure(Exception):
+    def __init__(self, side: int, gate: GateResult) -> None:
+        self.side, self.gate = side, gate
 
 
 def profile_sides(sides: Sequence[Side], span_ns: float) -> list[ProfiledSide]:
@@ -34,10 +40,6 @@ def profile_sides(sides: Sequence[Side], span_ns: float) -> list[ProfiledSide]:
         spent_ns = sum(fmean(max(TURN_NS, each) for each in times) for times in whole)
         return not processes.failed and spent_ns < span_ns * (1 if len(whole) >= MIN_TURNS else MOST_SPANS)
 
-    def record(index: int) -> None:
-        recordings[index] = from_json(Recording, processes.running[index].ask("recording"))
-        processes.running[index].pause()
-
     with (
         machine.least_used(max(side.case.threads for side in sides)) as cores,
         SideProcesses(
@@ -49,8 +51,10 @@ def profile_sides(sides: Sequence[Side], span_ns: float) -> list[ProfiledSide]:
         take_turns(processes, turn, rng)
         for index in list(processes.running):
             with processes.dropping_on_failure(index):
-                record(index)
-        processes.raise_any_failure()
+                recordings[index] = from_json(Recording, processes.running[index].ask("recording"))
+                processes.running[index].pause()
+        if processes.failed:
+            raise SideFailure(failed := min(processes.failed), processes.gates[failed])
     ratios = [median(a / b for a, b in zip(own, turns[-1], strict=False)) for own in turns]
     head_ns = recordings[len(sides) - 1].call_ns
     return [ProfiledSide(recordings[index], head_ns * ratio) for index, ratio in enumerate(ratios)]

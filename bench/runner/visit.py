@@ -19,14 +19,6 @@ class Side(NamedTuple):
     cores: Sequence[int] = ()  # that it is pinned to from the start, as a library may size a pool by them
 
 
-class SideFailure(CaseFailure):
-    """A failure, with the index of the side that had it."""
-
-    def __init__(self, side: int, failure: CaseFailure | GateResult) -> None:
-        super().__init__(failure.status, str(failure.reason), failure.evidence)
-        self.side = side
-
-
 class SideProcesses(contextlib.ExitStack):
     """The processes of a visit's sides, by index. A side that fails drops out, and the others go on.
 
@@ -74,10 +66,6 @@ class SideProcesses(contextlib.ExitStack):
     def pin(self, cores_of: Callable[[Side], Sequence[int]]) -> None:
         for index, process in self.running.items():
             process.pin(cores_of(self._sides[index]))
-
-    def raise_any_failure(self) -> None:
-        if self.failed:
-            raise SideFailure(side := min(self.failed), self.gates[side])
 
     @contextlib.contextmanager
     def dropping_on_failure(self, index: int) -> Iterator[None]:

@@ -47,7 +47,7 @@ class Worker:
 
     def __init__(self, launch: Launch, workspace: Workspace, original: "Worker | None" = None) -> None:
         """With an `original`, it is another interpreter of that build: a fork of it, where that is safe."""
-        self._launch, self._workspace = launch, workspace
+        self._launch, self._workspace, self.forks = launch, workspace, launch.isolation == "fork"
         self._build: Build | None = original.build if original else None
         self._preloaded: set[str] = set(original._preloaded) if original else set()
         forked: WorkerProcess | None = (
@@ -90,10 +90,6 @@ class Worker:
 
     def close(self) -> None:
         close_workers([self])
-
-    @property
-    def forks(self) -> bool:
-        return self._launch.isolation == "fork"
 
     @contextlib.contextmanager
     def hold(self, case: Case, company: str | None = None) -> Iterator[CaseProcess]:

@@ -1,5 +1,7 @@
 """Elementwise ops: activations and addition."""
 
+from dataclasses import replace
+
 from bench.catalog.op import IMAGES, SPARSE_MATRIX, Limit, Op, Operand, Workload, checked_input
 from bench.catalog.parameters import choice, flag, number, tensor
 from bench.catalog.parsers import Invalid
@@ -51,15 +53,7 @@ OPS = (
         {"channels_last": (), "mkldnn": (*MKLDNN_ARITHMETIC, _EXACT_GELU)},
         examples=[IMAGES, {"input": [8, 8], "approximate": "tanh"}],
     ),
-    Op(
-        "silu",
-        {"input": tensor(), "inplace": flag(False)},
-        _unary_workload,
-        {"channels_last": ()},
-        examples=[IMAGES],
-        aliases=("swish",),
-        limits=(IN_PLACE,),
-    ),
+    replace(_activation("silu", {}), examples=[IMAGES], aliases=("swish",)),
     Op(
         "add",
         {"input": _TERMS, "inplace": flag(False), "alpha": number(1.0), "out": flag(False)},
