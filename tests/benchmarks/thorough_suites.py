@@ -9,8 +9,7 @@ from contextlib import closing
 from random import Random
 
 from bench.grouping import group_by
-from bench.plans.check import check_case
-from bench.plans.gating import memory_of
+from bench.plans.gating import check_case, memory_of
 from bench.runner.worker import Launch, Worker
 from bench.runner.workspace import open_workspace
 from bench.suite.built_in_suites import built_in_names
