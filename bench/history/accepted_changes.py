@@ -1,9 +1,10 @@
 """Reads and writes bench-accepted.yaml, the checked-in list of regressions that raise no alert."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from io import StringIO
+from math import ceil, exp, inf
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -29,7 +30,7 @@ from bench.wording import printable
 DEFAULT_FILE = Path("bench-accepted.yaml")
 SHORTEST_PREFIX = 7  # of a commit, as git abbreviates
 MAX_DEPTH = 8  # a case's id is 4 levels deep; the parser takes minutes over thousands
-POSITION_SLACK = 2  # runs by which a step's position may move as later runs come in
+POSITION_SLACK = 2  # runs by which a step may lie from an entry that names no series
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class Acceptance:
     commit: str | None = None
     run: str | None = None
     reason: str = ""
+    series: str | None = None  # None for all
     metric: str | None = None  # a metric's name; None for all
     up_to: float | None = None  # the largest factor that is accepted
     cases: tuple[str, ...] | None = None  # None for all that change at exactly this commit
 
     def refers_to(self, run: DatedRun) -> bool:
-        return run.manifest.id == self.run or same_commit(self.commit, run.manifest.commit)
+        is_named = run.manifest.id == self.run or same_commit(self.commit, run.manifest.commit)
+        return is_named and self.series in (None, run.manifest.series)
 
 
 def same_commit(one: str | None, other: str | None) -> bool:
@@ -59,17 +62,16 @@ def mark_accepted(
     analyses: Sequence[SeriesAnalysis], entries: Sequence[Acceptance], runs: Sequence[DatedRun]
 ) -> list[Acceptance]:
     """Returns the entries that match no regression, in any state and of any size."""
-    by_case: dict[str | None, list[tuple[Acceptance, list[int]]]] = defaultdict(list)
+    of_case = group_by(analyses, lambda analysis: analysis.series.id)
+    matched: dict[int, list[Acceptance]] = defaultdict(list)  # by the change's `id`
     for entry in entries:
         indices = [number for number, run in enumerate(runs) if entry.refers_to(run)]
-        for case in (None,) if entry.cases is None else entry.cases:
-            by_case[case].append((entry, indices))
-    of_case = group_by(analyses, lambda analysis: analysis.series.id)
-    matched: dict[int, list[Acceptance]] = {}  # by the change's `id`
+        for case in (of_case if entry.cases is None else entry.cases) if indices else ():
+            for change in _named_by(entry, indices, of_case.get(case, [])):
+                matched[id(change)].append(entry)
     regressions = (change for analysis in analyses for change in analysis.changes if change.worse)
     for change in sorted(regressions, key=lambda change: change.run):
-        candidates = *by_case[change.series.id], *by_case[None]
-        own = matched[id(change)] = [entry for entry, at in candidates if _is_at(entry, at, change)]
+        own = matched[id(change)]
         for earlier in _continued_by(change, of_case[change.series.id]):
             own += matched[id(earlier)]
         factor = np.inf if change.ratio == 0 else change.factor
@@ -77,6 +79,29 @@ def mark_accepted(
             change.state, change.reason = "accepted", large_enough[0].reason
     used = {id(entry) for own in matched.values() for entry in own}
     return [entry for entry in entries if id(entry) not in used]
+
+
+def _named_by(entry: Acceptance, indices: Sequence[int], of_case: Sequence[SeriesAnalysis]) -> list[Change]:
+    """For each time series and metric, the nearest regression that the entry's runs may have begun."""
+    near: list[tuple[tuple[int, bool, int], Change]] = []
+    for change in (change for analysis in of_case for change in analysis.changes if change.worse):
+        if entry.metric not in (None, change.metric.name) or (
+            change.from_the_start and change.run not in indices
+        ):
+            continue
+        may_move = change.creep or entry.cases is not None
+        first, last = (change.earliest, change.latest) if may_move else (change.at, change.at)
+        is_noisy = change.metric.is_numeric and not change.metric.exact
+        slack = POSITION_SLACK if may_move and is_noisy and entry.series is None else 0
+        for at in np.searchsorted(change.runs, indices).tolist():
+            if min(first, change.at - slack) <= at <= max(last, change.at + slack):
+                near.append(
+                    ((not first <= at <= last and at != change.at, change.creep, abs(at - change.at)), change)
+                )
+    near.sort(key=lambda pair: pair[0])
+    # The slack is only for an entry whose own step has moved, and so is nowhere to be seen.
+    near = [(rank, change) for rank, change in near if rank[0] == near[0][0][0]]
+    return list({(id(change.series), change.metric): change for _, change in reversed(near)}.values())
 
 
 def _continued_by(change: Change, analyses: Sequence[SeriesAnalysis]) -> list[Change]:
@@ -97,16 +122,27 @@ def _gave_a_wrong_answer(change: Change) -> bool:
     return not change.metric.is_numeric and STATES[change.series.points["state"][change.at]] == "wrong"
 
 
-def _is_at(entry: Acceptance, indices: Sequence[int], change: Change) -> bool:
-    if entry.metric not in (None, change.metric.name):
-        return False
-    if change.from_the_start:
-        return change.run in indices
-    first, last = change.at, change.at
-    if change.creep or entry.cases is not None:
-        slack = POSITION_SLACK if change.metric.is_numeric and not change.metric.exact else 0
-        first, last = min(change.earliest, first - slack), max(change.latest, last + slack)
-    return any(first <= at <= last for at in np.searchsorted(change.runs, indices).tolist())
+def entries_for(
+    changes: Iterable[Change], runs: Sequence[DatedRun], reason: str, threshold: float
+) -> list[Acceptance]:
+    """Cases share an entry only if their limits are within a threshold, so none gets another's margin."""
+    margin = 1 + threshold / 100
+
+    def limit(change: Change) -> float:
+        """It leaves room for one more threshold, or for the change's interval."""
+        return ceil(100 * change.factor * max(margin, exp(change.half_width))) / 100 if change.ratio else inf
+
+    entries: list[Acceptance] = []
+    for (index, metric), own in group_by(changes, lambda change: (change.run, change.metric.name)).items():
+        manifest = runs[index].manifest
+        commit, run = (manifest.commit, None) if manifest.commit else (None, manifest.id)
+        while own:
+            largest = max(map(limit, own))
+            cases = tuple({change.series.id: 0 for change in own if limit(change) >= largest / margin})
+            up_to = largest if largest < inf else None
+            entries.append(Acceptance(commit, run, reason, manifest.series, metric, up_to, cases))
+            own = [change for change in own if change.series.id not in cases]
+    return entries
 
 
 def read_accepted(path: Path | None) -> list[Acceptance]:
@@ -134,7 +170,7 @@ def add_accepted(path: Path, entries: Sequence[Acceptance], titles: dict[str, st
     for entry in entries:
         given: Json = {key: str(value) for key, value in to_json(entry).items() if value is not None}
         # In quotes, since other programs would read a commit such as 12e4567 as a number.
-        given |= {key: Quoted(given[key]) for key in ("commit", "run", "reason") if key in given}
+        given |= {key: Quoted(given[key]) for key in ("commit", "run", "reason", "series") if key in given}
         cases = given["cases"] = CommentedSeq(map(Quoted, entry.cases or ()))
         for index, case in enumerate(cases):
             cases.yaml_add_eol_comment("# " + printable(" ".join(titles[case].split())), index, column=0)

@@ -11,6 +11,7 @@ import numpy as np
 from bench.history.accepted_changes import Acceptance, mark_accepted
 from bench.history.case_descriptions import CaseDescriber
 from bench.history.changes import Change, SeriesAnalysis, analyse_series
+from bench.history.detect.canaries import Canaries, explains, runs_before
 from bench.history.events import (
     MACHINE_WIDE_CASES,
     MACHINE_WIDE_SHARE,
@@ -21,7 +22,6 @@ from bench.history.events import (
 from bench.history.retired_series import RETIRED_AFTER_RUNS, mark_ended
 from bench.history.timeline import DatedRun, IncompleteRun, Timeline
 from bench.serialisation import Json
-from bench.stats.machine_shifts import Canaries, explains, runs_before
 
 SAMPLED_SERIES = 50  # whose canaries stand for a whole run's
 

@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import wording
+from bench.history.detect.alerts import find_shifts
+from bench.history.detect.canaries import Canaries
+from bench.history.detect.levels import ChangePoint
+from bench.history.detect.noise import FloatArray
+from bench.history.detect.shifts import Shift, exact_shifts
+from bench.history.detect.upgrades import method_offsets
+from bench.history.detect.verdicts import Paired
 from bench.history.status_changes import status_changes
 from bench.history.timeline import OK, STATES, VERDICTS, CaseSeries
 from bench.metrics import EVIDENCE_METRICS, STATUS, Metric
-from bench.stats.all_shifts import find_all_shifts
-from bench.stats.change_points import ChangePoint
-from bench.stats.exact_steps import exact_shifts
-from bench.stats.machine_shifts import Canaries
-from bench.stats.method_shifts import method_offsets
-from bench.stats.night_noise import FloatArray
-from bench.stats.paired_steps import Paired
-from bench.stats.steps_and_drift import Shift, find_shifts
 
 ChangeState = Literal["open", "accepted", "closed", "ended", "unconfirmed", "machine", "upgrade"]
 STATES_BY_URGENCY = ("open", "unconfirmed", "accepted", "ended", "closed", "machine", "upgrade")
@@ -124,7 +123,7 @@ def analyse_series(series: CaseSeries, threshold: float) -> SeriesAnalysis:
     sign = _sign(series.metric)
     logs = sign * np.log(values[known])
     offsets = method_offsets(logs, series.points["method"][known], threshold)
-    fit = find_all_shifts(logs - offsets, threshold, *_other_evidence(series, known))
+    fit = find_shifts(logs - offsets, threshold, *_other_evidence(series, known))
     changes = [_change(series, series.metric, known, shift, offsets[shift.place.at]) for shift in fit.shifts]
     changes += _upgrades(series, known, fit.level + offsets, np.diff(offsets), threshold)
     changes += [*_falls_to_zero(series), *_status_changes(series)]
@@ -160,7 +159,8 @@ def _close_recoveries(changes: list[Change], threshold: float) -> None:
     for change in changes:
         regression = undone.get((change.metric, change.run))
         if regression and change.state in ("open", "unconfirmed") and not change.worse:
-            further = change.ratio and abs(log(change.after / regression.before)) >= threshold
+            further = change.ratio and log(change.factor / regression.factor) >= threshold
+            further = further and abs(log(change.after / regression.before)) >= threshold
             change.state = change.state if further else "closed"
 
 
@@ -217,7 +217,9 @@ def _changes_among(
     logs = _sign(metric) * np.log(values[known], dtype=np.float64)
     if not len(logs) or np.ptp(logs) < threshold:
         return []
-    shifts = exact_shifts(logs, threshold) if metric.exact else find_shifts(logs, threshold).shifts
+    shifts = (
+        exact_shifts(logs, threshold) if metric.exact else find_shifts(logs, threshold, at_once=False).shifts
+    )
     return [_change(series, metric, known, shift) for shift in shifts]
 
 

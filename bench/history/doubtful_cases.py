@@ -7,7 +7,8 @@ import numpy as np
 from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import SeriesAnalysis
 from bench.history.timeline import DatedRun
-from bench.stats.sudden_steps import LEVEL_RUNS
+
+LEVEL_RUNS = 7  # whose median is a case's recent level: three spikes leave it alone
 
 
 def doubtful_cases(history: HistoryAnalysis, run: DatedRun) -> list[str]:

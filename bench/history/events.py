@@ -149,6 +149,7 @@ def _correct_off_by_one(changes: Sequence[Change], chosen: dict[int, int], commi
             key = commit_of[step.runs[at]], step.worse
             if len(factors[key]) >= MAJORITY_FACTOR * own and spans[key][0] <= step.factor <= spans[key][1]:
                 step.at, chosen[id(step)] = at, key[0]
+                step.earliest, step.latest = min(step.earliest, at), max(step.latest, at)
                 break
 
 

@@ -1,4 +1,4 @@
-"""Decides which old runs can be deleted without harm to the history."""
+"""Decides which old runs stay whole, for `show`, `diff` and the pages. No finding depends on it."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.history.accepted_changes import Acceptance
 from bench.history.changes import Change
+from bench.history.detect.noise import MIN_LEVEL_RUNS
 from bench.history.timeline import Timeline
-from bench.stats.change_points import MIN_LEVEL_RUNS
 from bench.store.reader import StoredRun
 
 
@@ -24,14 +24,15 @@ def prunable_runs(
         keep[own[np.unique(weeks[own], return_index=True)[1]]] = True
         keep[own[-1]] = True
     for change in changes:
-        # Enough runs on each side for the step to be found again, at the same commit.
         keep[change.runs[max(change.at - MIN_LEVEL_RUNS, 0) : change.at + MIN_LEVEL_RUNS]] = True
     by_run_time = sorted(range(len(runs)), key=lambda index: runs[index].manifest.time)
-    keep[list({runs[n].manifest.label: n for n in by_run_time if runs[n].manifest.label}.values())] = True
+    labelled = {(m.series, m.label): n for n in by_run_time if (m := runs[n].manifest).label}
+    keep[list(labelled.values())] = True
     return [
         run.stored
         for run, kept in zip(runs, keep, strict=True)
         if not kept
+        and not run.pruned
         and run.manifest.kind != "import"
         and run.manifest.time < before.isoformat()
         and not any(entry.refers_to(run) for entry in accepted)

@@ -38,6 +38,9 @@ _SOURCE_COLUMNS = [metric.source_column for metric in EVIDENCE_METRICS if metric
 _PRIMARY_COLUMNS = {"compare": [RATIO.column], "import": [FIGURE.column, TIME.column]}
 _KEY_COLUMNS = {"compare": ["base_id"], "import": ["unit"]}
 _VERDICT_COLUMNS = ["verdict", "ratio", "ratio_high", "base_extensions"]
+_ALWAYS_COLUMNS = ["id", "machine", *_METRIC_COLUMNS, *_SOURCE_COLUMNS, "status", "expect_status", "reason"]
+# All that history reads of a measured run, unless it is a case's latest. `prune` keeps them.
+HISTORY_COLUMNS = [*_ALWAYS_COLUMNS, *_VERDICT_COLUMNS, *_KEY_COLUMNS["compare"], "canaries_ns"]
 _PAIRED = ["verdict", "ratio", "half_width"]  # the fields of a point that a comparison fills
 _ACROSS = "across "
 CONFIRMS = "confirms"  # in a comparison's details: the id of the run whose doubtful cases it measured again
@@ -69,6 +72,7 @@ class DatedRun:
     stored: StoredRun
     date: datetime  # of its commit, or else of the run itself
     counts: dict[str, int]  # of its results, by state
+    pruned: bool = False  # whether only its manifest and HISTORY_COLUMNS are left
 
     @property
     def manifest(self) -> Manifest:
@@ -167,25 +171,35 @@ def choose_history(store: Store, name: str | None) -> str:
 
 def read_timeline(store: Store, history: str | None = None) -> Timeline:
     """Reads the runs of one --series name, or of all names. Runs with different names share no series."""
-    unreadable = dict(store.unreadable)
+    unreadable = {**store.pruned.unreadable, **store.unreadable}
     own = [run for run in store.runs if history in (None, run.manifest.series)]
+    pruned = {run.manifest.id: run for run in store.pruned.runs if history in (None, run.manifest.series)}
     dated = [(_date_of(run.manifest), run) for run in own if run.finished]
+    dated += [(_date_of(run.manifest), run) for run in pruned.values()]
     finished = {run.manifest.id for _, run in dated}
     unfinished = tuple(run for run in own if run.manifest.id not in finished)
-    dated.sort(key=lambda pair: pair[0])  # stable, so runs of one commit stay in the order that they ran
+    dated.sort(key=lambda pair: (pair[0], pair[1].manifest.time, pair[1].manifest.id))
     confirming = [run for _, run in dated if CONFIRMS in run.manifest.details]
     dated = [(date, run) for date, run in dated if CONFIRMS not in run.manifest.details]
     confirmations = _read_confirmations(confirming, [run for _, run in dated], unreadable)
     builder, runs = _SeriesBuilder(), []
     for date, run in reversed(dated):
         try:
-            runs.append(DatedRun(run, date, builder.add(run, confirmations.get(run.manifest.id, []))))
+            counts = builder.add(run, confirmations.get(run.manifest.id, []))
+            runs.append(DatedRun(run, date, counts, run.manifest.id in pruned))
         except DamagedRun as error:
             unreadable[run.manifest.id] = str(error)
     series = group_by(own, lambda run: run.manifest.series).values()
     incomplete = tuple(each for stored in series for each in _incomplete(stored, store, unreadable))
     left_out = tuple(unreadable.values()), store.missing_shards, unfinished, incomplete
-    return Timeline(runs[::-1], builder.series(), list(builder.reasons), *left_out)
+    runs.reverse()
+    # `prune` keeps each case's latest run, so a case with none has been deleted by hand.
+    return Timeline(
+        runs,
+        [each for each in builder.series() if not runs[each.last_run].pruned],
+        list(builder.reasons),
+        *left_out,
+    )
 
 
 def _incomplete(
@@ -291,9 +305,8 @@ class _SeriesBuilder:
         primary = _PRIMARY_COLUMNS.get(run.manifest.kind, [TIME.column])
         key = ["id", "machine", *_KEY_COLUMNS.get(run.manifest.kind, [])]
         compared = _VERDICT_COLUMNS if run.manifest.kind == "compare" else []
-        always = *_METRIC_COLUMNS, *_SOURCE_COLUMNS, "status", "expect_status", "reason"
         timed = ["canaries_ns"] if run.manifest.kind == "run" else []
-        table = run.table(list({*key, *primary, *compared, *timed, *always}))
+        table = run.table(list({*key, *primary, *compared, *timed, *_ALWAYS_COLUMNS}))
         points = np.zeros(len(table), POINT)
         points["ratio"] = points["canaries"] = np.nan
         if timed:

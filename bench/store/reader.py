@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -153,6 +154,14 @@ class Store:
         if later := self.unreadable_after(run):
             raise BenchError(f"{later[-1]}. The latest run that can be read is {run.manifest.id}.")
         return run
+
+    @cached_property
+    def pruned(self) -> "Store":
+        """What is left of the pruned runs, apart from any that have been copied back."""
+        left = open_store(self.folder / run_files.PRUNED)
+        whole = {part.manifest.id for run in self.runs for part in run.parts}
+        runs = (run for run in left.runs if whole.isdisjoint(part.manifest.id for part in run.parts))
+        return replace(left, runs=tuple(runs))
 
     def find(self, name: str | None = None) -> StoredRun:
         """The run with this id, the latest with this label or group, or the one whose id starts so.

@@ -18,6 +18,7 @@ CASES = "cases.jsonl"
 JOURNAL = "visits.jsonl"
 RESULTS = "results.parquet"
 LOCK = ".lock"
+PRUNED = "pruned"  # a folder of the store, with what history reads of each run that `prune` deleted
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -71,6 +71,27 @@ def add_finished(results: Path, runs: Iterable[Run]) -> list[StoredRun]:
                 shutil.rmtree(stored.folder, ignore_errors=True)
             raise
     return moved
+
+
+def prune(run: StoredRun, columns: Sequence[str]) -> None:
+    """Deletes a finished run, once its manifest and these columns are among the store's pruned runs."""
+    for part in run.parts:
+        target = part.folder.parent / run_files.PRUNED / part.manifest.id
+        with run_files.writing(target), run_files.draft_folder(target) as draft:
+            _write_manifest(draft, part.manifest)
+            with run_files.whole_file(draft / run_files.RESULTS) as file:
+                pq.write_table(
+                    part.table(columns), file, compression="zstd", store_schema=False, write_statistics=False
+                )
+            shutil.rmtree(target, ignore_errors=True)
+            draft.rename(target)
+    for folder in (part.folder for part in run.parts):
+        with run_files.writing(folder):
+            if folder.is_symlink():
+                folder.unlink()
+            else:
+                # A hidden folder is not a run, so an interruption leaves no damaged one.
+                shutil.rmtree(folder.rename(folder.with_name(f".deleting-{folder.name}")))
 
 
 class Journal:

@@ -4,7 +4,7 @@
     python -m tests.benchmarks.detection [PART...] [--real FOLDER]
 
 FOLDER holds histories as CSV files for `bench import`: Mozilla Treeherder's sample graphs, and the
-TigerBeetle series from Apache Otava's tests. docs/history.md gives their sources.
+TigerBeetle series from Apache Otava's tests. docs/measurements.md gives their sources.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.stats.all_shifts import find_all_shifts
+from bench.history.detect.alerts import find_shifts
 from tests.benchmarks import held_out_histories
 from tests.history import machines, varied
 from tests.history.seeded import noise, score
@@ -37,7 +37,7 @@ REAL = {
 
 
 def ours(values):
-    return [s.place.at for s in find_all_shifts(values, log1p(THRESHOLD)).shifts if s.shape != "unconfirmed"]
+    return [s.place.at for s in find_shifts(values, log1p(THRESHOLD)).shifts if s.shape != "unconfirmed"]
 
 
 def asvs(values):
@@ -57,7 +57,7 @@ def beside_asv(kinds, histories):
         for name, detect in (("bench", ours), ("asv", asvs)):
             found, false = np.array([score(detect, histories(seed, kind)) for seed in SEEDS]).T
             print(
-                f"{kind:24} {name:6} found {found.mean():.1f}% {found}, false {false.mean():.1f} {false}",
+                f"{kind:30} {name:6} found {found.mean():.1f}% {found}, false {false.mean():.1f} {false}",
                 flush=True,
             )
             met &= name != "bench" or (min(found) >= 95 and max(false) <= 4)
@@ -81,7 +81,7 @@ def nightly():
     rng = np.random.default_rng(SEEDS[0])
 
     def open_by_night(values, first):
-        fits = (find_all_shifts(values[:count], log1p(THRESHOLD)) for count in range(first, len(values)))
+        fits = (find_shifts(values[:count], log1p(THRESHOLD)) for count in range(first, len(values)))
         return [
             any(s.size > 0 and s.shape != "unconfirmed" and s.undone is None for s in fit.shifts)
             for fit in fits
@@ -108,7 +108,7 @@ def creep():
     for size in (0.1, 0.2):
         slopes = [noise(rng, 120) + np.linspace(0, log1p(size), 120) for _ in range(400)]
         shapes = [
-            {s.shape for s in find_all_shifts(v, log1p(THRESHOLD)).shifts} - {"unconfirmed"} for v in slopes
+            {s.shape for s in find_shifts(v, log1p(THRESHOLD)).shifts} - {"unconfirmed"} for v in slopes
         ]
         alone, none = shapes.count({"creep"}), shapes.count(set())
         print(

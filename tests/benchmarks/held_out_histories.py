@@ -4,16 +4,13 @@ import numpy as np
 from scipy import signal, stats
 
 NIGHTS = 120
-
-
-def _spikes(rng, count):
-    return 1 + rng.binomial(1, 0.04, count) * rng.uniform(0.1, 0.6, count)
+SPIKE_PERCENTS = 0, 1, 4, 10  # of the nights; the detector's prior is 4
 
 
 def _two_night_memory(rng, size):
     """Logistic noise that depends on the two nights before."""
     noise = signal.lfilter([1], [1, -0.4, -0.2], rng.logistic(size=NIGHTS + 30))[30:]
-    return (1 + size * noise / noise.std()) * _spikes(rng, NIGHTS)
+    return 1 + size * noise / noise.std()
 
 
 def _rough_spells(rng, size):
@@ -22,14 +19,14 @@ def _rough_spells(rng, size):
     for shock in rng.normal(size=NIGHTS):
         variance = 0.15 + 0.2 * errors[-1] ** 2 + 0.65 * variance
         errors.append(shock * variance**0.5)
-    return (1 + size * signal.lfilter([0.95], [1, -0.3], errors[1:])) * _spikes(rng, NIGHTS)
+    return 1 + size * signal.lfilter([0.95], [1, -0.3], errors[1:])
 
 
 def _reboots(rng, size):
     """Skewed noise around a level that each reboot, about weekly, moves by half of the noise."""
     boots = np.cumsum(rng.random(NIGHTS) < 1 / 7)
     noise = stats.skewnorm.rvs(5, size=NIGHTS, random_state=rng) / 0.62
-    return (1 + size * (0.87 * noise + 0.5 * rng.normal(size=NIGHTS + 1)[boots])) * _spikes(rng, NIGHTS)
+    return 1 + size * (0.87 * noise + 0.5 * rng.normal(size=NIGHTS + 1)[boots])
 
 
 def _busy_neighbour(rng, size):
@@ -41,19 +38,23 @@ def _busy_neighbour(rng, size):
     return times
 
 
+NOISES = {"two-night memory": _two_night_memory, "rough spells": _rough_spells, "reboots": _reboots}
+# Each has the number of its seeds, its noise and its share of spikes.
 GENERATORS = {
-    "two-night memory": _two_night_memory,
-    "rough spells": _rough_spells,
-    "reboots": _reboots,
-    "busy neighbour": _busy_neighbour,
-}
+    f"{name}, {percent}% spikes": (number, noise, percent / 100)
+    for number, (name, noise) in enumerate(NOISES.items())
+    for percent in SPIKE_PERCENTS
+} | {"busy neighbour": (len(NOISES), _busy_neighbour, 0)}
 
 
 def histories(seed, name):
     """400 pairs of log times and their steps' nights. 100 have a step of 6-30%, 5 or more from an end."""
-    rng = np.random.default_rng([seed, list(GENERATORS).index(name)])
+    number, noise, spikes = GENERATORS[name]
+    rng = np.random.default_rng([seed, number])
     for has_step in rng.permutation(400) < 100:
-        times = GENERATORS[name](rng, rng.uniform(0.005, 0.03))
+        times = noise(rng, rng.uniform(0.005, 0.03))
+        if spikes:
+            times *= 1 + rng.binomial(1, spikes, NIGHTS) * rng.uniform(0.1, 0.6, NIGHTS)
         nights = rng.integers(5, NIGHTS - 4, int(has_step)).tolist()
         for night in nights:
             times[night:] *= 1 + rng.choice([-1, 1]) * rng.uniform(0.06, 0.3)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from bench.commands.stored.regressions import regressions
-from bench.stats.all_shifts import find_all_shifts
-from bench.stats.machine_shifts import Canaries
-from bench.stats.paired_steps import Paired
+from bench.history.detect.alerts import find_shifts
+from bench.history.detect.canaries import Canaries
+from bench.history.detect.verdicts import Paired
 from tests.history import varied
 from tests.history.nights import against, commit, judged, timed, with_canaries, write
 from tests.history.seeded import noise
@@ -35,7 +35,7 @@ def regressions_in(code, machine=None, paired=None):
         )
     return [
         (s.place.at, "machine" if s.by_machine else "paired" if s.paired else s.shape, s.undone)
-        for s in find_all_shifts(values, FIVE, canaries, paired).shifts
+        for s in find_shifts(values, FIVE, canaries, paired).shifts
         if s.size > 0
     ]
 
@@ -96,7 +96,7 @@ def test_a_lasting_step_once_open_stays_open():
         states = [
             any(
                 s.size > 0 and s.shape != "unconfirmed" and s.undone is None
-                for s in find_all_shifts(values[:count], FIVE).shifts
+                for s in find_shifts(values[:count], FIVE).shifts
             )
             for count in [*range(at + 1, at + 14), *range(at + 14, 70, 5)]
         ]

@@ -48,5 +48,5 @@ def test_an_accepted_file_calls_a_figure_time_as_it_did_in_the_release(tmp_path)
     results, old, new = import_steps(tmp_path), tmp_path / "old.yaml", tmp_path / "new.yaml"
     old.write_text(f"accepted:\n- {{commit: c{STEP_DAY}, reason: r, metric: time}}\n")
     assert len(accept(None, "r", results, accepted=new)[0]) == 4
-    assert new.read_text().count("metric: time") == 1
+    assert new.read_text().count("metric: time") == new.read_text().count("commit:") == 3
     assert [regressions(results, accepted=path).findings for path in (old, new)] == [[], []]

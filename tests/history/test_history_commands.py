@@ -2,36 +2,18 @@
 
 import json
 import shlex
-import sys
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
 
-from bench.commands.app import main
 from bench.records import Shard
 from tests.history.nights import commit, timed, write
 from tests.report.stores import HOSTILE, MACHINE, manifest, result, store
 
 RESULTS, FILE = Path("results"), Path("bench-accepted.yaml")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """In this process, which saves a second for each call."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["bench", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return command
 
 
 def slower(nights, *steps, name="conv"):

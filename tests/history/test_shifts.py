@@ -5,7 +5,8 @@ from math import log, log1p
 import numpy as np
 import pytest
 
-from bench.stats.steps_and_drift import find_shifts
+from bench.history.detect.alerts import find_shifts
+from bench.history.detect.shifts import LEAST_SHARE
 from tests.history import varied
 from tests.history.seeded import histories, noise, score
 
@@ -104,4 +105,4 @@ def test_any_series_gives_shifts_in_order_and_a_level_for_each_point():
         assert np.isfinite(fit.level).sum() == count
         for shift in fit.shifts:
             assert 0 < shift.place.earliest <= shift.place.at <= shift.place.latest < count
-            assert abs(shift.size) >= FIVE
+            assert abs(shift.size) >= LEAST_SHARE * FIVE

@@ -1,10 +1,7 @@
 """`bench accept`: adds open regressions to the file of accepted changes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, partial
-from math import ceil, exp
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +11,7 @@ from bench.commands.options import Argument, Option
 from bench.commands.stored import history_output
 from bench.commands.stored.regressions import read_histories, refuse_incomplete
 from bench.errors import BenchError
-from bench.history.accepted_changes import DEFAULT_FILE, Acceptance, add_accepted, same_commit
+from bench.history.accepted_changes import DEFAULT_FILE, add_accepted, entries_for, same_commit
 from bench.history.analysis import HistoryAnalysis, most_urgent
 from bench.history.changes import Change
 from bench.records import DEFAULT_THRESHOLD
@@ -63,16 +60,7 @@ def accept(
             others = f"; there are some at {', '.join(places)}" if places else ""
             raise BenchError(f"no open regression at {name!r}{' matches -k' if select else ''}{others}")
         chosen |= matches
-    together: dict[Acceptance, list[Change]] = defaultdict(list)
-    for change in chosen.values():
-        manifest = runs[change.run].manifest
-        commit, run = (manifest.commit, None) if manifest.commit else (None, manifest.id)
-        together[Acceptance(commit, run, reason.strip(), change.metric.name)].append(change)
-    entries = [
-        replace(entry, up_to=_up_to(changes, threshold), cases=tuple({c.series.id: 0 for c in changes}))
-        for entry, changes in together.items()
-    ]
-    if entries:
+    if entries := entries_for(chosen.values(), runs, reason.strip(), threshold):
         add_accepted(path, entries, {change.series.id: change.series.title for change in chosen.values()})
     return list(chosen.values()), path
 
@@ -103,10 +91,3 @@ def _named(history: HistoryAnalysis, name: str) -> set[int]:
         if change.is_finding
         and (name in (manifest.id, change.series.id, event.id) or same_commit(name, manifest.commit))
     }
-
-
-def _up_to(changes: Sequence[Change], threshold: float) -> float | None:
-    """The largest factor to accept. It leaves room for one more threshold, or for the change's interval."""
-    if not all(change.ratio for change in changes):
-        return None
-    return ceil(100 * max(c.factor * max(1 + threshold / 100, exp(c.half_width)) for c in changes)) / 100

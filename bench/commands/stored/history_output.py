@@ -10,11 +10,11 @@ from rich.console import Console
 from bench import wording
 from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import Change
+from bench.history.detect.noise import MIN_LEVEL_RUNS
 from bench.history.events import HistoryEvent
 from bench.history.timeline import DEFAULT_SERIES, DatedRun
 from bench.report.text import output
 from bench.report.text.columns import Cell, print_grid
-from bench.stats.change_points import MIN_LEVEL_RUNS
 
 MAX_CASES = 5  # of each group in an event, without --all: the heading has said what they share
 MAX_OUTLIER_RUNS = 3  # the newest, without --all

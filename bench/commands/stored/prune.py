@@ -1,6 +1,5 @@
-"""`bench prune`: deletes the old runs that the history does not need."""
+"""`bench prune`: deletes old runs, and keeps of each only what history reads."""
 
-import shutil
 import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -12,10 +11,10 @@ from bench.commands.options import Option
 from bench.history.accepted_changes import read_accepted
 from bench.history.analysis import analyse
 from bench.history.retention import prunable_runs
-from bench.history.timeline import CONFIRMS, read_timeline
+from bench.history.timeline import CONFIRMS, HISTORY_COLUMNS, read_timeline
 from bench.records import DEFAULT_THRESHOLD
 from bench.report.text import columns, output
-from bench.store import run_files
+from bench.store import writer
 from bench.store.reader import open_store
 
 KEEP_DAYS = 90  # a release cycle, within which any run may still be needed
@@ -40,8 +39,8 @@ def command(
     changes = (change for name in names for change in analyse(timeline, name, threshold, entries).changes)
     before = datetime.now(timezone.utc) - timedelta(days=keep_days)
     prunable = prunable_runs(timeline, changes, entries, before)
-    gone = {run.manifest.id for run in prunable}
-    prunable += [run for run in store.runs if run.manifest.details.get(CONFIRMS) in gone]
+    gone = {run.manifest.id for run in (*prunable, *store.pruned.runs)}
+    prunable += [run for run in store.runs if run.manifest.details.get(CONFIRMS) in gone and run.finished]
     kept = len(store.runs) - len(prunable)
     for message in timeline.skipped:
         output.say(f"left alone: {message}")
@@ -58,15 +57,6 @@ def command(
         print(f"Would delete {amount}, and keep {kept:,}. Add --yes to do it.")
         return
     sys.stdout.flush()
-    for folder in folders:
-        _delete(folder)
+    for run in prunable:
+        writer.prune(run, HISTORY_COLUMNS)
     print(f"Deleted {amount}, and kept {kept:,}.")
-
-
-def _delete(folder: Path) -> None:
-    with run_files.writing(folder):
-        if folder.is_symlink():
-            folder.unlink()
-        else:
-            # A hidden folder is not a run, so an interruption leaves no damaged one.
-            shutil.rmtree(folder.rename(folder.with_name(f".deleting-{folder.name}")))

@@ -36,7 +36,10 @@ def regressions(
     chosen = most_urgent(histories) if series is None else histories[0]
     unmatched = [entry for entry in chosen.unmatched if all(entry in each.unmatched for each in histories)]
     others = {each.name: len(each.findings) for each in histories if each is not chosen and series is None}
-    return replace(chosen, unmatched=unmatched, other_series=others)
+    read = histories if series is None else [chosen]
+    unreadable = tuple(dict.fromkeys(message for each in read for message in each.timeline.unreadable))
+    timeline = replace(chosen.timeline, unreadable=unreadable)
+    return replace(chosen, timeline=timeline, unmatched=unmatched, other_series=others)
 
 
 def command(

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from bench import wording
+from bench.history.detect.noise import MIN_LEVEL_RUNS
 from bench.metrics import evidence_texts
 from bench.records import FAILURES, across_keys
 from bench.report.site import links
@@ -20,7 +21,6 @@ from bench.report.site.history.trends import sparkline_of
 from bench.report.views import profiles, results
 from bench.report.views.comparison import CHANGED
 from bench.report.views.density import sparsity_text
-from bench.stats.change_points import MIN_LEVEL_RUNS
 
 FULL_SHADE_DOUBLINGS = 2  # 4 times as fast or as slow: beyond that the number says more than a shade can
 PLOTLY = "plotly.min.js"

@@ -34,7 +34,7 @@ def write_site(
     background: Background,
 ) -> tuple[Path, tuple[str, ...]]:
     """Returns the index, which shows `index_run` or the first history, and a message for each damaged run."""
-    runs = [*(dated.stored for dated in timeline.runs), *timeline.unfinished]
+    runs = [*(dated.stored for dated in timeline.runs if not dated.pruned), *timeline.unfinished]
     # A comparison that confirms a night is no run of the history, and has a page only if it is named.
     runs += [index_run] if index_run and all(run is not index_run for run in runs) else []
     runs.sort(key=lambda run: (run.manifest.time, run.manifest.id), reverse=True)

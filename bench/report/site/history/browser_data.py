@@ -95,7 +95,7 @@ class BrowserData:
                 "env": " ".join(f"{name}={value}" for name, value in manifest.build.env.items()),
                 "cpu": manifest.machine.cpu,
                 "machine": manifest.machine.key,
-                "page": page_name(manifest.id),
+                "page": None if run.pruned else page_name(manifest.id),
                 "file": file,
                 "speed": (speed := speed_of(manifest)) and speed._asdict(),
                 "partner": results.partner,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from bench.grouping import group_by
 from bench.history.analysis import HistoryAnalysis
 from bench.history.changes import Change, SeriesAnalysis
+from bench.history.detect.noise import FloatArray
 from bench.history.timeline import CaseSeries
 from bench.metrics import INSTRUCTIONS, Metric
-from bench.stats.night_noise import FloatArray
 
 MIN_SPAN = log(1.25)  # of a sparkline's height, so that a steady series looks steady
 MAX_POINTS = 120  # in a sparkline, which is about twice as many pixels wide

@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.stats.change_points import SPIKE_SIGMAS
-from bench.stats.night_noise import FloatArray
-from bench.stats.steps_and_drift import ASSUMED_NOISE, find_shifts
+from bench.history.detect.alerts import find_shifts
+from bench.history.detect.noise import ASSUMED_NOISE, FAR_SIGMAS, FloatArray
 
 # The most that another method is taken to move a time. It can meet far better layouts of memory, and
 # quieter moments, than the last one did, but hardly worse ones.
@@ -32,6 +31,6 @@ def _levels(values: FloatArray, end: int, threshold: float) -> list[float]:
     """
     fit = find_shifts(values, threshold)
     level, last = float(fit.level[end]), float(values[end])
-    if abs(last - level) <= max(threshold, SPIKE_SIGMAS * (fit.noise or ASSUMED_NOISE)):
+    if abs(last - level) <= max(threshold, FAR_SIGMAS * (fit.noise or ASSUMED_NOISE)):
         return [level]
     return [level, last] if last > level else [last]

@@ -1,0 +1,1 @@
+"""Finds the shifts in one time series. Values are logarithms, oldest first, and a rise is a regression."""
