@@ -22,10 +22,11 @@ from bench.commands.measuring.measurement import stage_data
 from bench.plans import roofline
 from bench.plans.rounds import timing_plan
 from bench.records import Settings
-from bench.runner import peaks, worker_process
+from bench.runner.hardware import peaks
+from bench.runner.processes import worker_process
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.processes.workspace import open_workspace
 from bench.runner.scheduler import schedule
-from bench.runner.worker import Launch, Worker
-from bench.runner.workspace import open_workspace
 from bench.stats.summary import summarise_all
 from bench.suite.load.loader import load_cases
 from tests.warm_workers import WarmInterpreter

@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.catalog.variations import Ask
 from bench.records import Case
-from bench.runner.holders import HeldCase
+from bench.runner.processes.holders import HeldCase
 from bench.worker.in_process import LiveRival
 
 SILENT_S = 2.0  # that a first call may take before the user is told why nothing happens

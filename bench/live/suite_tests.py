@@ -14,9 +14,9 @@ from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, 
 from bench.plans.gating import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Case, Result, Settings
+from bench.runner.builds.sides import BuildChoice, Sides
+from bench.runner.processes.workspace import Workspace, open_workspace
 from bench.runner.scheduler import schedule
-from bench.runner.sides import BuildChoice, Sides
-from bench.runner.workspace import Workspace, open_workspace
 from bench.stats.summary import summarise
 from bench.suite.load.loader import load_cases
 

@@ -23,8 +23,8 @@ from bench.report.text.output import plain_console, say
 from bench.report.text.run_table import print_results
 from bench.report.views import results
 from bench.report.views.run import RunView
-from bench.runner.build_fingerprint import fingerprint, library_cache
-from bench.runner.machine import describe_machine
+from bench.runner.builds.build_fingerprint import fingerprint, library_cache
+from bench.runner.hardware.machine import describe_machine
 from bench.runner.scheduler import Plan, schedule
 from bench.runner.work import Events, Started
 from bench.serialisation import Json, digest, from_json

@@ -11,11 +11,11 @@ from typing import Any
 from bench import wording
 from bench.plans.gating import PairGating, failed_pair, gates_of, is_compared, remade_reference, sides_of
 from bench.records import DEFAULT_THRESHOLD, Blocks, GateResult, Outcome, Verdict, Visit
-from bench.runner import machine
+from bench.runner.builds.sides import BASE, HEAD
+from bench.runner.hardware import machine
 from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
-from bench.runner.sides import BASE, HEAD
-from bench.runner.sweeps import Sweeps, observed_by
-from bench.runner.turns import TurnSettings
+from bench.runner.visits.sweeps import Sweeps, observed_by
+from bench.runner.visits.turns import TurnSettings
 from bench.stats import paired, stopping_rules
 from bench.stats.paired import Estimate, Replica
 from bench.stats.status_verdicts import base_verdict

@@ -8,9 +8,9 @@ from typing import Any
 from bench.plans.gating import is_compared, sides_of
 from bench.plans.rounds import is_timed
 from bench.records import InstructionCount, Verdict, Visit
-from bench.runner import counting
+from bench.runner.processes.worker import Worker
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
-from bench.runner.worker import Worker
+from bench.runner.visits import counting
 from bench.stats.status_verdicts import by_counts
 
 

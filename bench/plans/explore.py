@@ -7,7 +7,7 @@ from functools import partial
 from bench.catalog.ops import OPS
 from bench.plans.gating import Gating, check_case
 from bench.records import Case, GateResult, Result
-from bench.runner.holders import Holder
+from bench.runner.processes.holders import Holder
 from bench.runner.scheduler import CaseGroup, Job
 from bench.serialisation import Json, digest, to_json
 from bench.suite.derived_cases import revised

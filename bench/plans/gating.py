@@ -9,11 +9,11 @@ from bench.catalog.backends import backend_named
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
 from bench.records import Case, GateResult, Result, Status, Verdict, Visit
-from bench.runner.gate_visit import gate_case
-from bench.runner.holders import Holder
+from bench.runner.builds.sides import BASE, HEAD
+from bench.runner.processes.holders import Holder
 from bench.runner.scheduler import SMALL_BYTES, CaseGroup, Job, Phase, Round, compiles
-from bench.runner.sides import BASE, HEAD
-from bench.runner.visit import Side
+from bench.runner.visits.gate_visit import gate_case
+from bench.runner.visits.visit import Side
 from bench.stats.status_verdicts import base_verdict, by_status
 
 TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"

@@ -9,9 +9,9 @@ from bench.plans.gating import failed_pair, is_compared, is_small, remade_refere
 from bench.profiles.causes import cause_of
 from bench.profiles.differences import ProfiledSide, profile_of
 from bench.records import CAUSE_NOT_FOUND, Visit
-from bench.runner.profile_visit import SPAN_NS, SideFailure, profile_sides
+from bench.runner.builds.sides import HEAD
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
-from bench.runner.sides import HEAD
+from bench.runner.visits.profile_visit import SPAN_NS, SideFailure, profile_sides
 
 SHORT_SPAN_NS = 60_000_000  # for which a side is sampled at first; it is enough for a large change
 RATIO_NOISE = 0.07  # of one profile; where its ratio lies within this of the verdict's, that is the better

@@ -11,7 +11,7 @@ from bench.catalog.dtypes import BYTES, FLOATING
 from bench.catalog.ops import OPS
 from bench.grouping import group_by
 from bench.records import Peaks, Result
-from bench.runner.peaks import peaks_for
+from bench.runner.hardware.peaks import peaks_for
 from bench.runner.scheduler import Job, Phase, Round
 from bench.stats.machine_speed import DISTURBED, quietest, slowdown
 from bench.stats.paired import DISPATCH_NS

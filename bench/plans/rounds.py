@@ -11,10 +11,10 @@ from bench.catalog.backends import backend_named
 from bench.grouping import group_by
 from bench.plans.gating import Gating, memory_of, sides_of
 from bench.records import Case, Settings, Visit
-from bench.runner import machine
+from bench.runner.hardware import machine
 from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
-from bench.runner.sweeps import Sweeps, observed_by
-from bench.runner.turns import MIN_BLOCKS, TurnSettings
+from bench.runner.visits.sweeps import Sweeps, observed_by
+from bench.runner.visits.turns import MIN_BLOCKS, TurnSettings
 
 # Cases of a row that have a process at one time: as forks, and as interpreters or with a device's memory.
 MAX_FORKS, MAX_AT_ONCE = 48, 8

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from bench.catalog.modes import MODES
 from bench.records import Case, GateResult, Peaks, Verdict, Visit
-from bench.runner import machine
-from bench.runner.workspace import Wait
+from bench.runner.hardware import machine
+from bench.runner.processes.workspace import Wait
 from bench.stats.summary import add_visit
 
 MAX_AT_ONCE = 8  # untimed visits; the controller cannot serve many more

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench.records import Build, Machine, Peaks, Visit
-from bench.runner.machine import describe_machine
+from bench.runner.builds.sides import BuildChoice, InterpreterSeeds, Sides
+from bench.runner.hardware.machine import describe_machine
+from bench.runner.processes.workspace import Workspace
 from bench.runner.scheduler import Plan, Watcher, schedule
-from bench.runner.sides import BuildChoice, InterpreterSeeds, Sides
-from bench.runner.workspace import Workspace
 
 
 @dataclass(frozen=True)

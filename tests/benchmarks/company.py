@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import bench
-from bench.runner import sweeps
+from bench.runner.visits import sweeps
 
 KERNELS = """
 import torch

@@ -26,9 +26,9 @@ import torch
 from bench.catalog.backends import backend_named
 from bench.catalog.ops import OPS
 from bench.records import Case
-from bench.runner.gate_visit import gate_case
-from bench.runner.worker import Launch, Worker
-from bench.runner.workspace import open_workspace
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.processes.workspace import open_workspace
+from bench.runner.visits.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 from bench.worker.gate.answers.reference_cache import References
 from bench.worker.inputs.disk_cache import Cache

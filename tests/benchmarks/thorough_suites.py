@@ -10,8 +10,8 @@ from random import Random
 
 from bench.grouping import group_by
 from bench.plans.gating import check_case, memory_of
-from bench.runner.worker import Launch, Worker
-from bench.runner.workspace import open_workspace
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.processes.workspace import open_workspace
 from bench.suite.built_in_suites import built_in_names
 from bench.suite.load.loader import load_cases
 

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from bench.commands.measuring.measurement import stage_data
 from bench.commands.suites.capture import capture
 from bench.errors import BenchError
-from bench.runner.gate_visit import gate_case
+from bench.runner.visits.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 from bench.worker.capture import recording
 from bench.worker.capture.module_fqns import QualifiedNames

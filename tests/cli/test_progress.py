@@ -8,9 +8,9 @@ import pytest
 from bench.commands.terminal.progress import ProgressText
 from bench.commands.terminal.time_left import Estimate, TimeLeft
 from bench.records import Case
-from bench.runner import case_process
+from bench.runner.processes import case_process
+from bench.runner.processes.workspace import Wait
 from bench.runner.scheduler import Phase, Plan, Round, reporting_waits, schedule
-from bench.runner.workspace import Wait
 
 
 class Rounds(Phase):

@@ -11,8 +11,8 @@ import pytest
 from bench.commands.comparing.pairing import Pair
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.records import Block, Case, GateResult
-from bench.runner import turns
 from bench.runner.scheduler import schedule
+from bench.runner.visits import turns
 from bench.stats.summary import summarise
 
 PARAMS = {"args": [{"shape": [4]}], "kwargs": {}}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bench.runner.noise_advice import settings_advice
+from bench.runner.hardware.noise_advice import settings_advice
 from bench.stats.stopping_rules import resolvable
 
 CPU = "sys/devices/system/cpu"

@@ -10,10 +10,10 @@ import pytest
 
 from bench.commands.comparing.pairing import Pair
 from bench.plans.comparison import TimingPairs, comparison_plan
-from bench.runner.machine import usable_cores
+from bench.runner.builds.sides import BuildChoice, Sides
+from bench.runner.hardware.machine import usable_cores
+from bench.runner.processes.worker import Launch, Worker
 from bench.runner.scheduler import schedule
-from bench.runner.sides import BuildChoice, Sides
-from bench.runner.worker import Launch, Worker
 from bench.stats import paired
 from bench.suite.load.loader import load_cases
 

@@ -8,7 +8,7 @@ import torch
 from bench.commands.comparing.compare import compare
 from bench.commands.comparing.snapshot import delete, snapshot
 from bench.errors import BenchError
-from bench.runner import snapshots
+from bench.runner.builds import snapshots
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the data folder by XDG_DATA_HOME")
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from distributed import Client
 
-from bench.runner.reaper import kill_process_trees
+from bench.runner.processes.reaper import kill_process_trees
 
 DASK = [sys.executable, "-m", "dask"]
 NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -9,7 +9,7 @@ import bench
 from bench.errors import BenchError
 from bench.runner.cluster import dispatch
 from bench.runner.cluster.suite_bundle import pack
-from bench.runner.machine import describe_machine
+from bench.runner.hardware.machine import describe_machine
 from bench.store.reader import open_store
 from bench.suite.load.loader import load_cases
 from tests.jobs.dask_cluster import dask_cluster

@@ -9,7 +9,7 @@ import pytest
 
 from bench.plans.roofline import memory_ns, seem_too_low, with_limit
 from bench.records import MemoryLevel, Peaks
-from bench.runner.peaks import arithmetic_peaks, cache_sizes, highest
+from bench.runner.hardware.peaks import arithmetic_peaks, cache_sizes, highest
 from bench.suite.load.loader import load_cases
 from tests.history.nights import evidenced
 from tests.report.stores import MACHINE, result

@@ -7,8 +7,8 @@ import pytest
 
 from bench.errors import BenchError
 from bench.records import Settings
-from bench.runner.sides import find_python
-from bench.runner.worker import Launch, Worker
+from bench.runner.builds.sides import find_python
+from bench.runner.processes.worker import Launch, Worker
 
 KERNELS = """
 import ctypes, subprocess

@@ -1,7 +1,7 @@
 import mmap
 import os
 
-from bench.runner.build_fingerprint import fingerprint
+from bench.runner.builds.build_fingerprint import fingerprint
 
 
 def test_a_rebuild_in_place_changes_the_fingerprint_and_a_copy_does_not(tmp_path, monkeypatch):

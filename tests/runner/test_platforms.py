@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from bench.records import Case, GateResult
-from bench.runner import machine, reaper
-from bench.runner.visit import Side, SideProcesses
+from bench.runner.hardware import machine
+from bench.runner.processes import reaper
+from bench.runner.visits.visit import Side, SideProcesses
 
 
 @dataclass(frozen=True)

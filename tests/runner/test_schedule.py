@@ -10,9 +10,10 @@ import pytest
 from bench.grouping import group_by
 from bench.plans import gating, rounds
 from bench.records import Blocks, Case, GateResult, Settings, Visit
-from bench.runner import machine, sweeps
+from bench.runner.hardware import machine
 from bench.runner.scheduler import Phase, Plan, Round, schedule
-from bench.runner.turns import SideOutcome
+from bench.runner.visits import sweeps
+from bench.runner.visits.turns import SideOutcome
 
 CALL_NS = {"quick": 1e4, "wrong": 0, "middling": 8e6, "slow": 1e9}
 CASES = [Case(name, "suite", name, "custom", params={"args": [], "kwargs": {}}) for name in CALL_NS]

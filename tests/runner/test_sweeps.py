@@ -8,8 +8,9 @@ from dataclasses import replace
 import pytest
 
 from bench.records import Block, Case, Code, Evidence, GateResult, Settings
-from bench.runner import case_process, turns
-from bench.runner.sweeps import company_of
+from bench.runner.processes import case_process
+from bench.runner.visits import turns
+from bench.runner.visits.sweeps import company_of
 from bench.stats import slow_calls
 from bench.suite.load.loader import load_cases
 from tests.conftest import timed

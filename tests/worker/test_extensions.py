@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bench.runner.gate_visit import gate_case
-from bench.runner.worker import Launch, Worker
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.visits.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 
 # In the namespace of the built-in suite's ops, and with the tail of each row left out of its sum.

@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from bench.catalog.ops import OPS
 from bench.records import CaseFailure, Settings, Tolerance
-from bench.runner.worker import Launch, Worker
+from bench.runner.processes.worker import Launch, Worker
 from bench.suite.load.loader import load_cases
 from bench.worker.gate.answers import slices, spare_hardware
 from bench.worker.gate.derived import exact_run, operator_call

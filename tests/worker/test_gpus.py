@@ -19,9 +19,9 @@ from bench.commands.comparing.self_test import judged, self_test_groups
 from bench.plans.each_device import OnEachDevice
 from bench.plans.gating import check_case
 from bench.records import Settings
-from bench.runner.gate_visit import gate_case
+from bench.runner.processes.worker import Launch, Worker
 from bench.runner.scheduler import Plan, schedule
-from bench.runner.worker import Launch, Worker
+from bench.runner.visits.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 from tests.conftest import timed
 
@@ -235,7 +235,7 @@ def test_blocks_on_mps_are_long_beside_its_synchronisation(on_gpu):
 def test_on_macos_mps_has_a_new_interpreter_which_frees_its_memory_for_the_next_case(
     worker, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bench.runner.worker.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("bench.runner.processes.worker.sys", SimpleNamespace(platform="darwin"))
     (tmp_path / "spy.py").write_text(SPY)
     benchmark = {"name": "b", "op": "relu", "params": {"input": 8}, "backend": "metal"}
     (tmp_path / "s.yaml").write_text(

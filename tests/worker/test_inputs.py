@@ -9,7 +9,7 @@ import torch
 
 from bench.catalog.op import Operand, Workload
 from bench.catalog.tensor_specs import PATTERNS, SPARSE_LAYOUTS, TensorSpec
-from bench.runner.worker import Launch, Worker
+from bench.runner.processes.worker import Launch, Worker
 from bench.worker.inputs import random_values, sparsity_patterns
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs

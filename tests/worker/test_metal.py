@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from bench.records import Code
-from bench.runner.gate_visit import gate_case
+from bench.runner.visits.gate_visit import gate_case
 from bench.suite.load.loader import load_cases
 from tests.conftest import timed
 

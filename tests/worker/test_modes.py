@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from bench.records import Settings
-from bench.runner.worker import Launch, Worker
+from bench.runner.processes.worker import Launch, Worker
 
 SCRIPTED = ["script", "trace", "freeze", "save_load", "reload", "optimize"]
 BLOCK = {"input": [1, 8, 12, 12], "out_channels": 8, "kernel_size": 3}

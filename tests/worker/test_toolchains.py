@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from bench.runner.crash_messages import explain_exit
+from bench.runner.processes.crash_messages import explain_exit
 from bench.worker.kernels import compiler_flags
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the scripts translate for GCC")

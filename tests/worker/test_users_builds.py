@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from bench.runner.worker import Launch, Worker
+from bench.runner.processes.worker import Launch, Worker
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the compiler is a script that reads /proc")
 

@@ -15,7 +15,7 @@ from bench.errors import BenchError
 from bench.plans.comparison import TimingPairs, comparison_plan
 from bench.records import DEFAULT_THRESHOLD, Case, Result
 from bench.report.text import output
-from bench.runner.sides import BASE, HEAD, BuildChoice, SideError, launch_side
+from bench.runner.builds.sides import BASE, HEAD, BuildChoice, SideError, launch_side
 from bench.runner.work import Work
 from bench.suite.load.loader import require_cases
 

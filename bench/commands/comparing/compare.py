@@ -25,9 +25,9 @@ from bench.plans.profiling import FindingCauses
 from bench.records import DEFAULT_THRESHOLD, Manifest, Result, Run, Settings
 from bench.report.text import json_documents, output
 from bench.report.views.comparison import IDENTICAL
+from bench.runner.builds.sides import BuildChoice
 from bench.runner.scheduler import Watcher
 from bench.runner.shards import take_shard
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.serialisation import Json, to_json
 from bench.stats.geometric_means import groups_of

@@ -21,10 +21,10 @@ from bench.plans.comparison import PairedCase, TimingPairs, comparison_plan
 from bench.records import Case, Machine, Result
 from bench.report.text import columns, output
 from bench.report.views.comparison import Change, case_text
-from bench.runner import noise_advice
-from bench.runner.machine import describe_machine
+from bench.runner.builds.sides import BuildChoice
+from bench.runner.hardware import noise_advice
+from bench.runner.hardware.machine import describe_machine
 from bench.runner.scheduler import Watcher
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.serialisation import to_json
 from bench.stats.stopping_rules import MISS, resolvable

@@ -17,8 +17,8 @@ from bench.plans.profiling import FindingCauses, Profiling
 from bench.plans.rounds import timing_plan
 from bench.records import DEFAULT_THRESHOLD, Result, Settings
 from bench.report.text import comparison_table, json_documents, output
+from bench.runner.builds.sides import BuildChoice
 from bench.runner.scheduler import Watcher
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.suite.load.loader import require_cases
 

@@ -11,7 +11,7 @@ from bench.catalog.axes import AXES
 from bench.errors import BenchError
 from bench.paths import resolved, with_home
 from bench.records import Case, Location, across_keys, resolve_path
-from bench.runner.sides import BuildChoice
+from bench.runner.builds.sides import BuildChoice
 from bench.serialisation import digest, file_digest
 from bench.suite.load.code_keys import ROW_AXES
 

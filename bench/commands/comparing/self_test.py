@@ -10,8 +10,8 @@ from bench.catalog.backends import backend_named
 from bench.commands.measuring.measurement import measuring
 from bench.plans.each_device import OnEachDevice, on_device
 from bench.records import Build, Case, Code, Location, Result, Settings, resolve_path
+from bench.runner.builds.sides import BuildChoice
 from bench.runner.scheduler import CaseGroup, Plan, Watcher
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.suite.load.loader import load_cases
 

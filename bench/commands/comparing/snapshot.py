@@ -19,11 +19,12 @@ from bench.commands.options import Argument, Option
 from bench.errors import BenchError, explaining_os_errors
 from bench.records import Location
 from bench.report.text import columns, output
-from bench.runner import crash_messages, snapshots, torch_location_probe
-from bench.runner.sides import find_python
-from bench.runner.snapshots import Snapshot
-from bench.runner.worker import Launch, Worker
-from bench.runner.workspace import open_workspace
+from bench.runner.builds import snapshots, torch_location_probe
+from bench.runner.builds.sides import find_python
+from bench.runner.builds.snapshots import Snapshot
+from bench.runner.processes import crash_messages
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.processes.workspace import open_workspace
 
 _SYSTEM = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")  # whose libraries no rebuild of torch touches
 _PYTHON_MODULE = re.compile(r"\.(cpython-|abi3)")

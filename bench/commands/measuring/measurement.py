@@ -15,11 +15,11 @@ from bench.commands.measuring.loaded_code import refuse_other_sides_files
 from bench.errors import BenchError, explaining_os_errors, reraising
 from bench.paths import with_home
 from bench.records import TIMING_METHOD, Case, Location, Machine, Manifest, Result, Run, Visit, resolve_path
+from bench.runner.builds.sides import BuildChoice
+from bench.runner.processes.worker import Worker
+from bench.runner.processes.workspace import Workspace, open_workspace
 from bench.runner.scheduler import Watcher, reporting_waits
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Events, Finished, Started, Work
-from bench.runner.worker import Worker
-from bench.runner.workspace import Workspace, open_workspace
 from bench.stats.summary import add_visit, summarise_all
 
 

@@ -22,8 +22,8 @@ from bench.errors import BenchError, as_bench_errors, explaining_os_errors, rera
 from bench.paths import resolved, with_home
 from bench.records import Case, CaseFailure, Code, Location
 from bench.report.text import output
-from bench.runner.worker import Worker
-from bench.runner.workspace import Workspace
+from bench.runner.processes.worker import Worker
+from bench.runner.processes.workspace import Workspace
 from bench.serialisation import Json, to_json
 from bench.store.run_files import draft_folder, whole_file
 from bench.suite.load.code_keys import parse_model

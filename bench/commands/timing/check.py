@@ -15,8 +15,8 @@ from bench.plans.gating import Gating, made_thorough
 from bench.plans.rounds import rows_of
 from bench.records import Result
 from bench.report.text import json_documents, output, run_table
+from bench.runner.builds.sides import BuildChoice
 from bench.runner.scheduler import Plan, Watcher
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
 from bench.suite.load.loader import load_cases
 

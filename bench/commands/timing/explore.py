@@ -12,10 +12,10 @@ from bench.errors import BenchError
 from bench.plans.explore import Exploring, Fault
 from bench.plans.gating import made_thorough
 from bench.records import Case, Location, Result
+from bench.runner.builds.sides import BuildChoice
+from bench.runner.processes.worker import Isolation
 from bench.runner.scheduler import Plan, Watcher
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Work
-from bench.runner.worker import Isolation
 from bench.serialisation import digest, to_json
 from bench.suite.derived_cases import revised
 from bench.suite.edge_cases import draw_params

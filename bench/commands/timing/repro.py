@@ -18,7 +18,7 @@ from bench.errors import BenchError, explaining_os_errors
 from bench.records import Case, CaseFailure, Code, Manifest, Result, resolve_path
 from bench.report.text import output
 from bench.runner.cluster.suite_bundle import headers_of
-from bench.runner.worker import Worker
+from bench.runner.processes.worker import Worker
 from bench.serialisation import Json, file_digest
 from bench.store.reader import Store, open_store
 from bench.store.run_files import draft_folder

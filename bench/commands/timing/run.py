@@ -23,11 +23,11 @@ from bench.plans.gating import made_thorough
 from bench.plans.roofline import MeasuringPeaks, with_limit
 from bench.plans.rounds import rows_of, timing_plan
 from bench.records import TIMING_METHOD, Case, LoadedFile, Manifest, Run, Settings, Visit
-from bench.runner import canaries
-from bench.runner.peaks import highest
+from bench.runner.builds.sides import BuildChoice
+from bench.runner.hardware import canaries
+from bench.runner.hardware.peaks import highest
 from bench.runner.scheduler import Plan, Watcher
 from bench.runner.shards import parse_shard, take_shard
-from bench.runner.sides import BuildChoice
 from bench.runner.work import Started, Work
 from bench.serialisation import Json, to_json
 from bench.stats.machine_speed import canary_details

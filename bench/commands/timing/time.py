@@ -15,7 +15,7 @@ from bench.plans.gating import made_thorough
 from bench.plans.rounds import timing_plan
 from bench.records import Run, Settings
 from bench.report.text import json_documents, output, run_table
-from bench.runner.sides import BuildChoice
+from bench.runner.builds.sides import BuildChoice
 from bench.runner.work import Work
 from bench.store.run_files import whole_file
 from bench.suite.load.loader import SUFFIXES, cases_in

@@ -24,7 +24,7 @@ from bench.grouping import group_by
 from bench.records import Machine, Visit
 from bench.runner.cluster import host
 from bench.runner.cluster.suite_bundle import pack
-from bench.runner.machine import describe_machine
+from bench.runner.hardware.machine import describe_machine
 from bench.runner.scheduler import CaseGroup, Progress, Watcher
 from bench.runner.shards import point_of
 from bench.runner.work import Event, Events, Started, Work

@@ -18,9 +18,9 @@ from distributed import get_worker
 
 from bench.errors import BenchError
 from bench.runner.cluster.suite_bundle import SuiteBundle
+from bench.runner.processes.workspace import open_workspace
 from bench.runner.scheduler import Progress
 from bench.runner.work import Event, Started, Work
-from bench.runner.workspace import open_workspace
 
 REPORT_S = 1.0  # between reports: seldom enough not to disturb the timing, and little to lose
 LEASE_S = 60.0  # without a poll, after which the caller is taken to be gone

@@ -18,9 +18,9 @@ from unittest.mock import MagicMock
 
 from bench.commands.measuring.measurement import stage_data
 from bench.plans.gating import check_case
-from bench.runner.build_fingerprint import library_cache
-from bench.runner.worker import Launch, Worker
-from bench.runner.workspace import open_workspace
+from bench.runner.builds.build_fingerprint import library_cache
+from bench.runner.processes.worker import Launch, Worker
+from bench.runner.processes.workspace import open_workspace
 from bench.suite.load.loader import load_cases
 
 

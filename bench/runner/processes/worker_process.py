@@ -18,16 +18,16 @@ import psutil
 
 from bench import environment
 from bench.errors import BenchError, explaining_os_errors
-from bench.runner import crash_messages
-from bench.runner.reaper import OWN_SESSION, kill_process_trees, mark_descendants
-from bench.runner.workspace import Workspace
+from bench.runner.processes import crash_messages
+from bench.runner.processes.reaper import OWN_SESSION, kill_process_trees, mark_descendants
+from bench.runner.processes.workspace import Workspace
 from bench.serialisation import Json
 
 KEPT_OUTPUT_BYTES = 2**13  # of what kernels print: enough to explain a crash, however much they print
 OUTPUT_WAIT_S = 0.05  # for what a dying process wrote to come through the pipe
 COPY_S = 300  # for the imports that come before a fork, even from a cold network disk
 
-_BOOT = Path(__file__).resolve().parents[1] / "worker" / "process" / "boot.py"
+_BOOT = Path(__file__).resolve().parents[2] / "worker" / "process" / "boot.py"
 _FIXED_ENV = {"KINETO_LOG_LEVEL": "6", "PYTORCH_ENABLE_MPS_FALLBACK": "0"}  # no profiler log; no CPU fallback
 _QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x0040000  # of personality(2)
 

@@ -14,10 +14,17 @@ from time import monotonic
 from bench.errors import BenchError
 from bench.paths import with_home
 from bench.records import Build, Location
-from bench.runner import snapshots
-from bench.runner.counting import start_counter
-from bench.runner.worker import DEFAULT_ISOLATION, Isolation, Launch, Worker, close_workers, torch_changed
-from bench.runner.workspace import Workspace
+from bench.runner.builds import snapshots
+from bench.runner.processes.worker import (
+    DEFAULT_ISOLATION,
+    Isolation,
+    Launch,
+    Worker,
+    close_workers,
+    torch_changed,
+)
+from bench.runner.processes.workspace import Workspace
+from bench.runner.visits.counting import start_counter
 
 BASE, HEAD = 0, 1
 SIDE_NAMES = "base", "head"

@@ -7,9 +7,9 @@ from statistics import fmean, median
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.samples import Recording
 from bench.records import GateResult
-from bench.runner import machine
-from bench.runner.turns import random_padding, take_turns
-from bench.runner.visit import Side, SideProcesses
+from bench.runner.hardware import machine
+from bench.runner.visits.turns import random_padding, take_turns
+from bench.runner.visits.visit import Side, SideProcesses
 from bench.serialisation import from_json
 
 SPAN_NS = 300_000_000  # for which a side is usually sampled

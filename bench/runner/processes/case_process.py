@@ -10,10 +10,11 @@ import psutil
 from bench import wording
 from bench.catalog.modes import MODES
 from bench.records import Case, CaseFailure, GateResult, Status
-from bench.runner import crash_messages, machine
-from bench.runner.holders import HeldCase
-from bench.runner.worker_process import WorkerProcess
-from bench.runner.workspace import Wait, Workspace
+from bench.runner.hardware import machine
+from bench.runner.processes import crash_messages
+from bench.runner.processes.holders import HeldCase
+from bench.runner.processes.worker_process import WorkerProcess
+from bench.runner.processes.workspace import Wait, Workspace
 from bench.serialisation import Json, from_json, to_json
 
 START_S = 300  # to import torch, even from a cold network disk

@@ -11,9 +11,9 @@ from functools import cache
 from bench.catalog.backends import backend_named
 from bench.errors import BenchError
 from bench.records import InstructionCount
-from bench.runner.case_process import DEFAULT_TIMEOUT_S
-from bench.runner.visit import Side, SideProcesses
-from bench.runner.worker import Worker
+from bench.runner.processes.case_process import DEFAULT_TIMEOUT_S
+from bench.runner.processes.worker import Worker
+from bench.runner.visits.visit import Side, SideProcesses
 
 VALGRIND_SLOWDOWN = 100  # the factor on a case's time limit
 # A thread that spins while it waits would count for as long as the machine makes it wait.

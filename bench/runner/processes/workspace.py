@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from bench.errors import explaining_os_errors
 from bench.records import Case
-from bench.runner import reaper
+from bench.runner.processes import reaper
 
 
 class Wait(NamedTuple):

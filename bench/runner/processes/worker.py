@@ -15,11 +15,12 @@ from bench.catalog.backends import backend_named
 from bench.catalog.variations import Answer, Ask, Question
 from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure
-from bench.runner import crash_messages, machine
-from bench.runner.build_fingerprint import code_addresses, fingerprint, library_cache
-from bench.runner.case_process import START_S, CaseProcess, preloads
-from bench.runner.worker_process import WorkerProcess, close_all, start_interpreter
-from bench.runner.workspace import Workspace
+from bench.runner.builds.build_fingerprint import code_addresses, fingerprint, library_cache
+from bench.runner.hardware import machine
+from bench.runner.processes import crash_messages
+from bench.runner.processes.case_process import START_S, CaseProcess, preloads
+from bench.runner.processes.worker_process import WorkerProcess, close_all, start_interpreter
+from bench.runner.processes.workspace import Workspace
 from bench.serialisation import Json, from_json
 
 MEMORY_SHARE = 0.9  # of what is free that one case may take, so that the system never has to kill a process

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.runner.machine import read_system_file
+from bench.runner.hardware.machine import read_system_file
 
 BUSY_PERCENT = 10  # of all cores: more than an idle system's daemons take
 STOLEN_PERCENT = 2  # of the time, taken by the hypervisor for other guests

@@ -8,9 +8,9 @@ from time import monotonic
 from typing import NamedTuple
 
 from bench.records import Block, Blocks, GateResult
-from bench.runner import canaries, machine
-from bench.runner.holders import HeldCase
-from bench.runner.visit import Side, SideProcesses
+from bench.runner.hardware import canaries, machine
+from bench.runner.processes.holders import HeldCase
+from bench.runner.visits.visit import Side, SideProcesses
 from bench.stats.machine_speed import quietest
 from bench.stats.paired import replica_error
 from bench.stats.slow_calls import slow_share

@@ -11,10 +11,10 @@ from bench.catalog.memory_cost import HEAP_BLOCK_BYTES, input_bytes
 from bench.catalog.ops import OPS
 from bench.grouping import group_by
 from bench.records import Case, Code, Evidence, GateResult
-from bench.runner.holders import Holder
+from bench.runner.processes.holders import Holder
 from bench.runner.scheduler import CaseGroup
-from bench.runner.turns import SideOutcome, TurnSettings, timed_visit
-from bench.runner.visit import Side
+from bench.runner.visits.turns import SideOutcome, TurnSettings, timed_visit
+from bench.runner.visits.visit import Side
 from bench.serialisation import digest, to_json
 
 TRIES_ALONE = 3  # of a case that failed in company, since a fault of its own need not show every time

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from bench.records import Case, GateResult
-from bench.runner import machine
-from bench.runner.holders import HeldCase, Holder
-from bench.runner.turns import BLOCK_NS, blocks_of
-from bench.runner.visit import Side, SideProcesses
+from bench.runner.hardware import machine
+from bench.runner.processes.holders import HeldCase, Holder
+from bench.runner.visits.turns import BLOCK_NS, blocks_of
+from bench.runner.visits.visit import Side, SideProcesses
 from bench.stats.slow_calls import has_slow_calls
 
 # The search for slow calls makes the first of these numbers of calls that fits in the time, and so meets

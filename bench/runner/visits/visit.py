@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from bench.catalog.backends import backend_named
 from bench.records import Case, CaseFailure, GateResult
-from bench.runner import machine
-from bench.runner.holders import HeldCase, Holder
+from bench.runner.hardware import machine
+from bench.runner.processes.holders import HeldCase, Holder
 
 
 class Side(NamedTuple):

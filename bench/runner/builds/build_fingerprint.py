@@ -10,7 +10,7 @@ import platformdirs
 import psutil
 
 from bench.records import Build
-from bench.runner.machine import describe_machine
+from bench.runner.hardware.machine import describe_machine
 from bench.serialisation import Json, digest
 
 _BINARY = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$")

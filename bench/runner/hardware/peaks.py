@@ -15,7 +15,7 @@ import platformdirs
 
 from bench.environment import hide
 from bench.records import Machine, MemoryLevel, Peaks
-from bench.runner import canaries, machine
+from bench.runner.hardware import canaries, machine
 from bench.serialisation import digest, from_json, to_json
 from bench.stats.machine_speed import quietest
 

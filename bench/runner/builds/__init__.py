@@ -1,0 +1,1 @@
+"""The builds of torch that are measured: their interpreters, fingerprints and snapshots."""
