@@ -37,7 +37,7 @@ def report(
         Location, Option("The site's folder. With --single-file it may be FILE.html.", "DIR")
     ] = "reports",
     run: Annotated[
-        str | None, Argument("The id or label of a run to show in place of the overview.", "[RUN]")
+        str | None, Argument("The id or label of a run to show in place of the overview.", "RUN")
     ] = None,
     *,
     single_file: Annotated[bool, Option("Write RUN, or the latest run, as one HTML file.")] = False,

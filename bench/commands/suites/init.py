@@ -14,7 +14,7 @@ DEFAULT_NAME = "suite.yaml"
 
 
 def init(
-    place: Annotated[Path, Argument("The file to write, or a folder for suite.yaml.", "[PATH]")] = Path(),
+    place: Annotated[Path, Argument("The file to write, or a folder for suite.yaml.", "PATH")] = Path(),
 ) -> Path:
     """Writes the starter suite to this file, or into this folder. It never overwrites a file."""
     path = place if place.suffix.lower() in SUFFIXES and not place.is_dir() else place / DEFAULT_NAME

@@ -52,7 +52,7 @@ def run(
     commit_date: options.CommitDate = None,
     rounds: Annotated[
         int | None,
-        Option("How many times to visit each case.", min=1, show_default="3, and more if in doubt"),
+        Option("How many times to visit each case.", min=1, show_default="9, and as few as 3 if slow"),
     ] = None,
     visit_ms: Annotated[float, Option("Milliseconds of timing per visit.")] = Settings.visit_ms,
     allow_unchecked: options.AllowUnchecked = False,
