@@ -1,4 +1,4 @@
-"""The pytest plugin's entry point. docs/pytest.md describes it, and `bench.live` does the work.
+"""The pytest plugin's entry point. docs/guides/pytest.md describes it, and `bench.live` does the work.
 
 It lies outside the package and imports it only on use, so that it cannot disturb a project which has a
 `bench.py` or a `bench/` of its own.

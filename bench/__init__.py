@@ -1,4 +1,4 @@
-"""Correctness-gated benchmarks for PyTorch operators. docs/api.md names what is public."""
+"""Correctness-gated benchmarks for PyTorch operators. docs/reference/api.md names what is public."""
 
 import random
 from importlib import import_module

@@ -22,7 +22,7 @@ class Param:
     draw: Sampler | None  # None leaves it at its default
     default: Any = REQUIRED  # a value, or a function of the parameters before this one
     prefix: str = ""  # replaces the name in labels, as in k3
-    doc: str = ""  # a few words for the table of ops in docs/suites.md
+    doc: str = ""  # a few words for the table of ops in docs/reference/suites.md
     drawn_first: bool = False  # whether other draws depend on it
 
     def default_in(self, params: Json) -> Any:

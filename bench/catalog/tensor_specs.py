@@ -48,7 +48,7 @@ def no_files(name: str) -> DataFileInfo:
 
 @dataclass(frozen=True)
 class TensorSpec:
-    """A tensor's shape, values and layout. docs/suites.md explains each field that a suite can give."""
+    """A tensor's shape, values and layout. docs/reference/suites.md explains each field."""
 
     shape: tuple[int, ...]
     fill: str = "normal"

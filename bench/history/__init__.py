@@ -1,1 +1,1 @@
-"""Stored runs as series over time, and the events in them. docs/history.md gives the method."""
+"""Stored runs as series over time, and the events in them. docs/method/history.md gives the method."""

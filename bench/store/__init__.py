@@ -1,1 +1,1 @@
-"""Runs on disk, one folder each. docs/store.md gives the format."""
+"""Runs on disk, one folder each. docs/reference/store.md gives the format."""

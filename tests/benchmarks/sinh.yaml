@@ -1,4 +1,4 @@
-# Slower in torch 2.14.1 than in 2.13.0, beside two neighbours. docs/compare.md has the command.
+# Slower in torch 2.14.1 than in 2.13.0, beside two neighbours. docs/measurements.md has the command.
 benchmarks:
   - name: hyperbolic
     op: custom

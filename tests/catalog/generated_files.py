@@ -115,11 +115,11 @@ def support_page(current):
     return with_tables(current, modes=table(["Op", *CPU_BACKENDS], rows), limits=limits)
 
 
-# Each function gives a file's new text from its current one. docs/support.md reads the smoke suite.
+# Each function gives a file's new text from its current one. docs/reference/support.md reads the smoke suite.
 GENERATORS = {
     "suites/smoke.yaml": smoke_suite,
-    "docs/suites.md": suites_page,
-    "docs/support.md": support_page,
+    "docs/reference/suites.md": suites_page,
+    "docs/reference/support.md": support_page,
     "docs/suite.schema.json": lambda current: json.dumps(suite_schema(), indent=1) + "\n",
 }
 

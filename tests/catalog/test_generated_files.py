@@ -33,7 +33,7 @@ def test_a_new_op_gets_a_row_in_the_docs_and_the_last_smoke_benchmark(monkeypatc
         examples=[{"input": [2, 3], "places": 1}],
     )
     monkeypatch.setitem(OPS, op.name, op)
-    page = suites_page((ROOT / "docs/suites.md").read_text("utf-8"))
+    page = suites_page((ROOT / "docs/reference/suites.md").read_text("utf-8"))
     assert "| `shift` | any shape | `places` | `dim` -1 (the axis) |" in page
     smoke = (ROOT / "suites/smoke.yaml").read_text("utf-8")
     added = "name: shift", "op: shift", "params: {input: [2, 3], places: 1}", "backend: [dense, mkldnn]"

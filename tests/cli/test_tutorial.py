@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md as a reader would: saves its files, makes its edits and runs its commands."""
+"""Follows docs/guides/tutorial.md as a reader would: saves its files, makes its edits and runs its commands."""
 
 import doctest
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import load
 from bench.suite.load.loader import load_cases
 
-PAGE = Path(__file__).parents[2] / "docs" / "tutorial.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "tutorial.md"
 CODE_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # The parts of the output that no timing affects: statuses, case ids and the difference between the sides.

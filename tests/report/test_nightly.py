@@ -1,4 +1,4 @@
-"""The three recipes of docs/nightly.md, as written, and then every command that their pages offer."""
+"""The three recipes of docs/guides/nightly.md, as written, and then every command that their pages offer."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from tests.profiles.test_explain import needs_sampling
 from tests.report.stores import manifest
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/nightly.md").read_text()
+MANUAL = (ROOT / "docs/guides/nightly.md").read_text()
 SUITE = """
 benchmarks:
   - {name: twice, op: custom, sources: twice.cpp, call: "twice.py:twice", reference: "twice.py:reference",

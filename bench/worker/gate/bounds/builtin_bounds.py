@@ -1,4 +1,4 @@
-"""Bounds on the rounding error of a correct kernel. docs/bounds.md derives the constants."""
+"""Bounds on the rounding error of a correct kernel. docs/method/bounds.md derives the constants."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
