@@ -56,7 +56,7 @@ valgrind:
 clean:
 	rm -rf .venv .tox .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
 
-# Rewrites the smoke suite, the suite schema and the docs' tables from the declarations in bench/catalog/.
+# Rewrites the smoke suite, the suite schema and parts of docs/reference/ from the declarations in bench/.
 .PHONY: generated
 generated: .venv/.installed
 	$(BIN)/python -m tests.catalog.generated_files

@@ -46,6 +46,18 @@ def test_every_relative_link_resolves(page):
     assert broken_links(page) == []
 
 
+def test_the_readme_links_every_page():
+    linked = {ROOT / urlsplit(link).path for link in LINK_TARGET.findall(prose(ROOT / "README.md"))}
+    assert set(PAGES) - linked == {ROOT / "README.md"}
+
+
+def test_every_page_that_the_code_names_exists():
+    sources = [path for folder in ("bench", "tests") for path in (ROOT / folder).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text("utf-8"))}
+    assert named
+    assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
 def test_missing_files_and_headings_are_found_and_code_is_ignored(tmp_path):
     (tmp_path / "b.md").write_text("# `bench diff RUN...`\n## Twice\n## Twice\n```sh\n# comment\n```\n")
     good = ["b.md", "b.md#bench-diff-run", "b.md#twice-1", "#top", "https://example.org/c.md#d"]

@@ -1,4 +1,4 @@
-"""Writes the files that come from the declarations of ops, backends and modes. `make generated` runs it."""
+"""Writes the files that come from the declarations of ops, backends and commands: `make generated`."""
 
 import json
 from dataclasses import replace
@@ -15,6 +15,7 @@ from bench.records import Case
 from bench.suite.load.loader import load_cases
 from bench.suite.write.json_schema import suite_schema
 from bench.suite.write.yaml_writer import suite_text
+from tests.cli.command_reference import commands_text
 
 ROOT = Path(__file__).parents[2]
 FEATURES = {"mkl", "mkldnn", "torchscript", "metal_rewrite", "flash_grouped_heads"}
@@ -115,11 +116,12 @@ def support_page(current):
     return with_tables(current, modes=table(["Op", *CPU_BACKENDS], rows), limits=limits)
 
 
-# Each function gives a file's new text from its current one. docs/reference/support.md reads the smoke suite.
+# Each function gives a file's new text from its current one. `support_page` reads the smoke suite.
 GENERATORS = {
     "suites/smoke.yaml": smoke_suite,
     "docs/reference/suites.md": suites_page,
     "docs/reference/support.md": support_page,
+    "docs/reference/commands.md": lambda current: with_tables(current, commands=commands_text()),
     "docs/suite.schema.json": lambda current: json.dumps(suite_schema(), indent=1) + "\n",
 }
 

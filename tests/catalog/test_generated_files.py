@@ -1,5 +1,8 @@
 """The files that `make generated` writes are current."""
 
+import json
+import re
+
 import pytest
 
 from bench.catalog.op import Op, Operand, Workload, checked_input
@@ -14,6 +17,19 @@ from tests.catalog.generated_files import GENERATORS, ROOT, smoke_suite, suites_
 def test_a_generated_file_is_current(name):
     text = (ROOT / name).read_text("utf-8")
     assert text == GENERATORS[name](text), "run: make generated"
+
+
+def test_the_reference_has_every_promised_command_with_its_options():
+    page = (ROOT / "docs/reference/commands.md").read_text("utf-8")
+    sections = dict(re.findall(r"^### (.+?)\n(.*?)(?=^#)", page, re.MULTILINE | re.DOTALL))
+    promised = json.loads((ROOT / "tests/fixtures/surface.json").read_text("utf-8"))
+    for command in (name for name in promised if name.startswith("bench ")):
+        own = sections[command.removeprefix("bench ")]
+        for option in promised[command]:
+            explained = (
+                sections["Shared options"] if re.search(f"^.Shared.*`{option}`", own, re.MULTILINE) else own
+            )
+            assert re.search(f"^- `{option}[ `]", explained, re.MULTILINE), (command, option)
 
 
 def test_smoke_has_every_built_in_op():

@@ -1,4 +1,4 @@
-"""Follows docs/guides/tutorial.md as a reader would: saves its files, makes its edits and runs its commands."""
+"""Follows docs/guides/tutorial.md as a reader would: its files, its edits and its commands."""
 
 import doctest
 import re

@@ -28,7 +28,9 @@ def test_the_schema_marks_an_unknown_word(wrong):
 def test_the_examples_in_the_reference_load_and_fit_the_schema(load, tmp_path):
     (tmp_path / "kernels.py").touch()
     (tmp_path / "stiffness.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n1\n")
-    page = (ROOT / "docs/reference/suites.md").read_text(encoding="utf-8")
+    page = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("reference/suites.md", "guides/run.md")
+    )
     examples = [text for text in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "benchmarks:" in text]
     assert examples
     for text in examples:
