@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.history.nights import evidenced, timed, write
 
 EXPORTS = {
-    "bencher": '"preparation": {"value": 5100.0}',
+    "bencher": '"preparation (lower is better)": {"value": 5100.0}',
     "github-action-benchmark": ' preparation", "unit": "ns", "value": 5100.0',
     "pytorch-v3": '"name": "preparation", "unit": "ns", "benchmark_values": [5100.0]',
     "pytest-benchmark": '"preparation": 5100.0',
