@@ -171,3 +171,19 @@ benchmarks:
     backend: [dense, channels_last]
     expect:
       - {status: wrong, when: {backend: channels_last}, reason: the variance is a mean square less a squared mean}
+
+  - name: bessel_overflow
+    op: custom
+    call: torch.special.i1
+    args: [{shape: [4], fill: ones, scale: $x}]
+    matrix: {x: [80, 90]}
+    expect:
+      - {status: wrong, when: {x: 90}, reason: exp(x) overflows before the result does}
+
+  - {name: eigenvalues_of_nan, op: custom, call: torch.linalg.eigvals, args: [{shape: [2, 2], fill: ones}]}
+  - name: eigenvalues_of_nan
+    op: custom
+    call: torch.linalg.eigvals
+    args: [{shape: [2, 2], fill: ones, sprinkle: nan}]
+    expect:
+      - {status: crashed, reason: "eigvals hands NaN to LAPACK unchecked, which then segfaults"}

@@ -35,6 +35,8 @@ FAMILIES = {
         "small": "small values in {}",
         "ties": "tied values in {}",
         "extreme_indices": "only the least and the greatest values of {}",
+        "ignored_indices": "indices of -100 in {}",
+        "padding_indices": "indices of -1 in {}",
         "large_integers": "large integers in {}",
         "nan": "NaN in {}",
         "inf": "Inf in {}",

@@ -153,6 +153,17 @@ def test_a_benchmark_whose_values_are_its_whole_domain_gets_no_others(check):
     assert check(*FLAWS["nan"], "values", whole_domain=True).status == "ok"
 
 
+def test_an_index_that_the_reference_ignores_is_tried(check):
+    specs = [{"shape": [9, 12]}, {"shape": [9], "dtype": "int64", "high": 12}]
+    body = "F.cross_entropy(x, y, reduction='sum') / len(y)"
+    assert "indices of -100" in check("F.cross_entropy", body, "ignored_indices", args=specs).reason
+
+
+def test_a_table_that_a_batch_shares_is_also_given_to_each_sample(check):
+    specs = [{"shape": [2, 3, 4]}, {"shape": [1, 3, 4]}]
+    assert check("torch.mul", "x * y[:1]", "other_sizes", args=specs).status == "wrong"
+
+
 def test_a_crash_costs_only_its_variation(check):
     result = check("torch.relu", "(reads(x, x.numel()), x.where(x > 0, 0))[1]")
     assert result.status == "crashed" and "it reads or writes out of bounds" in result.reason

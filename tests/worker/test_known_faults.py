@@ -18,6 +18,7 @@ w = torch.randn(24, 2, 1, 1).to(memory_format=torch.channels_last)
 torch.set_num_threads(1)
 torch.nn.functional.conv2d(x, w, torch.randn(24), 3, (0, 2), (2, 6))
 """
+NAN_MATRIX = "import torch; torch.linalg.eigvals(torch.tensor([[1, torch.nan], [1, torch.nan]]))"
 
 
 def with_nan():
@@ -140,6 +141,10 @@ PRESENT = {
     "max_pool_nan": lambda: not F.max_pool2d(with_nan(), 2).to_dense().isnan().any(),
     "matrix_exp_half": lambda: (
         not torch.eye(5).repeat(5, 1, 1).bfloat16().matrix_exp()[:, 0, 0].sub(2.72).abs().max() < 0.1
+    ),
+    "bessel_overflow": lambda: torch.special.i1(torch.tensor(90.0)).isinf(),
+    "eigenvalues_of_nan": lambda: (
+        subprocess.run([sys.executable, "-c", NAN_MATRIX], check=False).returncode < 0
     ),
     "gelu_at_inf": lambda: F.gelu(torch.full([64], torch.inf)).isnan().any(),
     "relu_nan": lambda: not with_nan().relu().to_dense().isnan().any(),

@@ -31,6 +31,7 @@ class _Trial(NamedTuple):
     variation: Variation = Variation()
     threads: int | None = None
     fill: str | None = None
+    dtype: str | None = None
 
 
 def search(case: Case, gate: GateResult, ask: Ask) -> GateResult:
@@ -94,6 +95,7 @@ class _Search:
         uneven = [unequal, *(base | group.at(group.size(base) + 1) for group in reversed(groups))]
         compiles = MODES[self._case.mode].compiles  # anew for each size and stride
         yield from map(_Trial, uneven[: 1 if compiles else None])
+        yield _Trial(self._resizer.unshared(base))
         for group in () if compiles else groups:
             sizes = group.size(base) - group.step, *(group.step * times for times in (1, 2, 3))
             yield from (_Trial(base | group.at(size)) for size in sizes if size)
@@ -120,6 +122,8 @@ class _Search:
                 yield from (_Trial(sizes, variation) for sizes in (base, *suspect))
                 continue
             yield _Trial(base, variation)
+            if variation.name == "opcheck":  # a conversion that copies 16 bits gives float32 back as it is
+                yield _Trial(base, variation, dtype="float32")
             if variation.name in _ON_LONG_AXES:
                 yield from (_Trial(sizes, variation) for sizes in self._long.values())
             # A loop's tail has code of its own, and so has a fake kernel's shape.
@@ -231,7 +235,7 @@ class _Search:
     def _finding(self, trial: _Trial) -> str:
         answer, case = self._check(trial), self._case_of(trial)
         is_guarded = answer.status == "crashed" and trial.variation.family == "bounds"
-        where = f" ({case.label})" if case and case.label else ""
+        where = f" ({case.label}{f' {trial.dtype}' * bool(trial.dtype)})" if case and case.label else ""
         return f"with {self._words(trial)}{where}, {f'{_OUT_OF_BOUNDS}: ' * is_guarded}{answer.reason}"
 
     def _words(self, trial: _Trial) -> str:
@@ -243,7 +247,9 @@ class _Search:
     def _case_of(self, trial: _Trial) -> Case | None:
         case = self._resizer.case_at(trial.sizes, trial.fill)
         variation = None if trial.variation.family == "sizes" else str(trial.variation)
-        return case and replace(case, variation=variation, threads=trial.threads or case.threads)
+        return case and replace(
+            case, variation=variation, threads=trial.threads or case.threads, dtype=trial.dtype or case.dtype
+        )
 
     def _check(
         self, trial: _Trial, question: Question = "check", again: bool = False, alone: bool = False
@@ -256,7 +262,7 @@ class _Search:
         return self._answer(case, "probe", limit).checksum or None
 
     def _answer(self, case: Case, question: Question = "check", limit: int = 0) -> Answer:
-        key = digest([case.params, case.variation, case.threads, case.code.call, question, limit])
+        key = digest([case.params, case.variation, case.axes, case.code.call, question, limit])
         if key not in self._answers:
             self._answers[key] = self._ask(case, question, limit)
             self._spent_s += self._answers[key].cpu_s

@@ -137,6 +137,15 @@ class Resizer:
         found.sort(key=lambda places: min(map(list(base).index, places)))
         return [self._group(base, places) for places in found]
 
+    def unshared(self, base: Sizes) -> Sizes:
+        """With a table for each sample, where all samples share one that has a batch of 1."""
+        first, spec = next(iter(self._specs.items()), ((), TensorSpec(())))
+        tables = [p for p, each in self._specs.items() if len(each.shape) == len(spec.shape) > 2]
+        shared = [
+            (*p, 0) for p in tables if self._specs[p].shape[0] == 1 and 1 not in self._specs[p].shape[1:]
+        ]
+        return base | {place: base.get((*first, 0), 1) for place in shared if place in base}
+
     def counts_integers(self, group: Group) -> bool:
         return any(p in self._axes and self._specs[p[:-1]].fill == "integers" for p in group.multiples)
 

@@ -12,7 +12,7 @@ from bench.worker.gate.derived.operator_call import OperatorCall, Watcher
 from bench.worker.gate.reference import widened
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.varied_values import keeps_from_zero
-from bench.worker.variations.tensors import LARGE_INTEGERS, MASKING, STRIDES, changed
+from bench.worker.variations.tensors import LARGE_INTEGERS, MASKING, SENTINELS, STRIDES, changed
 
 Run = Callable[[Tensors], Observation | None]  # the reference on copies of these values; None if it raises
 
@@ -31,6 +31,9 @@ def value_variations(values: Tensors, names: Collection[str], run: Run) -> Itera
             if kind not in ("nan", "inf") and ranged.intersection(new):
                 continue
             if kind in MASKING and not _takes_as_mask(values, new, run):
+                continue
+            # A reference that takes the next number too counts from the end, or takes no indices at all.
+            if kind in SENTINELS and run(values | _with(kind, values, new, 1)):
                 continue
             if kind != "large_integers" or _takes_any_integers(values, new, run):
                 yield Variation(kind, tuple(new))

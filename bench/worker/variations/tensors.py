@@ -15,6 +15,7 @@ from bench.worker.inputs import random_values
 LARGE, HALF_OFFSET = 700, 16
 SMALL, FLOAT16_SMALL = 2**-10, 2**-5  # a variance is then near a usual epsilon, and float16 holds a square
 LARGE_INTEGERS = {torch.int64: 2**33, torch.int32: 2**26}  # past what 32 bits, or a float32, can hold
+SENTINELS = {"ignored_indices": -100, "padding_indices": -1}  # as torch's losses and padded batches have
 RESCALING = "outliers", "offset", "negative_offset", "small", "large_integers"
 MASKING = "masked", "masked_row"
 _BY_ROWS = "zero_row", *MASKING  # which a sparse tensor's stored values do not have
@@ -81,6 +82,8 @@ def _integers(name: str, rows: Tensor, seed: int) -> None:
     flat = rows.view(-1)
     if name == "extreme_indices":
         flat[::2], flat[1::2] = int(flat.long().min()), int(flat.long().max())
+    elif name in SENTINELS and rows.dtype in LARGE_INTEGERS:
+        flat[1::3] = SENTINELS[name] - seed
     elif name == "large_integers":
         limits, least = torch.iinfo(rows.dtype), LARGE_INTEGERS.get(rows.dtype)
         low, high = (least, 2 * least) if least else (limits.min, min(limits.max, 2**32 - 1))

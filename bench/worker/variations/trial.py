@@ -91,10 +91,10 @@ class Trial(ABC):
                 answer = Answer("ok", self.as_python())
             elif question == "survey":
                 answer = Answer("ok", variations=tuple(map(str, self._survey())))
-            elif is_valid := bool(self._reference_on((draw := self.draw()).values)):
+            elif is_valid := self._is_valid(draw := self.draw()):
                 answer = Answer("ok", self._check(draw))
             else:
-                answer = Answer("unchecked", "the reference raises an error")
+                answer = Answer("unchecked", "the reference does not take it")
         except (Exception, SystemExit) as error:
             failure = error if isinstance(error, CaseFailure) else explain(error)
             answer = Answer(failure.status if is_valid else "unchecked", failure.reason)
@@ -134,6 +134,14 @@ class Trial(ABC):
         terms = max((size for values in draw.values.values() for size in values.shape), default=0)
         references.widened = partial(widened_for, self.variation, self.case.tolerance, terms, finite)
         judge.tolerance = None  # the allowance takes its place
+
+    def _is_valid(self, draw: Draw) -> bool:
+        """A reference that checks no sizes may make nothing of some that do not fit together."""
+        if not (seen := self._reference_on(draw.values)):
+            return False
+        return any(t.numel() for t in seen.tensors.values()) or not all(
+            t.numel() for t in draw.values.values()
+        )
 
     def _arranged(self, operand: str, tensor: Tensor) -> Tensor:
         name = self.variation.name.removeprefix("opcheck_")
