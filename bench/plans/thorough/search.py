@@ -15,6 +15,7 @@ from bench.suite.derived_cases import as_yaml
 
 PRIMES = (3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 131, 137, 139, 149)
 LONG = (17, 67, 257, 1031, 4099, 16411, 65537)  # primes, each just beyond a likely block or a 16-bit index
+PARTLY_ROUND = (36, 40, 48, 96)  # multiples of 4, 8, 16 and 32, and not of twice that
 THREADS = (2, 3)  # an even and an odd split of the work
 THREADED_GROWTH = 17  # of a small case, to pass the 32,768 elements that torch leaves to one thread
 SLOW_S = 0.05  # of CPU time: a case that takes longer is made smaller, and an axis that adds it no longer
@@ -96,6 +97,9 @@ class _Search:
         compiles = MODES[self._case.mode].compiles  # anew for each size and stride
         yield from map(_Trial, uneven[: 1 if compiles else None])
         yield _Trial(self._resizer.unshared(base))
+        for size in () if compiles else PARTLY_ROUND:
+            wide = (group.at(size) for group in groups if 2 * group.size(base) >= size)
+            yield _Trial(base | {place: each for sizes in wide for place, each in sizes.items()})
         for group in () if compiles else groups:
             sizes = group.size(base) - group.step, *(group.step * times for times in (1, 2, 3))
             yield from (_Trial(base | group.at(size)) for size in sizes if size)
