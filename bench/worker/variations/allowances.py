@@ -21,6 +21,7 @@ APPROXIMATE_SHARE = 0.25  # a tolerance was chosen for other sizes, and says lit
 # Of float32, for each step along the longest axis. A stride of 0 makes a sum's terms equal, so
 # that their errors add up. A coordinate that a kernel computes is off by as much.
 AXIS_ROUNDINGS = 4
+UNSTABLE_SHARE = 0.05  # an offset makes a matrix nearly singular, and past this a linear bound does not hold
 POLE_SIZE = 1e12  # whole numbers may lie on poles, where each precision gives another huge number
 MIN_APPROXIMATE = 16  # elements: the largest of fewer may be near zero by chance
 
@@ -35,8 +36,8 @@ def widened_for(
     """`terms` is its longest axis. `finite` has the references for finite values in place of each NaN."""
     name, results = variation.name, reference.outputs | reference.inputs
     is_special = name in ("nan", "inf")
-    overflow_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)
-    spreads = is_special or any(_is_undefined(each, overflow_spreads) for each in results.values())
+    inf_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)
+    spreads = is_special or any(_is_undefined(each, inf_spreads) for each in results.values())
     # Several gradients are right at a kink, and these values lie exactly on the usual ones.
     at_kinks = reference.structure == "gradients" and name in ("zero_row", "ties")
 
@@ -62,7 +63,8 @@ def widened_for(
             extra += torch.finfo(dtype).tiny * (name == "subnormal")  # a kernel may read them as zero
             extra += allowed_share(wide) * (name == "ties")  # whole numbers are often a function's zeros
         bound = (each.allowed + extra).nan_to_num(math.inf, math.inf)  # an Inf among the terms leaves none
-        bound = torch.where(at_poles, math.inf, bound)
+        is_unstable = (each.bound > UNSTABLE_SHARE * sizes) & name.endswith("offset")
+        bound = torch.where(at_poles | is_unstable, math.inf, bound)
         others = [(other.outputs | other.inputs).get(label, each).value for other in finite]
         if is_float and others and all(other.shape == value.shape for other in others):
             # Here the reference has only spread the NaN itself, as through a product with a mask's zero.
@@ -77,7 +79,9 @@ def widened_for(
     return replace(reference, outputs=outputs, inputs=inputs)
 
 
-def _is_undefined(expected: Expected, or_overflows: bool) -> bool:
-    dtype = getattr(torch, expected.dtype or "float32")
-    largest = torch.finfo(dtype).max if or_overflows and dtype.is_floating_point else math.inf
-    return expected.value.is_floating_point() and not (expected.value.abs() <= largest).all()
+def _is_undefined(expected: Expected, or_infinite: bool) -> bool:
+    """Whether it has NaN, or a number that its dtype cannot hold."""
+    dtype, value = getattr(torch, expected.dtype or "float32"), expected.value
+    if not (value.is_floating_point() and dtype.is_floating_point):
+        return value.is_floating_point() and bool(value.isnan().any())
+    return not ((value.abs() <= torch.finfo(dtype).max) | (value.isinf() & (not or_infinite))).all()

@@ -136,12 +136,12 @@ class Trial(ABC):
         judge.tolerance = None  # the allowance takes its place
 
     def _is_valid(self, draw: Draw) -> bool:
-        """A reference that checks no sizes may make nothing of some that do not fit together."""
+        """A reference that checks no sizes may give an empty result for sizes that do not fit together."""
         if not (seen := self._reference_on(draw.values)):
             return False
-        return any(t.numel() for t in seen.tensors.values()) or not all(
-            t.numel() for t in draw.values.values()
-        )
+        shapes = {t.shape for t in draw.values.values()}
+        # With no channels, torch's convolution also drops its filters.
+        return any(t.numel() or 0 in t.shape[:1] or shapes == {t.shape} for t in seen.tensors.values())
 
     def _arranged(self, operand: str, tensor: Tensor) -> Tensor:
         name = self.variation.name.removeprefix("opcheck_")
