@@ -88,6 +88,7 @@ def own_cache(tmp_path_factory):
     """No test sees a library that an earlier run of the tests compiled."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("COLUMNS", raising=False)  # which readline sets for xdist's workers, and tables follow
         if sys.platform == "linux":  # or torch.compile builds and loads a test of each instruction set first
             patch.setenv("TORCHINDUCTOR_VEC_ISA_OK", "1")
         yield
