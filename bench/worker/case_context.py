@@ -1,7 +1,6 @@
 """What every request about a case shares: its loaded code, its inputs, and the judge of its outputs."""
 
 import math
-import random
 import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -32,6 +31,7 @@ from bench.worker.inputs.problem_inputs import ProblemInputs
 from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.cpp_extensions import load_extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
+from bench.worker.kernels.models.loading import seed_everything
 from bench.worker.kernels.programs import program_for
 from bench.worker.kernels.programs.model import Model
 from bench.worker.kernels.programs.problem import problem_inputs, with_final_sizes
@@ -104,7 +104,8 @@ class CaseContext(VisitContext):
         if second_order:  # its outputs are then the gradients
             self.workload = replace(self.workload, output=None)
         self.step("loading its code")
-        random.seed(0)  # as torch is, for a table that a file draws when it is imported
+        if case.code.call or case.code.reference:
+            seed_everything()  # for a table that a file draws when it is imported
         self.settings.enter_context(devices.made_current(device))  # for tensors that its imports make
         self.settings.enter_context(importable(case.code))
         self.settings.enter_context(devices.made_current(device))  # if it is one that they have added
@@ -154,6 +155,9 @@ class CaseContext(VisitContext):
         if self.case.raises:
             self._expect_error(draw, self.case.raises)
             return None
+        if self.is_first_visit and self.program.origin == "suite" and self.case.pass_ != "backward":
+            self.step("the check", may_be_slow=True)
+            self.references.compute_early(draw, self.device)
         return partial(self.prepare, draw)
 
     def check_memory(self, in_slices: bool = True) -> None:

@@ -102,6 +102,8 @@ class GatedCall(LiveCall, VisitContext):
             self.timer = CallTimer(self, Clock(self.wait, self.devices))
             return self.timer
 
+        if self.is_first_visit and self.origin == "suite":
+            self.references.compute_early(self.draw, self.device)
         return prepare
 
     def check_options(self) -> CheckOptions:

@@ -74,6 +74,7 @@ def test_rivals_are_gated_timed_and_ranked_in_the_order_given(x, tmp_path, monke
     assert "5 cases: 2 ok, 2 wrong, 1 error" in str(run) == repr(run) and "\x1b" not in str(run)
     html = run._repr_html_()
     assert html.count("<tr>") == 6 and escape(HOSTILE) in html and "<img" not in html
+    assert html.count("ok covers only these shapes") == 1
     assert (list(tmp_path.iterdir()), capfd.readouterr().out) == ([], "")
     json.dumps([result.public() for result in run.results], allow_nan=False)
 

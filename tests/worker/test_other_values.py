@@ -1,6 +1,7 @@
 """Other signs, scales and weights show faults that a case's own values hide, and refuse no honest kernel."""
 
 import copy
+import functools
 
 import pytest
 import torch
@@ -172,3 +173,36 @@ def test_only_a_nan_that_was_never_written_is_called_so(dtype):
     assert ["never written" in reason for reason in reasons] == [True, False, False]
     assert "they are all NaN" in reasons[1] and "of them are NaN" in reasons[2]
     assert not any("nearly the reference" in reason for reason in reasons)
+
+
+def test_a_model_whose_conversion_copies_its_weights_gets_a_note(measure):
+    model = {"name": "b", "op": "model", "call": "kernels.py:norm", "args": [{"shape": [8, 16]}]}
+    results = measure([model | {"mode": ["eager", "trace"]}], "def norm(): return torch.nn.LayerNorm(16)")
+    assert [r.status for r in results] == ["ok", "ok"]
+    assert ["no others were tried" in str(r.evidence.notes) for r in results] == [False, True]
+
+
+def boxes(x, score=torch.sigmoid):
+    return torch.cat([x[:, :4].sigmoid() * 640, score(x[:, 4:])], 1)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_small_part_of_a_result_is_checked_at_its_own_scale(dtype):
+    scores = lambda x: 1 / (1 + (-x).exp()), lambda x: 1 - x.sigmoid(), lambda x: 0.85 * x.sigmoid()
+    kernels = [boxes, *(functools.partial(boxes, score=each) for each in scores)]
+    assert [r.status for r in timed(kernels, torch.randn(200, 5).to(dtype))] == ["ok", "ok", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize("rows", [64, 4096])
+@pytest.mark.parametrize("shape", [(256,), (-1, 1)])
+def test_a_part_in_the_tail_of_gelu_may_have_the_error_of_the_rest(rows, shape):
+    x, bias = torch.randn(rows, 256).half(), 3 * torch.randn(rows if -1 in shape else 256).half().view(shape)
+    kernels = [lambda x, b: F.gelu(x + b), lambda x, b: 0.5 * (x + b) * (1 + torch.erf((x + b) / 2**0.5))]
+    assert [r.status for r in timed(kernels, x, bias)] == ["ok", "ok"]
+
+
+def test_the_rows_of_a_sample_do_not_set_the_floor_of_smaller_rows():
+    x, scale = torch.randn(32, 2**16), torch.ones(32, 1).index_fill_(0, torch.tensor([0, 31]), 1e6)
+    kernels = [torch.mul, lambda x, s: s * x, lambda x, s: (x * s).index_fill_(0, torch.arange(1, 15), 0)]
+    results = timed(kernels, x, scale, whole_domain=True)
+    assert [r.status for r in results] == ["ok", "ok", "wrong"]

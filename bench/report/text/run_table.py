@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from rich.console import Console
 
 from bench import wording
-from bench.catalog.variations import left_untried
 from bench.grouping import group_by
 from bench.records import Case, Evidence, Result, Run, count_statuses
 from bench.report.text.columns import Cell, GridRow, fits, print_grid
@@ -70,8 +69,8 @@ def print_results(
     _print_reasons(results, out)
     for title, sentences in view.summary() if is_long else ():
         paragraph(out, f"{title}: {' '.join(sentences)}")
-    if any(r.status == "ok" and r.case.code.call and not r.case.thorough for r in results):
-        paragraph(out, left_untried(thorough), "dim")
+    if untried := view.untried(thorough):
+        paragraph(out, untried, "dim")
     for score in problem_scores(results):
         paragraph(out, str(score))
     if is_long and (failed := [f"{r.case.name} on {r.case.contender}" for r in results if r.failed]):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bench.catalog.variations import left_untried
 from bench.records import STATUSES, Manifest, Result
 from bench.report.views.density import DensitySweep, density_sweeps_of
 from bench.report.views.models import ModelView, models_of
@@ -37,6 +38,11 @@ class RunView:
     def standings(self) -> dict[str, Standing]:
         """By the case's id."""
         return {each.case.id: each for row in self.rows for each in row.standings}
+
+    def untried(self, option: str) -> str | None:
+        """What `ok` leaves out, if some of the user's code is `ok` without its variations."""
+        is_plain = any(r.status == "ok" and r.case.code.call and not r.case.thorough for r in self.results)
+        return left_untried(option) if is_plain else None
 
     @cached_property
     def tables(self) -> list[BackendTable]:

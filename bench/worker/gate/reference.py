@@ -47,9 +47,11 @@ class Floor:
     of_median: float
     median: float  # of the sizes that are not zero
     underflow: float
+    part: float = 1.0  # the share of the median that counts in the result's smallest part
 
-    def of(self, value: torch.Tensor) -> torch.Tensor:
-        return value.abs().mul_(self.relative).add_(self.of_median * self.median + self.underflow)
+    def of(self, value: torch.Tensor, part: torch.Tensor | None = None) -> torch.Tensor:
+        median = self.median * (self.part if part is None else part)
+        return value.abs().mul_(self.relative).add_(self.of_median * median + self.underflow)
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Expected:
     # The gradients that depend on how a comparison treats NaN, which differs between honest kernels.
     at_nan: torch.Tensor | None = None
     same_at_each_nan: bool = False  # whether those are all the same function of one element
+    is_new: bool = False  # whether it is known to share no memory with an input
 
     @property
     def allowed(self) -> torch.Tensor:
@@ -128,6 +131,7 @@ class Reference:
         """A sum's error follows its largest terms, and a transform such as the FFT spreads that to all."""
 
         def change(each: Expected) -> Expected:
+            each = replace(each, floor=each.floor and replace(each.floor, part=1.0))  # we made them small
             if not (each.sums and each.value.is_floating_point() and each.value.numel()):
                 return each
             if not each.floor:

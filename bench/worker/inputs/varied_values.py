@@ -6,10 +6,11 @@ inputs that look like independent random numbers are varied.
 
 import math
 from collections.abc import Collection, Iterator
-from typing import Literal
+from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from bench.worker.gate.reference import SAMPLE_ELEMENTS, is_float8, sample_of, widened
 from bench.worker.inputs import random_values
@@ -28,6 +29,7 @@ _VARIED_DTYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64
 
 # Rolling every axis alike keeps all but "places". Scaling keeps all but "normalised".
 Pattern = Literal["diagonal", "normalised", "places"]
+_PATTERNS: Any = WeakTensorKeyDictionary()  # type: ignore[no-untyped-call]
 
 
 def kinds_of_values(
@@ -104,7 +106,13 @@ def _factors(values: Tensor, is_main: bool) -> tuple[Tensor | None, Tensor]:
 
 
 def pattern_of(values: Tensor) -> Pattern | None:
-    """None if they look like independent random numbers."""
+    """None if they look like independent random numbers. It is kept, since no draw is written to."""
+    if values not in _PATTERNS:
+        _PATTERNS[values] = _find_pattern(values)
+    return cast(Pattern | None, _PATTERNS[values])
+
+
+def _find_pattern(values: Tensor) -> Pattern | None:
     if values.layout != torch.strided or values.dtype not in _VARIED_DTYPES or values.numel() < 2:
         return "places"
     # Masks, labels and levels; and the zeros of a triangle, of padding or of relu.
@@ -157,7 +165,10 @@ def like_own(values: Tensor, number: int, whole_domain: bool) -> Tensor:
         return values.roll([number] * values.dim(), list(range(values.dim())))
     factor: float = FIRST_FACTOR ** (1 / number)
     # torch cannot multiply in float8.
-    return (values.float() * factor).to(values.dtype) if is_float8(values.dtype) else values * factor
+    scaled = (values.float() * factor).to(values.dtype) if is_float8(values.dtype) else values * factor
+    if not pattern:
+        _PATTERNS[scaled] = None
+    return scaled
 
 
 def is_constant(values: Tensor) -> bool:

@@ -1,5 +1,6 @@
 """Writes new values into the memory that a kernel has already been handed, and tells what it holds."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -53,6 +54,11 @@ def _have_same_words(left: torch.Tensor, right: torch.Tensor) -> bool:
         return left.view(-1).view(torch.int64).equal(right.view(-1).view(torch.int64))
     except RuntimeError:
         return False
+
+
+def views_of(outputs: Mapping[str, torch.Tensor], inputs: Mapping[str, torch.Tensor]) -> dict[str, str]:
+    """For each output that shares an input's memory, the name of that input."""
+    return {name: of for name, t in outputs.items() for of in inputs if torch._C._is_alias_of(t, inputs[of])}
 
 
 def fits_in(old: Any, new: torch.Tensor) -> bool:

@@ -1,7 +1,7 @@
 """References, each computed once and only as far as a verdict needs it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -15,6 +15,7 @@ from bench.worker.gate.answers.slices import LARGE_ELEMENTS, Slicing, agree, row
 from bench.worker.gate.bounds.other_algorithms import Algorithm
 from bench.worker.gate.checking import vacuity
 from bench.worker.gate.checking.other_weights import lent
+from bench.worker.gate.derived.derivation import DerivedSolver, LargeOutputs
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import Reference, is_inexact
 from bench.worker.inputs.disk_cache import Cache, Entry, this_side
@@ -22,7 +23,8 @@ from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
 
 _DIFFERS = (
-    "the reference gives other answers than it gave before, so it depends on some state besides its inputs"
+    "the reference gives different answers than it gave before, so it reads something besides its inputs "
+    "that has changed, such as a table that a kernel writes to"
 )
 
 
@@ -73,10 +75,28 @@ class SharedReferences:
         # In a comparison, the base's reference also judges the head's kernel, whose process cannot run it.
         self.judges_others = False
         self.borrowed_from: str | None = None
+        self._first_draw: Draw | None = None
         self.widened: Callable[[Reference], Reference] = lambda reference: reference  # for a variation
 
     def on(self, draw: Draw, may_slice: bool = True) -> "Answers":
+        self._first_draw = self._first_draw if draw.number else draw
         return Answers(self, draw, self.slicing(draw) if may_slice else None)
+
+    def compute_early(self, draw: Draw, device: str) -> None:
+        """Before the kernel has run, since it may change what the reference reads. Errors come up later."""
+        if not isinstance(solver := self.solver, DerivedSolver):
+            return
+        with suppress(Exception), spare_hardware.checking(device, True):
+            try:  # only its outputs can tell whether a case with small inputs is large
+                if (room := LARGE_ELEMENTS - 1 - self.size(draw)) >= 0:
+                    self.solver = replace(solver, most_outputs=room)
+                    _ = Answers(self, draw, None).first
+            except LargeOutputs as large:
+                self.note_outputs(*large.args)
+            finally:
+                self.solver = solver
+            if self.size(draw) >= LARGE_ELEMENTS:
+                _ = self.on(draw).first
 
     def reference(self, draw: Draw) -> Reference:
         """Whole, and with its full bounds."""
@@ -92,7 +112,7 @@ class SharedReferences:
         """It is the same for each draw."""
 
         def make() -> Entry:
-            self.require_own()
+            self.require_own(draw)
             with self.computing(draw):
                 found = self.solver.slicing(draw.values) if self.size(draw) >= LARGE_ELEMENTS else None
             return found and asdict(found), {}
@@ -117,9 +137,18 @@ class SharedReferences:
             seed_kernels(draw.number)
             yield
 
-    def require_own(self) -> None:
-        if self.borrowed_from:
+    def require_own(self, draw: Draw) -> None:
+        """A head may need new values that the base did not. If their references agree, its own serves."""
+        if self.borrowed_from and not (draw.number and self._agrees_with_base):
             raise NotAtHand(self.borrowed_from)
+
+    @cached_property
+    def _agrees_with_base(self) -> bool:
+        if not (draw := self._first_draw):
+            return False
+        answers = self.on(draw)
+        with self.computing(draw):
+            return answers.is_same_function(self.solver.solve(answers.values(answers.sample)), None)
 
     def require_room(self) -> None:
         """Raises if there is too little memory for a reference that is not in slices."""
@@ -155,7 +184,7 @@ class Answers:
     def of_slice(self, rows: slice) -> Reference:
         assert self.slicing
         values = self.slicing.inputs_at(self._draw.values, rows)
-        return self._fetch("slice", rows, lambda: self._solution.on(values))
+        return self._fetch("slice", rows, lambda: self._same_solution.on(values))
 
     @property
     def axes(self) -> dict[str, int]:
@@ -184,32 +213,39 @@ class Answers:
         )
 
     def other_algorithms(self, full: Reference, rows: Tensor | None) -> Iterator[tuple[Algorithm, Reference]]:
-        found = self._references.other_algorithms(replace(self._draw, values=self._values(rows)), full)
+        found = self._references.other_algorithms(replace(self._draw, values=self.values(rows)), full)
         return ((algorithm, self._references.widened(wider)) for algorithm, wider in found)
 
     @cached_property
     def _solution(self) -> Solution:
-        return self._references.solver.solve(self._values(self.sample))
+        return self._references.solver.solve(self.values(self.sample))
 
-    def _values(self, rows: Tensor | None) -> Tensors:
+    @cached_property
+    def _same_solution(self) -> Solution:
+        self.is_same_function(self._solution, None)
+        return self._solution
+
+    def is_same_function(self, solution: Solution, rows: Tensor | None) -> bool:
+        """As the one that gave the cached values, which may be another build's or another copy's."""
+        if not (self._references.has_floors or self._references.borrowed_from):
+            return True
+        cached, own = self._first_at(rows), solution.first()
+        pairs = zip(self.by_rows(cached).outputs.values(), self.by_rows(own).outputs.values(), strict=True)
+        if cached.structure == own.structure and all(agree(a.value, b.value) for a, b in pairs):
+            return True
+        if not self._references.borrowed_from and self._first_side() == this_side():
+            raise CaseFailure("unchecked", _DIFFERS)
+        return False
+
+    def values(self, rows: Tensor | None) -> Tensors:
         values = self._draw.values
         return values | self.slicing.inputs_at(values, rows) if self.slicing and rows is not None else values
 
     def _widened(self, depth: str, rows: Tensor | None, widen: Callable[[Solution], Reference]) -> Reference:
         def solve() -> Reference:
-            solution = self._solution if rows is None else self._references.solver.solve(self._values(rows))
-            # The cached values may be another build's or another copy's. This process's function may find
-            # their bounds only if it is the same function.
-            if self._references.has_floors or self._references.borrowed_from:
-                cached, own = self._first_at(rows), solution.first()
-                pairs = zip(
-                    self.by_rows(cached).outputs.values(), self.by_rows(own).outputs.values(), strict=True
-                )
-                if cached.structure != own.structure or not all(agree(a.value, b.value) for a, b in pairs):
-                    if not self._references.borrowed_from and self._first_side() == this_side():
-                        raise CaseFailure("unchecked", _DIFFERS)
-                    return replace(cached, provisional=False)
-            return widen(solution)
+            solution = self._solution if rows is None else self._references.solver.solve(self.values(rows))
+            is_same = self.is_same_function(solution, rows)  # only then may it find their bounds
+            return widen(solution) if is_same else replace(self._first_at(rows), provisional=False)
 
         return self._fetch(depth, self.sample if rows is None else rows, solve, may_borrow=True)
 
@@ -249,7 +285,7 @@ class Answers:
 
         def make() -> Entry:
             if not may_borrow:
-                references.require_own()
+                references.require_own(draw)
             if rows is None:
                 references.require_room()
             if depth == "first" and references.has_floors:

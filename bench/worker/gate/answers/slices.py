@@ -82,7 +82,10 @@ def find_slicing(
         sample = {name: _uneven(t, name) for name, t in slicing.inputs_at(values, tried).items()}
         some = 1 + torch.randperm(count - 1, generator=random_values.generator("rows"))[: count // 2 + 1]
         try:
-            few = trial(values | shared | slicing.inputs_at(sample, some), slicing)
+            # Code that keeps a table for each size then makes other calls for `few` than for `many`, and
+            # gets no dry run, whose unwritten tensors it would keep.
+            for _ in range(2 if confirm else 1):
+                few = trial(values | shared | slicing.inputs_at(sample, some), slicing)
             many = trial(values | shared | sample, slicing)
             outputs = [_axis_of(*pair, some, count) for pair in zip(few.outputs, many.outputs, strict=True)]
             if None in outputs:

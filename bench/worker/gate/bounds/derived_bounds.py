@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.bounds.builtin_bounds import Precision
+from bench.worker.gate.bounds.small_parts import part_shares
 from bench.worker.gate.derived import probes
 from bench.worker.gate.derived.disturbed_runs import Noise, SmoothRun
 from bench.worker.gate.derived.exact_run import ExactRun
@@ -99,8 +100,18 @@ def floor(median: float, dtype: torch.dtype, lineage: Lineage) -> Floor:
     return Floor(share, of_median, median, precision.underflow)
 
 
+def least_part(dtype: torch.dtype) -> float:
+    """A small part still has the accumulator's error of the whole, which the FFT spreads."""
+    return SUM_ROUNDINGS * Precision(dtype).accumulator / allowed_share(dtype)
+
+
 def bound(
-    size: Tensor, median: float, deviation: Tensor | None, dtype: torch.dtype, lineage: Lineage
+    size: Tensor,
+    median: float,
+    deviation: Tensor | None,
+    dtype: torch.dtype,
+    lineage: Lineage,
+    by_parts: bool = False,
 ) -> Tensor:
     """`size` is each element's absolute value, and `dtype` the precision that it is judged at."""
     if deviation is None:
@@ -113,7 +124,9 @@ def bound(
         return moved.add_(least.of(size))
     # A few draws may all barely move an element. Where cancellation is the rule, as in a variance,
     # the typical result is too small to make up for that, and the typical deviation is not.
-    return deviation.clamp(min=typical(deviation)).mul_(DEVIATIONS).add_(least.of(size))
+    usual = typical(deviation)
+    part = part_shares(size, median * by_parts, deviation / (usual or 1)).clamp(min=least_part(dtype))
+    return deviation.maximum(usual * part).mul_(DEVIATIONS).add_(least.of(size, part))
 
 
 def steadied(size: Tensor, deviation: Tensor) -> Tensor:
@@ -126,7 +139,7 @@ def typical(sizes: Tensor, quantile: float = 0.5) -> float:
     """The median, or another quantile, of those that are not zero."""
     some = sample_of(sizes)
     some = some[some > 0]
-    return float(some.quantile(quantile, interpolation="lower")) if len(some) else 0.0
+    return float(some.kthvalue(int(quantile * (len(some) - 1)) + 1).values) if len(some) else 0.0
 
 
 def _proportional(size: Tensor, deviation: Tensor, limit: float) -> Tensor:

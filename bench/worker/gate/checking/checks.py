@@ -19,13 +19,13 @@ from bench.worker.gate.checking.skipped_work import SLOWER_FACTOR, SkipCheck
 from bench.worker.gate.comparing.judge import LATE_WORK, Judge
 from bench.worker.gate.comparing.observed_output import Observation, observe, snapshot, tensors_in
 from bench.worker.gate.derived.derivation import generator_state
-from bench.worker.gate.reference import Mismatch
+from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Draw, Tensors
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.inputs.varied_values import kinds_of_values
 from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
-from bench.worker.placement.buffers import holds
+from bench.worker.placement.buffers import holds, views_of
 from bench.worker.process.error_messages import describe
 
 QUICK_CALL_NS = 5_000_000  # a kernel as quick as this is also checked while its values alternate
@@ -36,6 +36,7 @@ _DOMAIN = "if the kernel is meant only for values like the benchmark's own, set 
 _UNMATCHED = (
     "it holds its weights in a form that cannot be matched with the reference's, so no others were tried"
 )
+_FIXED = "its conversion copies the model's weights, so no others were tried"
 _UNWRITTEN = "those that are NaN come from memory that was never written"
 
 
@@ -76,6 +77,7 @@ class Checks:
         self._output_shape: tuple[int, ...] = ()  # of the first output
         self._allows_unchecked = False
         self._first_result: dependence.FirstResult | None = None
+        self._views: dict[str, str] = {}  # of the last call that was checked
         self._has_moved = False  # whether a call on other inputs has given another
         self._first = self._loaded = self._call.draw
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
@@ -168,6 +170,7 @@ class Checks:
             reference = self._judge.reference(self._call.draw)
             self._timer.changed = [name for name in self._call.inputs if name in reference.inputs]
             search = vacuity.Search(reference, self._call.draw.values, self._judge.tolerance)
+        self._require_copies(reference)
         while self._call.renewable and (attempt := search.next_values()):
             if attempt.kind and self._options.whole_domain:
                 break
@@ -192,6 +195,14 @@ class Checks:
             self._judge.forget_figures()
             raise CaseFailure("unchecked", reason)
         self._judge.notes += search.notes
+
+    def _require_copies(self, reference: Reference) -> None:
+        """The reference is given contiguous inputs, so it shows nothing of others."""
+        for name, source in self._views.items():
+            is_new = name in reference.outputs and reference.outputs[name].is_new
+            if is_new and source not in reference.inputs and self._call.inputs[source].is_contiguous():
+                self._judge.forget_figures()
+                raise Mismatch(f"{name} shares the memory of {source}, where the reference gives a copy")
 
     def _require_dependence(self) -> None:
         """Raises `unchecked` if the result is the same on any values. Most have moved by now."""
@@ -332,7 +343,10 @@ class Checks:
         self._options.step("making its inputs", True)
         other = self._options.weights
         weights = other.draw() if other and with_weights else {}
-        key = {**plain.key, "main": main, "weights": other.sources if other and weights else None}
+        if other and weights and other.are_fixed:
+            self._judge.notes.append(_FIXED)
+            weights = {}
+        key = {**plain.key, "main": main, "weights": other.places if other and weights else None}
         constants = {*self._call.inputs, *self._call.renewable} - {*varied, *self._timer.changed}
         signs_only = bool(self._judge.tolerance)  # which was set for these magnitudes
         for words, values in kinds_of_values(plain.values, varied, main, sorted(constants), signs_only):
@@ -429,9 +443,10 @@ class Checks:
             output, at_return = (call or self._call_once)()
         self._generator_state = generator_state()
         seen = self._call.observe(output)
-        self._likely_blocks = blocks_of(tensors_in(output).values())
+        self._likely_blocks = blocks_of((outputs := tensors_in(output)).values())
         if at_return and snapshot((output, self._written())) != at_return:
             raise Mismatch(LATE_WORK)
+        self._views = views_of(outputs, self._call.inputs)
         return seen
 
     def _written(self) -> Tensors:

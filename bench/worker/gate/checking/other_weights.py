@@ -31,13 +31,19 @@ class OtherWeights:
     """A weight is matched by its name, or else by its size and value, which others may share."""
 
     def __init__(
-        self, reference: Callable[[], Sequence[Any]], kernel: Sequence[Any], shared: bool = False
+        self,
+        reference: Callable[[], Sequence[Any]],
+        kernel: Sequence[Any],
+        shared: bool = False,
+        fixed: bool = False,
     ) -> None:
         """Each is the callable and any modules among its arguments.
 
-        With `shared`, the kernel may read the reference's own weights, as a closure can.
+        With `shared`, the kernel may read the reference's own weights, as a closure can. With `fixed`, it
+        runs on copies of its weights, which cannot be changed.
         """
         self._make_reference, self._kernel, self._is_shared = reference, kernel, shared
+        self.are_fixed = fixed
         self._originals: list[tuple[Tensor, float]] = []
 
     @cached_property
@@ -70,12 +76,18 @@ class OtherWeights:
             for name, tensor in self._wanted.items()
         }
 
+    @property
+    def places(self) -> list[int]:
+        """Those of the sources among the weights, which stay the same if a model renames them."""
+        places = {name: place for place, name in enumerate(self.sources)}
+        return [places[source] for source in self.sources.values()]
+
     def draw(self) -> Tensors:
         """By the reference's names. A constant keeps its sign and stays below itself, as a variance must."""
         drawn = {}
-        for name in set(self.sources.values()):
+        for name, place in dict(zip(self.sources.values(), self.places, strict=True)).items():
             weight = self._wanted[name]
-            uniform = torch.rand(weight.numel(), generator=random_values.generator("weights", name))
+            uniform = torch.rand(weight.numel(), generator=random_values.generator("weights", place))
             constant, terms = _value(weight), weight[0].numel() if weight.dim() else 1
             values = constant * (1 - uniform / 2) if constant else (uniform - 0.5) / math.sqrt(terms)
             drawn[name] = values.to(weight.dtype)

@@ -78,7 +78,8 @@ class Judge:
         references, solver = self._references, self._references.solver
 
         def fails() -> bool:
-            references.require_own()
+            if references.borrowed_from:  # this side's may differ from the base's by the very fault
+                return False
             with references.computing(draw):
                 ran = solver.natively(draw.values) if isinstance(solver, DerivedSolver) else None
             if not ran:

@@ -1,5 +1,6 @@
 """Builds the reference of a function: its float64 results, their bounds, and its other right answers."""
 
+import math
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from bench.worker.gate.bounds import derived_bounds
 from bench.worker.gate.bounds.builtin_bounds import OUTPUT_ROUNDINGS, roundoff
 from bench.worker.gate.bounds.derived_bounds import Deviations
 from bench.worker.gate.bounds.mask_constants import MIN_SIZE, masked, without_masked
+from bench.worker.gate.bounds.small_parts import part_shares
 from bench.worker.gate.derived import other_answers, probes, traces
 from bench.worker.gate.derived.disturbed_runs import Noise
 from bench.worker.gate.derived.exact_run import ExactRun
@@ -40,6 +42,7 @@ from bench.worker.gate.reference import (
 from bench.worker.inputs import random_values
 from bench.worker.inputs.disk_cache import memory_of
 from bench.worker.inputs.input_values import Tensors
+from bench.worker.placement.buffers import views_of
 from bench.worker.process.error_messages import describe, is_out_of_memory
 
 ROUGH_FACTOR = 8  # times the bound from one noisy run: no further runs widen most elements' bounds so much
@@ -56,6 +59,10 @@ def product_dtype(backend: Backend) -> torch.dtype | None:
 def generator_state() -> int:
     state = torch.get_rng_state()
     return zlib.crc32(memory_of(state))
+
+
+class LargeOutputs(Exception):
+    """Its argument is the number of their elements."""
 
 
 class _NanWatcher(Watcher):
@@ -82,6 +89,7 @@ class DerivedSolver:
     finish: Callable[[Reference], Reference] = lambda reference: reference
     may_slice: bool = True
     modules: Callable[[], Sequence[torch.nn.Module]] = tuple  # that `run` calls, in each dtype
+    most_outputs: float = math.inf  # elements, beyond which it raises LargeOutputs before any float64 run
 
     def solve(self, values: Tensors) -> "Derivation":
         return Derivation(self._runs(values), self)
@@ -142,7 +150,8 @@ class Derivation:
             solver.least(runs.values),
         )
         state = generator_state()
-        native, self._native_dtypes = self._run_natively()
+        self._new: set[str] = set()  # the outputs that are no view of an input
+        native, self._native_dtypes = self._run_natively(solver.most_outputs)
         self._generator_state = after if (after := generator_state()) != state else None
         floating = [d.to_real() for d in self._native_dtypes.values() if d.is_floating_point or d.is_complex]
         # A kernel whose results are all in half precision may compute in it.
@@ -156,6 +165,7 @@ class Derivation:
         runs.dtypes = {name: coarsest((dtype, allowed)) or dtype for name, dtype in self._given.items()}
         self._setting = Setting(native, runs.dtypes, dict(native.factors), uses_native_dtypes=not least)
         self._exact, self._ran = self._run_exactly()
+        self._new -= views_of(self._ran.outputs, self._ran.inputs).keys()
         if not self._exact.scalars <= native.all_constants:  # it may read the clock, or count its calls
             self._require_repeatable()
         steps = [dtype.to_real() for dtypes in native.dtypes.values() for dtype in dtypes]
@@ -182,10 +192,12 @@ class Derivation:
         with self._explaining_errors():
             copied = [name for name, tensor in rows.items() if tensor.dtype == inputs[name].dtype]
             results = runs.results(runs.call(inputs, Float64Run(self._setting), copied=copied))
-        outputs, changed = (
-            {name: replace(each, value=self._in_range(name, results[name])) for name, each in group.items()}
-            for group in (floors.outputs, floors.inputs)
-        )
+
+        def moved(name: str, each: Expected) -> Expected:
+            value = self._in_range(name, results[name])
+            return replace(each, value=value, floor=each.floor and self._lowered(each.floor, name, value))
+
+        outputs, changed = ({n: moved(n, e) for n, e in g.items()} for g in (floors.outputs, floors.inputs))
         return self._finish(replace(floors, outputs=outputs, inputs=changed))
 
     def rough(self) -> Reference:
@@ -205,7 +217,8 @@ class Derivation:
         given = [*like.outputs.values(), *like.inputs.values()] if like else []
         floors = self._floors.outputs | self._floors.inputs
         floors |= {
-            name: replace(floors[name], floor=each.floor) for name, each in zip(floors, given, strict=False)
+            name: replace(own, floor=each.floor and self._lowered(each.floor, name, own.value))
+            for (name, own), each in zip(floors.items(), given, strict=False)
         }
         expected = {name: self._with_bound(name, floors[name]) for name in results}
 
@@ -254,15 +267,18 @@ class Derivation:
     def _differentiates_nan(self) -> bool:
         return self._exact.has_backward and not all(t.equal(t) for t in self._runs.wide.values())
 
-    def _run_natively(self) -> tuple[NativeRun, dict[str, torch.dtype]]:
+    def _run_natively(self, most_outputs: float) -> tuple[NativeRun, dict[str, torch.dtype]]:
         """With the outputs' dtypes. A reference that does not take the case's dtypes shows nothing."""
         for mode in NativeRun(), None:
             try:
-                outputs = self._runs.call(self._runs.values, mode, copied=self._runs.values).seen.tensors
+                ran = self._runs.call(self._runs.values, mode, copied=self._runs.values)
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
                 continue
+            outputs, self._new = ran.seen.tensors, ran.outputs.keys() - views_of(ran.outputs, ran.inputs)
+            if (elements := sum(tensor.numel() for tensor in outputs.values())) > most_outputs:
+                raise LargeOutputs(elements)
             if mode and mode.random:  # every later run is given these numbers, so none could tell
                 self._runs.call(self._runs.values, again := NativeRun())
                 drawn = ([t for tensors in each.random.values() for t in tensors] for each in (mode, again))
@@ -373,7 +389,8 @@ class Derivation:
         lineage = self._lineage(name, as_watched=True)
         stated = None if name in self._ran.seen.numbers or dtype is None else dtype_name(dtype)
         floor = self._floor(name, value, lineage) if value.is_floating_point() else None
-        return Expected(value, torch.zeros((), dtype=torch.float64), stated, lineage.sums, floor=floor)
+        bound, is_new = torch.zeros((), dtype=torch.float64), name in self._new and not self._runs.canonical
+        return Expected(value, bound, stated, lineage.sums, floor=floor, is_new=is_new)
 
     def _with_bound(self, name: str, floored: Expected) -> Expected:
         expected = replace(floored, sums=self._lineage(name).sums, free_axis=self._free_axis(floored.value))
@@ -418,7 +435,21 @@ class Derivation:
             deviation = self._first_deviations.results.get(name)
             if deviation is None or not deviation.any():  # it may be constant between its jumps
                 return Floor(roundoff(own_dtype) / 2, 0.0, median, 0.0)
-        return derived_bounds.floor(median, dtype, lineage)
+        return self._lowered(derived_bounds.floor(median, dtype, lineage), name, value, median)
+
+    def _lowered(self, floor: Floor, name: str, value: Tensor, median: float = 0.0) -> Floor:
+        """To suit these rows and their smallest part. The rows of a sample may be far larger."""
+        if self._exact.saturates:
+            return replace(floor, part=1.0)
+        median = min(floor.median, median or derived_bounds.typical(sample_of(value).abs()) or floor.median)
+        part = float(part_shares(value.abs(), median).min()) if self._has_parts(name) else 1.0
+        least = derived_bounds.least_part(self._precisions(name)[1])
+        return replace(floor, median=median, part=max(part, least))
+
+    def _has_parts(self, name: str) -> bool:
+        """A fused gradient, such as flash attention's, may cancel in rows where its reference does not."""
+        is_excused = self._exact.saturates or self._exact.has_backward or self._lineage(name, True).quantised
+        return self._precisions(name)[1] in _HALF and not is_excused
 
     def _bound(self, name: str, value: Tensor, floor: Floor, deviations: Deviations) -> Tensor:
         (own_dtype, dtype), size, lineage = (
@@ -441,7 +472,7 @@ class Derivation:
 
             def by(moved: Tensor | None) -> Tensor:
                 moved = moved if moved is None or part is None else moved * part
-                return derived_bounds.bound(own, median, moved, dtype, lineage)
+                return derived_bounds.bound(own, median, moved, dtype, lineage, self._has_parts(name))
 
             own = size if part is None else size * part
             bound = by(deviation)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.bounds.builtin_bounds import SPLIT_K_TERMS
+from bench.worker.gate.bounds.small_parts import SATURATING, part_shares
 from bench.worker.gate.derived import choices, probes
 from bench.worker.gate.derived.factorisations import FACTORISATIONS, PIVOTED
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting
@@ -56,6 +57,7 @@ class ExactRun(Float64Run):
         self.imported: list[Tensor] = []  # made from Python's or NumPy's values
         self.scalars: set[float] = set()
         self.has_backward = self.has_product = self.has_long_product = False
+        self.saturates = False  # whether a whole part of some step lies in a function's tail
         self._operands: list[Tensor] = []  # of the present call, as they were before it
         self._jumps: dict[Any, bool] = {}
         self._probes: Counter[Any] = Counter()
@@ -82,6 +84,8 @@ class ExactRun(Float64Run):
             self.step_counts[call.func, outputs[0].shape] += 1
         if name in FACTORISATIONS or name in PIVOTED:
             self.factorisations[call.key] = [output.clone() for output in outputs]
+        if name.rstrip("_") in SATURATING and not self.saturates:
+            self.saturates = bool(part_shares(outputs[0].detach().abs(), 1.0).min() < 1)
         if name in BLAS_PRODUCTS and len(operands) > 1:
             self.has_long_product |= operands[-2].shape[-1] >= SPLIT_K_TERMS
 

@@ -64,12 +64,11 @@ class Model(CustomOp):
 
         return module_solver(lambda: self._module, run, self._dtype, self._product_dtype, self.constant)
 
-    def other_weights(self) -> OtherWeights | None:
+    def other_weights(self) -> OtherWeights:
         """TorchScript and mkldnn copy the weights when they convert a model, which is too slow to repeat."""
         mode = MODES[self.case.mode]
-        if self._backend.layout == "mkldnn" or (mode.module and not mode.compiles):
-            return None
-        return OtherWeights(lambda: [self._module], [self._converted])
+        is_copied = self._backend.layout == "mkldnn" or (mode.module and not mode.compiles)
+        return OtherWeights(lambda: [self._module], [self._converted], fixed=is_copied)
 
     @contextmanager
     def locating_failure(self, values: Tensors) -> Iterator[None]:

@@ -1,0 +1,27 @@
+"""Finds the parts of a result that are far smaller than the rest, as scores are beside boxes."""
+
+import torch
+from torch import Tensor
+
+PART_ELEMENTS = 32  # that are not zero, at one index of an axis: so many are not all small by chance
+PART_SHARE = 1 / 4  # of the usual size: those whose largest is below this are a small part
+# Where these are far below 1, an honest kernel may still err by a share of 1, as 1 + erf does for gelu.
+SATURATING = {"gelu", "silu", "mish", "elu", "softplus", "sigmoid", "tanh", "erf", "erfc", "expm1", "log1p"}
+SATURATING |= {"log_sigmoid_forward", "_log_softmax", "glu", "hardsigmoid", "hardswish"}
+
+
+def part_shares(size: Tensor, usual: float, moved: Tensor | None = None) -> Tensor:
+    """For each element, the largest size in its part as a share of the usual one, or 1 if it is in none.
+
+    `moved` is its movement under noise as a share of the usual one, which is large where terms cancel.
+    """
+    shares = torch.ones((), dtype=torch.float64)
+    for axis, count in enumerate(size.shape):
+        if usual and size.numel() >= PART_ELEMENTS * count > 0:
+            others = [other for other in range(size.dim()) if other != axis]
+            share = size.amax(others, keepdim=True) / usual
+            share = share if moved is None else share.maximum(moved.amax(others, keepdim=True))
+            if (is_small := share < PART_SHARE).any():
+                is_small &= (size > 0).sum(others, keepdim=True) >= PART_ELEMENTS
+                shares = shares.minimum(share.where(is_small, 1))
+    return shares
