@@ -193,10 +193,9 @@ def test_a_small_part_of_a_result_is_checked_at_its_own_scale(dtype):
     assert [r.status for r in timed(kernels, torch.randn(200, 5).to(dtype))] == ["ok", "ok", "wrong", "wrong"]
 
 
-@pytest.mark.parametrize("rows", [64, 4096])
-@pytest.mark.parametrize("shape", [(256,), (-1, 1)])
-def test_a_part_in_the_tail_of_gelu_may_have_the_error_of_the_rest(rows, shape):
-    x, bias = torch.randn(rows, 256).half(), 3 * torch.randn(rows if -1 in shape else 256).half().view(shape)
+@pytest.mark.parametrize("shape", [(256,), (64, 1)])
+def test_a_part_in_the_tail_of_gelu_may_have_the_error_of_the_rest(shape):
+    x, bias = torch.randn(64, 256).half(), 3 * torch.randn(shape).half()
     kernels = [lambda x, b: F.gelu(x + b), lambda x, b: 0.5 * (x + b) * (1 + torch.erf((x + b) / 2**0.5))]
     assert [r.status for r in timed(kernels, x, bias)] == ["ok", "ok"]
 

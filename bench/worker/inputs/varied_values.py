@@ -29,7 +29,7 @@ _VARIED_DTYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64
 
 # Rolling every axis alike keeps all but "places". Scaling keeps all but "normalised".
 Pattern = Literal["diagonal", "normalised", "places"]
-_PATTERNS: Any = WeakTensorKeyDictionary()  # type: ignore[no-untyped-call]
+_PATTERNS: Any = WeakTensorKeyDictionary()
 
 
 def kinds_of_values(

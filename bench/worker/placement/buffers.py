@@ -58,7 +58,8 @@ def _have_same_words(left: torch.Tensor, right: torch.Tensor) -> bool:
 
 def views_of(outputs: Mapping[str, torch.Tensor], inputs: Mapping[str, torch.Tensor]) -> dict[str, str]:
     """For each output that shares an input's memory, the name of that input."""
-    return {name: of for name, t in outputs.items() for of in inputs if torch._C._is_alias_of(t, inputs[of])}
+    shares = torch._C._is_alias_of  # type: ignore[attr-defined]
+    return {name: of for name, t in outputs.items() for of in inputs if shares(t, inputs[of])}
 
 
 def fits_in(old: Any, new: torch.Tensor) -> bool:
