@@ -101,7 +101,13 @@ def _named_by(entry: Acceptance, indices: Sequence[int], of_case: Sequence[Serie
     near.sort(key=lambda pair: pair[0])
     # The slack is only for an entry whose own step has moved, and so is nowhere to be seen.
     near = [(rank, change) for rank, change in near if rank[0] == near[0][0][0]]
-    return list({(id(change.series), change.metric): change for _, change in reversed(near)}.values())
+    nearest = {(id(change.series), change.metric): change for _, change in reversed(near)}
+    # Reruns of a commit may hold several steps. An entry that names no series or no case is for them all.
+    is_broad = entry.series is None or entry.cases is None
+    return [
+        *nearest.values(),
+        *(c for (_, creep, distance), c in near if is_broad and not (creep or distance)),
+    ]
 
 
 def _continued_by(change: Change, analyses: Sequence[SeriesAnalysis]) -> list[Change]:
@@ -132,10 +138,15 @@ def entries_for(
         """It leaves room for one more threshold, or for the change's interval."""
         return ceil(100 * change.factor * max(margin, exp(change.half_width))) / 100 if change.ratio else inf
 
+    def place(change: Change) -> tuple[int, str | None, str]:
+        """A commit stands for the first step in its runs, so a step between two of them has none."""
+        commit, earlier = (runs[at].manifest.commit for at in (change.run, change.runs[change.at - 1]))
+        return change.run, None if change.at and commit == earlier else commit, change.metric.name
+
     entries: list[Acceptance] = []
-    for (index, metric), own in group_by(changes, lambda change: (change.run, change.metric.name)).items():
+    for (index, commit, metric), own in group_by(changes, place).items():
         manifest = runs[index].manifest
-        commit, run = (manifest.commit, None) if manifest.commit else (None, manifest.id)
+        run = None if commit else manifest.id
         while own:
             largest = max(map(limit, own))
             cases = tuple({change.series.id: 0 for change in own if limit(change) >= largest / margin})

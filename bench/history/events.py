@@ -96,9 +96,13 @@ def assign_commits(changes: Sequence[Change], runs: Sequence[DatedRun]) -> dict[
     options: dict[int, list[int]] = {}
     exact: Counter[int] = Counter()
     chosen: dict[int, int] = {}
+    reached: dict[tuple[int, str], int] = {}  # by the last change of each series and metric
     for change in changes:
         own = commit_of[change.run]
         first, last = (change.at, change.at) if change.creep else (change.earliest, change.latest)
+        # Two steps of one series must not meet at a commit between them, which made neither.
+        key = id(change.series), change.metric.name
+        first, reached[key] = min(max(first, reached.get(key, -1) + 1), change.at), last
         ends = [commit_of[change.runs[at]] for at in (max(first - 1, 0), last)]
         low, high = np.searchsorted(commits, ends, "right")
         options[id(change)] = list({own, *commits[low:high].tolist()})

@@ -185,21 +185,14 @@ def read_timeline(store: Store, history: str | None = None) -> Timeline:
     builder, runs = _SeriesBuilder(), []
     for date, run in reversed(dated):
         try:
-            counts = builder.add(run, confirmations.get(run.manifest.id, []))
+            counts = builder.add(run, confirmations.get(run.manifest.id, []), run.manifest.id in pruned)
             runs.append(DatedRun(run, date, counts, run.manifest.id in pruned))
         except DamagedRun as error:
             unreadable[run.manifest.id] = str(error)
     series = group_by(own, lambda run: run.manifest.series).values()
     incomplete = tuple(each for stored in series for each in _incomplete(stored, store, unreadable))
     left_out = tuple(unreadable.values()), store.missing_shards, unfinished, incomplete
-    runs.reverse()
-    # `prune` keeps each case's latest run, so a case with none has been deleted by hand.
-    return Timeline(
-        runs,
-        [each for each in builder.series() if not runs[each.last_run].pruned],
-        list(builder.reasons),
-        *left_out,
-    )
+    return Timeline(runs[::-1], builder.series(), list(builder.reasons), *left_out)
 
 
 def _incomplete(
@@ -300,7 +293,7 @@ class _SeriesBuilder:
     _owners: list[NDArray[np.int32]] = field(default_factory=list)  # each point's series, run by run
     _points: list[Points] = field(default_factory=list)
 
-    def add(self, run: StoredRun, confirmations: Sequence[_Confirmation]) -> dict[str, int]:
+    def add(self, run: StoredRun, confirmations: Sequence[_Confirmation], pruned: bool) -> dict[str, int]:
         """Adds the run's points, and returns their counts by state."""
         primary = _PRIMARY_COLUMNS.get(run.manifest.kind, [TIME.column])
         key = ["id", "machine", *_KEY_COLUMNS.get(run.manifest.kind, [])]
@@ -328,11 +321,12 @@ class _SeriesBuilder:
             if not run.manifest.details.get("across"):
                 parts.append(pc.binary_join(table["base_extensions"], ", "))
         keys = pc.binary_join_element_wise(*parts, " ", null_handling="replace")
-        self._owners.append(self._series_numbers(run, keys.to_pylist()))
+        owners = self._series_numbers(run, keys.to_pylist(), pruned)
         points["reason"] = _numbered(table["reason"], self.reasons)
         for column in _SOURCE_COLUMNS:
             points[column] = _numbered(table[column], self._sources)
-        self._points.append(points)
+        self._owners.append(owners[owners >= 0])
+        self._points.append(points.compress(owners >= 0))
         return {STATES[state]: int(n) for state, n in enumerate(np.bincount(points["state"])) if n}
 
     def _add_confirmation(self, points: Points, table: pa.Table, comparison: _Confirmation) -> None:
@@ -342,14 +336,15 @@ class _SeriesBuilder:
             points[name][rows[found]] = _paired(comparison.table)[name][found]
         points["base"][rows[found]] = self._bases.setdefault(comparison.base, len(self._bases))
 
-    def _series_numbers(self, run: StoredRun, keys: Sequence[str]) -> NDArray[np.int32]:
+    def _series_numbers(self, run: StoredRun, keys: Sequence[str], pruned: bool) -> NDArray[np.int32]:
+        """A pruned run cannot describe a case, so a series ends at its last whole run. After it, -1."""
         place = run.manifest.series, base_of(run.manifest), environment_of(run.manifest)
         numbers = self._numbers.setdefault(place, {})
-        if new := {key: row for row, key in enumerate(keys) if key not in numbers}:
+        if not pruned and (new := {key: row for row, key in enumerate(keys) if key not in numbers}):
             for key, latest in zip(new, run.table().take(list(new.values())).to_pylist(), strict=True):
                 numbers[key] = len(self._described)
                 self._described.append((place, key, latest))
-        return np.array([numbers[key] for key in keys], np.int32)
+        return np.array([numbers.get(key, -1) for key in keys], np.int32)
 
     def series(self) -> list[CaseSeries]:
         if not self._described:

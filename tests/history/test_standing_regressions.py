@@ -55,6 +55,12 @@ def test_two_steps_are_two_events(run):
     assert [event.run.manifest.commit for event in regressions().events] == [commit(20), commit(22)]
 
 
+def test_two_steps_in_noise_are_not_both_put_at_the_commit_between_them(run):
+    noise = np.exp(np.random.default_rng(28).normal(0, 0.03, 14))
+    write(RESULTS, range(14), lambda n: [result("dense", 1e6 * noise[n] * (1, 2, 2.3)[(n >= 8) + (n >= 10)])])
+    assert rises() == [(commit(8), "open"), (commit(10), "open")]
+
+
 @pytest.mark.parametrize("series", ["", "series: default, "])
 @pytest.mark.parametrize(
     "later", [[(22, 2)], [(21, 2)], [(21, 0.4), (22, 2.5)], [(23, 0.4), (25, 2.5)], [(22, 2), (26, 0.4)]]
@@ -105,6 +111,21 @@ def test_an_acceptance_covers_no_other_commit_and_no_larger_step_on_another_mach
     assert run("accept", "--all", "--reason", "r").status == 0
     nights(range(4, 18), {"a": [(10, 2)], "b": [(12, 2)]}, machine=replace(MACHINE, cpu="Another"))
     assert [at for at, state in rises() if state == "open"] == [commit(10), commit(12)]
+
+
+@pytest.mark.parametrize("later", [[(16, 1.4)], [(14, 1 / 1.5), (19, 1.4)]])
+def test_each_step_in_the_reruns_of_one_commit_is_accepted_by_itself(run, later):
+    def nights(*numbers):
+        for night in range(*numbers):
+            store(RESULTS, [timed(night, steps=[(8, 1.5), *later])], night, commit=commit(min(night, 8)))
+
+    for numbers in (0, 13), (13, 24):
+        nights(*numbers)
+        assert run("regressions").status == 1
+        assert run("accept", commit(8), "--reason", "r").status == run("regressions").status == 0
+    for more in "series: default", f"cases: [{timed(0).case.id}]":
+        FILE.write_text(f"accepted:\n- {{commit: {commit(8)}, reason: r, {more}}}")
+        assert run("regressions").status == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -176,6 +197,16 @@ def test_prune_changes_no_finding_at_any_threshold_now_or_later(run, kind):
     assert regressions().public() == regressions(whole).public()
     shutil.copytree(whole, RESULTS, dirs_exist_ok=True)
     assert regressions().public() == regressions(whole).public()
+
+
+def test_a_regression_stays_open_once_the_only_run_after_the_pruned_ones_is_deleted(run):
+    monday = LONG_AGO - (LONG_AGO + 3) % 7
+    slower(range(monday - 14, monday + 4), (monday - 6, 1.5))
+    store(RESULTS, [timed(0, suite="another")], monday + 2.5)
+    assert run("prune", "--keep-days", "0", "--yes").status == 0
+    shutil.rmtree(RESULTS / manifest(monday + 3).id)
+    assert run("regressions").status == 1
+    assert run("report").status == run("accept", "-k", "conv", "--reason", "r").status == 0
 
 
 def test_prune_keeps_a_label_in_each_series_and_the_site_links_to_no_pruned_run(run):
