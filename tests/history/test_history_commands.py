@@ -146,6 +146,14 @@ def test_the_offered_accept_command_repeats_the_options(run):
     assert run("regressions", *options).status == 0
 
 
+def test_the_offered_accept_command_names_the_run_where_there_are_no_commits(run):
+    rows = (f"2026-03-{day:02},{(100 if day < 15 else 130) + day % 3 / 10}" for day in range(1, 29))
+    Path("nights.csv").write_text("\n".join(["date,decode", *rows]))
+    assert run("import", "nights.csv", "--unit", "ms").status == 0
+    offered = run("regressions").out.partition("To accept an intended change: bench ")[2].splitlines()[0]
+    assert run(*shlex.split(offered)).status == run("regressions").status == 0
+
+
 def test_a_rerun_in_another_series_hides_no_regression(run):
     write(RESULTS, range(20), lambda n: [timed(n, steps=[(10, 1.3)])], series="nightly")
     store(RESULTS, [timed(20)], 20)

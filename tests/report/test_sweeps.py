@@ -122,7 +122,7 @@ def test_every_benchmark_of_the_llm_suite_is_charted(page, tmp_path):
     expect(figures).to_contain_text(list(dict.fromkeys(case.name for case in cases)))
     charts = figures.filter(has_text="over cache").locator(".chart")
     charts.last.scroll_into_view_if_needed()
-    expect(charts.locator(".xtitle")).to_have_text(["cache"] * 2)
+    expect(charts.locator(".xtitle")).to_have_text(["cache"] * 3)
     expect(charts.first.locator(".legendtext")).to_have_text(["sdpa_math", "sdpa_flash"])
 
 

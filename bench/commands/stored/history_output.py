@@ -127,7 +127,9 @@ def _print_totals(out: Console, history: HistoryAnalysis, everything: bool, give
     output.line(out, ", ".join(counts) + ("; --all lists the rest." if hidden else "."), "bold")
     if opened:
         series = [] if history.name == DEFAULT_SERIES else ["--series", history.name]
-        command = shlex.join(["bench", "accept", "COMMIT", *series, *given, "--reason", "TEXT"])
+        unnamed = (event.id for event in history.events_in("open") if not event.run.manifest.commit)
+        which = next(unnamed, "COMMIT")
+        command = shlex.join(["bench", "accept", which, *series, *given, "--reason", "TEXT"])
         output.line(out, f"To accept an intended change: {command}", "dim")
     for name, count in history.other_series.items():
         has = wording.count(count, "open regression") if count else "none open"

@@ -98,7 +98,8 @@ def run(
 def command(
     job: Annotated[partial[Run], run], policy: exit_status.PolicyOptions, as_json: options.AsJson = False
 ) -> int:
-    empty: Json = {"run": None, "finished": True, "pending": 0, "machine_slowdown": None, "results": []}
+    empty: Json = {"run": None, "finished": True, "pending": 0, "machine_slowdown": None}
+    empty |= {"models": [], "results": []}
     hint = "; `bench run --resume` continues"
     with stored_runs.early_exits(policy, empty if as_json else None, hint), watching() as watch:
         done = job(_watch=watch)

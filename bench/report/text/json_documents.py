@@ -12,7 +12,7 @@ from bench.stats.model_effect import effects_in
 
 
 def run_json(run: Run) -> Json:
-    facts = {"run": run.id, "finished": run.finished, "pending": run.pending}
+    facts = {"run": run.id, "finished": run.finished, "pending": run.pending, "models": []}
     return {**facts, "machine_slowdown": machine_slowdown(run), **results_json(run.results)}
 
 
