@@ -10,18 +10,23 @@ SATURATING = {"gelu", "silu", "mish", "elu", "softplus", "sigmoid", "tanh", "erf
 SATURATING |= {"log_sigmoid_forward", "_log_softmax", "glu", "hardsigmoid", "hardswish"}
 
 
-def part_shares(size: Tensor, usual: float, moved: Tensor | None = None) -> Tensor:
+def part_shares(value: Tensor, usual: float, moved: Tensor | None = None) -> Tensor:
     """For each element, the largest size in its part as a share of the usual one, or 1 if it is in none.
 
     `moved` is its movement under noise as a share of the usual one, which is large where terms cancel.
     """
     shares = torch.ones((), dtype=torch.float64)
-    for axis, count in enumerate(size.shape):
-        if usual and size.numel() >= PART_ELEMENTS * count > 0:
-            others = [other for other in range(size.dim()) if other != axis]
-            share = size.amax(others, keepdim=True) / usual
-            share = share if moved is None else share.maximum(moved.amax(others, keepdim=True))
-            if (is_small := share < PART_SHARE).any():
-                is_small &= (size > 0).sum(others, keepdim=True) >= PART_ELEMENTS
-                shares = shares.minimum(share.where(is_small, 1))
+    for axis, count in enumerate(value.shape):
+        if not (usual and value.numel() >= PART_ELEMENTS * count > 0):
+            continue
+        others = [other for other in range(value.dim()) if other != axis]
+        longest = max(others, key=lambda other: value.shape[other])
+        few = value.narrow(longest, 0, min(PART_ELEMENTS, value.shape[longest]))
+        if few.abs().amax(others).min() >= PART_SHARE * usual:  # these usually show that no part is small
+            continue
+        size = value.abs()
+        share = size.amax(others, keepdim=True) / usual
+        share = share if moved is None else share.maximum(moved.amax(others, keepdim=True))
+        is_small = (share < PART_SHARE) & ((size > 0).sum(others, keepdim=True) >= PART_ELEMENTS)
+        shares = shares.minimum(share.where(is_small, 1))
     return shares

@@ -442,7 +442,7 @@ class Derivation:
         if self._exact.saturates:
             return replace(floor, part=1.0)
         median = min(floor.median, median or derived_bounds.typical(sample_of(value).abs()) or floor.median)
-        part = float(part_shares(value.abs(), median).min()) if self._has_parts(name) else 1.0
+        part = float(part_shares(value, median).min()) if self._has_parts(name) else 1.0
         least = derived_bounds.least_part(self._precisions(name)[1])
         return replace(floor, median=median, part=max(part, least))
 

@@ -85,7 +85,7 @@ class ExactRun(Float64Run):
         if name in FACTORISATIONS or name in PIVOTED:
             self.factorisations[call.key] = [output.clone() for output in outputs]
         if name.rstrip("_") in SATURATING and not self.saturates:
-            self.saturates = bool(part_shares(outputs[0].detach().abs(), 1.0).min() < 1)
+            self.saturates = bool(part_shares(outputs[0].detach(), 1.0).min() < 1)
         if name in BLAS_PRODUCTS and len(operands) > 1:
             self.has_long_product |= operands[-2].shape[-1] >= SPLIT_K_TERMS
 
