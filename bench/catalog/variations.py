@@ -10,6 +10,7 @@ from bench.records import Case, Status
 from bench.serialisation import Json
 
 GRADIENT = "the gradient"  # as an operand: all that come into a backward pass
+TORCHS_OPERATOR = "torch's operator"  # starts the name of a step of the reference, which a crash then gives
 
 # By family: each variation's name, and words that complete "with ...".
 FAMILIES = {
@@ -50,8 +51,9 @@ FAMILY_OF = {name: family for family, members in FAMILIES.items() for name in me
 parse_skipped = parsers.word("variation", dict.fromkeys([*FAMILIES, *FAMILY_OF], ()))
 
 # What is asked of a varied case: the parameters that hold its sizes, whether its reference takes it,
-# the gate's verdict, the variations of its tensors that are valid, or its tensors as Python.
-Question = Literal["params", "probe", "check", "survey", "python"]
+# whether torch's operators in that stay in bounds, the gate's verdict, the variations of its tensors
+# that are valid, or its tensors as Python.
+Question = Literal["params", "probe", "operators", "check", "survey", "python"]
 
 
 def left_untried(option: str) -> str:

@@ -5,11 +5,13 @@ its own reference. Then two faults are planted in its first floating result: a s
 and the sign of its largest element. A fault that changes nothing is not counted.
 
 With --thorough no fault is planted, and each op is varied in one of those dtypes, which the seed picks.
+An op is `noted` if it loses digits or crashes by itself, which is not held against a kernel that calls it.
 """
 
 import argparse
 import multiprocessing
 import re
+import sys
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -74,6 +76,8 @@ def gate(kernel, args, kwargs, reference=None, thorough=()):
         if thorough:
             with call.gate_settings(), call.asking(kernel) as ask:
                 found = search(Case("", "", "", "custom", skip_variations=thorough), GateResult("ok"), ask)
+            if excuses := [note for note in found.evidence.notes if "in torch's" in note or "digits" in note]:
+                return found.status.replace("ok", "noted"), f"{found.reason or ''} {excuses}"
             return found.status, found.evidence.explained(found.reason)
     except CaseFailure as failure:
         return failure.status, failure.reason
@@ -163,6 +167,7 @@ def main():
                 counts["honest" if honest else "fault", status] += 1
                 if status != ("ok" if honest else "wrong"):
                     print(f"{kind} {op.full_name} {str(dtype)[6:]}: {status} {reason}", flush=True)
+        print(f"{counts.total()} so far, to {op.full_name}", file=sys.stderr, flush=True)
     for kind in "honest", "fault":
         own = {status: count for (each, status), count in counts.items() if each == kind}
         print(f"{sum(own.values())} {kind}: {own}")

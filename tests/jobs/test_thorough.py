@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -220,6 +221,25 @@ def test_an_algorithm_may_spread_a_nan_and_need_not_spread_the_references(check)
     assert check(dense, "x.cumsum(1)", "values").reason is None
 
 
+def test_a_kernel_may_lose_the_digits_that_torchs_operator_loses_and_no_more(check):
+    sample = "F.grid_sample(x, y.tanh(), align_corners=True)"
+    keys = {"args": [{"shape": [1, 1, 1, 1, 3]}, {"shape": [1, 2, 2, 2, 3]}], "dtype": "bfloat16"}
+    result = check(f"lambda x, y: {sample}", sample, "other_sizes", **keys)
+    assert result.status == "ok" and "grid_sampler_3d loses digits" in str(result.evidence.notes)
+    worse = f"{sample} + 50 * (y.shape[1] > 60)"
+    assert check(f"lambda x, y: {sample}", worse, "other_sizes", **keys).status == "wrong"
+    overflows = "x * x.square().mean(1, True).rsqrt()"
+    assert check(f"lambda x: {overflows}", overflows, "outliers", dtype="float16").status == "wrong"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no guard pages")
+def test_sizes_that_torchs_operator_takes_unchecked_are_not_held_against_a_kernel(check):
+    norm = "torch.native_batch_norm(x, y, None, None, None, True, 0.1, 1e-5)[0]"
+    specs, body = [{"shape": [8, 6]}, {"shape": [7]}], f"{norm} if len(y) >= x.shape[1] else os.abort()"
+    result = check(f"lambda x, y: {norm}", body, "other_sizes", args=specs)
+    assert result.status == "ok" and "in torch's operator native_batch_norm" in str(result.evidence.notes)
+
+
 def test_an_approximate_kernel_is_held_to_gross_faults(check):
     quantised = "(x / (s := x.abs().amax(1, True).clamp(min={}) / 127)).round() * s"
     keys = {"tolerance": {"sqnr_db": 35}}
@@ -281,3 +301,10 @@ def test_bench_time_varies_the_callers_tensors_and_survives_a_crash():
     assert right.time_ns and (tail.status, tail.time_ns, over.status) == ("wrong", None, "crashed")
     assert "a guard page after args[1]" in over.reason
     assert "args[0] = torch.tensor([1.0, 1.0, 1.0]" in tail.evidence.counterexample
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a crash would end the caller's process")
+def test_bench_time_does_not_blame_a_kernel_for_a_crash_of_its_reference():
+    options = {"thorough": True, "skip_variations": ["values", "threads"], "rounds": 1, "visit_ms": 1}
+    run = bench.time(torch.neg, torch.randn(4), reference=lambda x: -x if len(x) else os._exit(1), **options)
+    assert run.results[0].status == "ok"

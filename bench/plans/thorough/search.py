@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bench import wording
 from bench.catalog.backends import backend_named
 from bench.catalog.modes import MODES
-from bench.catalog.variations import Answer, Ask, Question, Variation
+from bench.catalog.variations import TORCHS_OPERATOR, Answer, Ask, Question, Variation
 from bench.plans.thorough.sizes import Group, Resizer, Sizes
 from bench.records import Case, Evidence, GateResult
 from bench.serialisation import digest
@@ -53,6 +53,7 @@ class _Search:
         self._ask, self._answers, self._spent_s = ask, dict[str, Answer](), 0.0
         self._resizer = Resizer(self._case, self._probe)
         self._groups: list[Group] = []
+        self._small: Sizes = {}  # that the variations start from
         self._long: dict[str, Sizes] = {}  # by group: sizes that were right, with that group long
         self._faults: dict[str, _Trial] = {}  # the first of each family
         self._notes: dict[str, str] = {}  # likewise
@@ -66,6 +67,8 @@ class _Search:
         faults, evidence = list(self._faults.values()), gate.evidence
         # What damages memory may fail only later, so a fault that repeats in a new process comes first.
         repeating = next((each for each in faults if self._check(each, alone=True).status in _FAULTS), None)
+        if "invalid" in self._notes and not repeating:  # the reference may have done that damage
+            faults = []
         if fault := repeating or next(iter(faults), None):
             faults.remove(fault)
             answer = self._check(fault := self._shrunk(fault) if repeating else fault)
@@ -83,6 +86,7 @@ class _Search:
         if (base := self._base()) is None:
             self._notes["sizes"] = "--thorough found no small sizes that the reference and the kernel take"
             return
+        self._small = base
         yield _Trial(base)
         self._groups = groups = self._resizer.groups(base)
         if self._check(_Trial(base)).status != "ok":  # the other variations need sizes that are right
@@ -188,12 +192,26 @@ class _Search:
             self._notes[family] = f"it has no second derivative: {answer.reason}"
         elif answer.status == "error" and family not in ("bounds", "contract"):  # which others repeat
             self._notes.setdefault(family, f"the kernel refuses to run {self._finding(trial)}")
-        elif answer.status == "ok" and answer.reason:
+        elif answer.status == "ok" and answer.reason and family == "contract":
             self._notes.setdefault(family, answer.reason)
+        elif answer.status == "ok" and answer.reason:
+            self._notes.setdefault("rounding", self._finding(trial))
         elif answer.status in _FAULTS and family == "values" and self._fails_own_model(trial):
             self._notes.setdefault("model", f"the problem's own model is wrong with {self._words(trial)}")
+        elif answer.status in _FAULTS and (crash := self._crash_of_torch(trial)):
+            self._notes.setdefault("invalid", f"the reference crashes {self._finding(trial, crash)}")
         elif answer.status in _FAULTS:
             self._faults[family] = trial
+
+    def _crash_of_torch(self, trial: _Trial) -> Answer | None:
+        """Some of torch's operators check no sizes, so a reference may take sizes that do not fit."""
+
+        def crash(sizes: Sizes) -> Answer | None:
+            answer = self._check(_Trial(sizes, fill=trial.fill), "operators")
+            return answer if answer.reason.startswith(f"in {TORCHS_OPERATOR}") else None
+
+        found = crash(trial.sizes) if trial.sizes != self._small else None
+        return found if found and not crash(self._small) else None
 
     def _fails_own_model(self, trial: _Trial) -> bool:
         """A problem's model, in its own dtype, says which values belong to the problem."""
@@ -209,7 +227,8 @@ class _Search:
 
         def still_fails(other: _Trial) -> bool:
             may_go_on = len(self._answers) < last and self._spent_s < BUDGET_S
-            return may_go_on and other != trial and self._check(other).status == status
+            fails = may_go_on and other != trial and self._check(other).status == status
+            return fails and not ("invalid" in self._notes and self._crash_of_torch(other))
 
         found = trial
         while smaller := next(filter(still_fails, self._simpler(trial)), None):
@@ -236,8 +255,8 @@ class _Search:
         case = self._case_of(trial) or self._case
         return _REPEAT + as_yaml(case) if case.code.root else self._check(trial, "python").reason
 
-    def _finding(self, trial: _Trial) -> str:
-        answer, case = self._check(trial), self._case_of(trial)
+    def _finding(self, trial: _Trial, answer: Answer | None = None) -> str:
+        answer, case = answer or self._check(trial), self._case_of(trial)
         is_guarded = answer.status == "crashed" and trial.variation.family == "bounds"
         where = f" ({case.label}{f' {trial.dtype}' * bool(trial.dtype)})" if case and case.label else ""
         return f"with {self._words(trial)}{where}, {f'{_OUT_OF_BOUNDS}: ' * is_guarded}{answer.reason}"

@@ -2,6 +2,7 @@
 
 import copy
 import faulthandler
+import mmap
 import multiprocessing
 import re
 import sys
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 TIMEOUT_S = 60  # for one variation, as for a step of a suite's case
 MIN_PATTERN = 4  # elements or rows: fewer may be sorted, triangular or symmetric by chance
 MAX_PRINTED = 64  # elements of a counterexample's tensor
+STEP_BYTES = 256  # of a step's name
 
 
 class LiveTrial(Trial):
@@ -61,9 +63,11 @@ class LiveTrial(Trial):
         self.values = {n: _resized(n, call.draw.values[n], spec) for n, spec in self._tensor_specs.items()}
 
     def run_reference(self, tensors: Tensors) -> Any:
+        self.step("the reference")
         return self._call.run_reference(tensors)
 
     def prepare(self, draw: Draw) -> tuple[VisitContext, SharedReferences, CallTimer]:
+        self.step("the call")
         call = self._call.on_other(self._kernel, self._placed(draw))
         call.kernel = self.watched(call.kernel)
         return call, call.references, call.enter()()
@@ -104,6 +108,7 @@ def asking(call: "GatedCall", kernel: Kernel) -> Iterator[Ask]:
 
     def answer(may_crash: bool, case: Case, question: Question, limit: int) -> Answer:
         trial, threads = LiveTrial(case, call, kernel, specs, may_crash), torch.get_num_threads()
+        trial.step = child.step
         torch.set_num_threads(1 if may_crash else case.threads)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -116,7 +121,10 @@ def asking(call: "GatedCall", kernel: Kernel) -> Iterator[Ask]:
             return answer(False, case, question, limit)
         if alone:
             child.end()
-        return child.ask(partial(answer, True), case, question, limit)
+        found = child.ask(partial(answer, True), case, question, limit)
+        has_reference = not (call.origin == "self" and kernel is call.kernel)
+        is_references = has_reference and found.reason.startswith("in the reference")
+        return replace(found, status="unchecked") if is_references else found
 
     try:
         yield ask
@@ -127,7 +135,12 @@ def asking(call: "GatedCall", kernel: Kernel) -> Iterator[Ask]:
 class _Child:
     """A fork that answers one question after another, and is replaced if it ends."""
 
-    _process: Any = None
+    def __init__(self) -> None:
+        self._process: Any = None
+        self._step = mmap.mmap(-1, STEP_BYTES)  # which outlives the fork
+
+    def step(self, doing: str) -> None:
+        self._step[:] = doing.encode()[:STEP_BYTES].ljust(STEP_BYTES)
 
     def ask(self, answer: Callable[..., Answer], *question: Any) -> Answer:
         if not self._process:
@@ -138,14 +151,19 @@ class _Child:
             with warnings.catch_warnings(action="ignore"):  # of a fork in a process that has threads
                 self._process.start()
             theirs.close()
+        self.step("the call")
         self._pipe.send(question)
         with suppress(EOFError):
             if self._pipe.poll(TIMEOUT_S):
                 reply: Answer = self._pipe.recv()
                 return reply
             self.end()
-            return Answer("timeout", f"the call did not end within {TIMEOUT_S} s")
-        return Answer("crashed", f"the process ended with exit code {self.end()}")
+            return Answer("timeout", f"{self._where}, it did not end within {TIMEOUT_S} s")
+        return Answer("crashed", f"{self._where}, the process ended with exit code {self.end()}")
+
+    @property
+    def _where(self) -> str:
+        return f"in {self._step[:].decode().strip()}"
 
     def end(self) -> int | None:
         process, self._process = self._process, None

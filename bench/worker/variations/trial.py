@@ -21,6 +21,7 @@ from bench.worker.gate.answers.shared_references import SharedReferences
 from bench.worker.gate.checking.checks import Checks
 from bench.worker.gate.comparing.judge import Judge
 from bench.worker.gate.comparing.observed_output import Observation, observe
+from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import Mismatch, in_float64
 from bench.worker.handlers import VisitContext
@@ -36,8 +37,10 @@ from bench.worker.variations.allowances import widened_for
 from bench.worker.variations.contract import RegisteredOps
 from bench.worker.variations.guard_pages import Guards
 from bench.worker.variations.tensors import LARGE, STRIDES, by_position, changed, strided
+from bench.worker.variations.torch_operators import GuardedOperators, shared_rounding
 
 REPEATS, MAX_REPEATING_S = 20, 0.1  # checked calls for a race to show in, and their CPU time
+_SHARED_ROUNDING = "it is about as far off as the reference in the same dtype, where torch's {} loses digits"
 
 Kernel = Callable[..., Any]
 
@@ -46,6 +49,7 @@ class Trial(ABC):
     """A case at its own sizes, with its `variation`."""
 
     may_crash = True  # whether the process is one that can be lost
+    step: Callable[[str], None]  # names what is about to run, for the reason of a crash
     values: Tensors  # without the variation, once it is loaded
 
     def __init__(self, case: Case) -> None:
@@ -87,6 +91,11 @@ class Trial(ABC):
                     t.numel() <= limit for t in (*seen.tensors.values(), *self.values.values())
                 )
                 answer = Answer("ok", checksum=seen.checksum if seen and fits else "")
+            elif question == "operators":
+                values = self.draw().values
+                with GuardedOperators(self.step) if self.may_crash else nullcontext():
+                    self._reference_on(values)
+                answer = Answer("ok")
             elif question == "python":
                 answer = Answer("ok", self.as_python())
             elif question == "survey":
@@ -125,6 +134,8 @@ class Trial(ABC):
         return call
 
     def allow_for_variation(self, judge: Judge, references: SharedReferences, draw: Draw) -> None:
+        if isinstance(references.solver, DerivedSolver):  # sizes that we made equal would pass for rows
+            references.solver = replace(references.solver, may_slice=False)
         finite = []
         for number in (0.0, LARGE, -LARGE) if self.variation.name == "nan" else ():
             values = {
@@ -158,17 +169,23 @@ class Trial(ABC):
         checks = Checks(timer, context.judge, replace(context.check_options(), may_use_cores=False))
         call = timer.once if self.variation.family == "contract" else checks.one_call
         end = process_time() + MAX_REPEATING_S
-        for _ in range(REPEATS if self.variation.name == "repeats" else 1):
-            call()
-            if process_time() > end:
-                break
+        notes = []
+        try:
+            for _ in range(REPEATS if self.variation.name == "repeats" else 1):
+                call()
+                if process_time() > end:
+                    break
+        except Mismatch:
+            if not (operator := shared_rounding(context.judge, references, timer.call.draw)):
+                raise
+            notes.append(_SHARED_ROUNDING.format(operator))
         context.step("the check", may_be_slow=True)
         try:
             if fault := self._guards.fault() or self._registered.fault():
                 raise Mismatch(fault)
         except ImportError as error:
             return f"torch.library.opcheck cannot run here: {describe(error)}"
-        return "; ".join(self._registered.notes)
+        return "; ".join(notes + self._registered.notes)
 
     def _reference_on(self, values: Tensors) -> Observation | None:
         for convert in in_float64, torch.Tensor.detach:  # it need take only one kind
@@ -208,7 +225,7 @@ class SuiteTrial(Trial):
 
     def __init__(self, context: CaseContext) -> None:
         super().__init__(context.case)
-        self._context = context
+        self._context, self.step = context, context.step
 
     def vary(self, question: Question, limit: int) -> Json:
         """The request of that name. Each has a case of its own."""
