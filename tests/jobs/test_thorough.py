@@ -15,6 +15,7 @@ from bench.catalog.variations import FAMILIES, FAMILY_OF
 from bench.commands.timing.repro import repro
 from bench.errors import BenchError
 from bench.plans.gating import check_case
+from bench.report.text.markdown import as_markdown
 from bench.suite.load.loader import load_cases
 
 KERNELS = """
@@ -266,6 +267,16 @@ def test_a_problem_varies_the_sizes_that_its_file_states(tmp_path, worker, again
     own, solution = (check_case(worker, case, thorough=True) for case in load_cases([tmp_path / "s.yaml"]))
     assert own.status == "ok" and "batch=1 width=1" in solution.reason
     assert again(solution).status == "wrong"
+
+
+def test_a_comparisons_comment_has_the_counterexample_as_code(write_suite, tmp_path):
+    benchmark = {"name": "b", "op": "custom", "call": "kernels.py:f", "reference": "torch.neg"}
+    benchmark |= {"args": [{"shape": [6, 20]}], "skip_variations": [*FAMILIES.keys() - {"sizes"}]}
+    suite = write_suite([benchmark], "def f(x): return -x.squeeze()")
+    (base := tmp_path / "base").mkdir()
+    (base / "kernels.py").write_text("def f(x): return -x")
+    run = bench.compare(suite, base_root=base, results=tmp_path / "results", thorough=True)
+    assert "\n\n        # This suite repeats it:\n        benchmarks:\n          - name" in as_markdown(run)
 
 
 def test_an_unknown_variation_is_an_error_that_offers_the_nearest(write_suite):

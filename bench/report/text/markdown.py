@@ -151,7 +151,10 @@ def _cause(cause: str, cases: Sequence[ComparedCase]) -> str:
 def _why(compared: ComparedCase) -> Iterator[str]:
     if lines := compared.explanations():
         yield f"- {_name(compared)}"
-        yield from (f"  - {literal(line)}" for line in lines)
+        yield from (f"  - {literal(line)}" for line in lines if line not in compared.counterexample)
+        # Indented as code, which no text can end as it could a fence.
+        code = [f"        {wording.printable(line)}" for line in lines if line in compared.counterexample]
+        yield from ["", *code] if code else ()
 
 
 def _name(compared: ComparedCase) -> str:

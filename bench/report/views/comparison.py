@@ -134,10 +134,14 @@ class ComparedCase:
             same = (text := metric.format(after)) == metric.format(before)
             yield metric.title, f"{text} on both" if same else metric.format(before, after, joiner=joiner)
 
+    @property
+    def counterexample(self) -> list[str]:
+        return (self.result.evidence.counterexample or "").splitlines()
+
     def explanations(self) -> list[str]:
         """The verdict's own explanation, or else the kernels and other metrics of each side."""
         if self.verdict.explanation:
-            return [self.verdict.explanation, *(self.result.evidence.counterexample or "").splitlines()]
+            return [self.verdict.explanation, *self.counterexample]
         lines = [f"cause: {self.verdict.cause}"] if self.verdict.cause else []
         if any(gone_and_new := self.kernel_differences):
             sides = zip(("base", "head"), gone_and_new, strict=True)
