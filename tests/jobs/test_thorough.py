@@ -229,6 +229,9 @@ def test_a_kernel_may_lose_the_digits_that_torchs_operator_loses_and_no_more(che
     assert result.status == "ok" and "grid_sampler_3d loses digits" in str(result.evidence.notes)
     worse = f"{sample} + 50 * (y.shape[1] > 60)"
     assert check(f"lambda x, y: {sample}", worse, "other_sizes", **keys).status == "wrong"
+    info, specs = "torch.linalg.lu_factor_ex(x).info + 0 * x.sum((1, 2))", [{"shape": [20000, 2, 2]}]
+    result = check(f"lambda x: {info}", info, args=specs, variation="offset")
+    assert result.status == "ok" and "linalg_lu_factor_ex loses digits" in str(result.evidence.notes)
     overflows = "x * x.square().mean(1, True).rsqrt()"
     assert check(f"lambda x: {overflows}", overflows, "outliers", dtype="float16").status == "wrong"
 

@@ -44,16 +44,20 @@ class _Rounding(Watcher):
     """Names the first operator that loses digits. An overflow or a lost NaN is no rounding."""
 
     unstable = ""
+    deciding = ""  # one whose integers, such as a pivot's index, then differ
 
     def handle(self, call: OperatorCall) -> Any:
         is_exact = "empty" in call.name or torch.Tag.nondeterministic_seeded in call.func.tags
         exact: list[Tensor] = []
-        if call.func.namespace == "aten" and call.operands and not (is_exact or self.unstable):
+        if call.func.namespace == "aten" and call.operands and not is_exact:
             with suppress(RuntimeError):  # it may not take float64
                 exact = call.on([*map(in_float64, call.operands)])
         result = call.run()
         if any(map(_loses_digits, outputs_of(result), exact)):
-            self.unstable = call.name
+            self.unstable = self.unstable or call.name
+        pairs = zip(outputs_of(result), exact, strict=False)
+        if any(not (is_inexact(got) or got.equal(wanted)) for got, wanted in pairs):
+            self.deciding = self.deciding or call.name
         return result
 
 
@@ -65,10 +69,10 @@ def _loses_digits(result: Tensor, exact: Tensor) -> bool:
     return bool((error.isfinite() & (error > allowed)).any())
 
 
-def shared_rounding(judge: Judge, references: SharedReferences, draw: Draw) -> str | None:
+def shared_rounding(judge: Judge, references: SharedReferences, draw: Draw, refusal: Mismatch) -> str | None:
     """After a refusal: the operator that puts the reference, in the case's dtypes, about as far off."""
     used, solver, own = judge.evidence.bound_used, references.solver, judge.apart()
-    if not (used and 1 < used < math.inf and isinstance(solver, DerivedSolver)):
+    if not isinstance(solver, DerivedSolver):
         return None
     own.forget_figures()
     with suppress(Exception):  # a reference that takes only float64 shows nothing
@@ -81,6 +85,8 @@ def shared_rounding(judge: Judge, references: SharedReferences, draw: Draw) -> s
         try:
             own.judge(seen, {name: ran.inputs[name] for name in first.inputs}, draw)
         except Mismatch as mismatch:
-            if used <= SAME_ORDER * (mismatch.bound_used or 0) < math.inf:
+            if rounding.deciding and mismatch.reason in refusal.reason:  # the very same answer
+                return rounding.deciding
+            if used and 1 < used <= SAME_ORDER * (mismatch.bound_used or 0) < math.inf:
                 return rounding.unstable
     return None

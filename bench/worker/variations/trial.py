@@ -175,8 +175,8 @@ class Trial(ABC):
                 call()
                 if process_time() > end:
                     break
-        except Mismatch:
-            if not (operator := shared_rounding(context.judge, references, timer.call.draw)):
+        except Mismatch as refusal:
+            if not (operator := shared_rounding(context.judge, references, timer.call.draw, refusal)):
                 raise
             notes.append(_SHARED_ROUNDING.format(operator))
         context.step("the check", may_be_slow=True)
