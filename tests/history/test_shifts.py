@@ -31,6 +31,14 @@ def test_steps_are_found_and_noise_is_not(series):
     assert false <= 4
 
 
+@pytest.mark.parametrize("last_nights", [(0.5, 0.25), (0.6, 0.35)])
+def test_a_spike_that_fades_by_the_size_of_a_step_is_not_its_revert(last_nights):
+    values = quiet(26) + 0.25 * (np.arange(26) >= 12)
+    values[-2:] += last_nights
+    [step] = [shift for shift in find_shifts(values, FIVE).shifts if shift.place.at == 12]
+    assert step.undone is None
+
+
 def test_an_interval_covers_the_true_size_at_about_its_stated_rate():
     rng = np.random.default_rng(1)
     fits = [find_shifts(noise(rng, 120) + 0.2 * (np.arange(120) >= 60), FIVE) for _ in range(200)]

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from bench.history.detect.levels import ChangePoint, Levels
-from bench.history.detect.noise import INTERVAL_SIGMAS, FloatArray
+from bench.history.detect.noise import INTERVAL_SIGMAS, MIN_LEVEL_RUNS, FloatArray
 
 LEAST_SHARE = 0.8  # of the threshold, that must be left of a step that was once open
 
@@ -93,7 +93,9 @@ def _with_undoings(shifts: list[Shift], level: FloatArray, threshold: float) -> 
             [threshold / 2 + fall.half_width, *(abs(levels[n][at] - shifts[n].before) for n in holding)]
         )
         if reverted := [n for n in holding[:-1] if abs(shifts[n].size + fall.size) < slack]:
-            shifts[reverted[-1]] = replace(shifts[reverted[-1]], undone=at)
+            may_be_a_fading_spike = at - shifts[holding[-1]].place.at == 1
+            if not may_be_a_fading_spike or len(level) - at >= MIN_LEVEL_RUNS:
+                shifts[reverted[-1]] = replace(shifts[reverted[-1]], undone=at)
             for n in holding[holding.index(reverted[-1]) + 1 :]:
                 levels[n] = levels[n] - fall.size * (np.arange(len(level)) >= at)
                 shifts[n] = with_undoing(shifts[n], levels[n], threshold)
