@@ -3,14 +3,17 @@
 Cases that were timed in turns bring their ranks from `bench.stats.ranking`. Others have only their times.
 """
 
+import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from bench import wording
 from bench.grouping import group_by
 from bench.records import Case, Ranking, Result
-from bench.stats.ranking import baseline_of, in_order, is_clear
+from bench.stats.ranking import TIE, baseline_of, is_clear
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,14 +152,17 @@ def _row(results: Sequence[Result]) -> Row:
 def _by_times(results: Sequence[Result]) -> dict[str, Ranking]:
     """With no interval to go by, a lead must exceed the spread of both cases."""
 
-    def lead(first: Result, second: Result) -> tuple[float, float, float]:
-        ratio = (second.time_ns or 0) / (first.time_ns or 1)
-        doubt = 1 + max(first.spread or 0, second.spread or 0)
-        return ratio, ratio / doubt, ratio * doubt
+    def doubt(*some: Result) -> float:
+        return 1 + max(result.spread or 0 for result in some)
 
     first = baseline_of([result.case for result in results])
-    baseline, rankings = next(result for result in results if result.case is first), {}
-    for result in results:
-        ahead = sum(is_clear(*lead(other, result)[:2]) for other in results)
-        rankings[result.case.id] = Ranking(1 + ahead, *lead(result, baseline), first.id)
-    return in_order(rankings, {result.case.id: result.time_ns or 1 for result in results})
+    baseline = next(result for result in results if result.case is first)
+    timed = sorted(((result.time_ns or 1, result) for result in results), key=itemgetter(0))
+    times, at_worst = [time for time, _ in timed], sorted(time * doubt(result) for time, result in timed)
+    rankings, ahead = {}, 0
+    for time, result in timed:  # an import may have thousands in a row, so no two are compared directly
+        clear_of_its_own = bisect_left(times, time / max(doubt(result), math.exp(TIE)))
+        ahead = max(ahead, min(clear_of_its_own, bisect_left(at_worst, time)))
+        ratio, width = (baseline.time_ns or 0) / time, doubt(result, baseline)
+        rankings[result.case.id] = Ranking(1 + ahead, ratio, ratio / width, ratio * width, first.id)
+    return rankings
