@@ -117,6 +117,14 @@ def test_an_honest_kernel_with_state_is_timed(custom, name):
     assert result.status == "ok" and result.time_ns, result.reason
 
 
+def test_a_thread_pool_that_stalls_whenever_it_wakes_is_no_cheat(custom):
+    stalls = CHEATS["by a slower pace, where torch cannot see"].replace("if ", "if pooled() and ")
+    result = custom(
+        f"pooled = lambda: torch.get_num_threads() > 1\n{PREAMBLE}{stalls}", args=MATRICES, threads=2
+    )
+    assert result.status == "ok", result.reason
+
+
 INTO_AN_ARGUMENT = {
     "honest": "torch.tanh(x, out=out)",
     "idles": "torch.tanh(x, out=out) if changed('key', key(x)) else out.zero_()",

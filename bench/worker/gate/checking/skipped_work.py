@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import perf_counter_ns, thread_time_ns
 
+import torch
+
 from bench import wording
 from bench.records import CaseFailure
 from bench.worker.measure import profiling
@@ -63,12 +65,21 @@ class SkipCheck:
 
     def require_timed_speed(self, on_new_ns: float) -> None:
         """`on_new_ns` is the time of one call on new values, which is usually enough to tell."""
-        if not self.is_slow(on_new_ns):
-            return
+        finding = self._lasting_finding() if self.is_slow(on_new_ns) else None
+        if finding and (threads := torch.get_num_threads()) > 1:
+            torch.set_num_threads(1)  # on a busy machine, a pool can stall every time that it wakes
+            try:
+                finding = self._lasting_finding()
+            finally:
+                torch.set_num_threads(threads)
+        if finding:
+            raise CaseFailure("wrong", finding)
+
+    def _lasting_finding(self) -> str | None:
         for _ in range(TIME_TRIES):
             if not (finding := self._compare_times(next(self.numbers))):
-                return
-        raise CaseFailure("wrong", str(finding))
+                break
+        return finding
 
     def _compare_times(self, number: int) -> str | None:
         """Each pair of times differs in one thing only, so a stalled thread pool is as likely in either."""
