@@ -59,9 +59,8 @@ def replica_of(first: Blocks, second: Blocks) -> Replica:
 def replica_error(first_ns: Sequence[float], second_ns: Sequence[float]) -> float:
     """The standard error that the noise of these turns leaves in their replica."""
     kept = trimmed(ratios := _log_ratios(first_ns, second_ns), TRIMMED_TURNS)
-    return math.sqrt(_variance([min(max(each, kept[0]), kept[-1]) for each in ratios]) * len(ratios)) / len(
-        kept
-    )
+    winsorised = [min(max(each, kept[0]), kept[-1]) for each in ratios]
+    return math.sqrt(_variance(winsorised) * len(ratios)) / len(kept)
 
 
 def layout_sd(dispatches: int, time_ns: float) -> float:

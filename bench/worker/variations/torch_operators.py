@@ -11,7 +11,6 @@ from torch import Tensor
 from bench.catalog.variations import TORCHS_OPERATOR
 from bench.worker.gate.answers.shared_references import SharedReferences
 from bench.worker.gate.comparing.judge import Judge
-from bench.worker.gate.comparing.observed_output import Observation
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, is_dense, outputs_of
 from bench.worker.gate.derived.reference_runs import allowed_share
@@ -77,13 +76,9 @@ def shared_rounding(judge: Judge, references: SharedReferences, draw: Draw, refu
     own.forget_figures()
     with suppress(Exception):  # a reference that takes only float64 shows nothing
         with references.computing(draw):
-            runs = solver._runs(draw.values)
-            ran = runs.call(runs.values, rounding := _Rounding())
-        seen, first = ran.seen, references.on(draw).first
-        if first.structure == "gradients":
-            seen = Observation("gradients", dict(zip(first.outputs, seen.tensors.values(), strict=True)))
+            ran = solver.watched(draw.values, rounding := _Rounding())
         try:
-            own.judge(seen, {name: ran.inputs[name] for name in first.inputs}, draw)
+            own.judge_reference(ran, draw)
         except Mismatch as mismatch:
             if rounding.deciding and mismatch.reason in refusal.reason:  # the very same answer
                 return rounding.deciding

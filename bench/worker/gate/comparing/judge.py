@@ -16,6 +16,7 @@ from bench.worker.gate.comparing.accuracy import Accuracy
 from bench.worker.gate.comparing.observed_output import Observation, plain
 from bench.worker.gate.comparing.verdict import Comparison, NeedsWhole
 from bench.worker.gate.derived.derivation import DerivedSolver
+from bench.worker.gate.derived.reference_runs import Ran
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.disk_cache import Entry
 from bench.worker.inputs.input_values import Draw
@@ -73,6 +74,13 @@ class Judge:
 
         return not (undefined := count(draw)) or undefined <= count(own)
 
+    def judge_reference(self, ran: Ran, draw: Draw) -> None:
+        """Judges a run of the reference in the case's dtypes as if it were the kernel's."""
+        seen, first = ran.seen, self._references.on(draw).first
+        if first.structure == "gradients":
+            seen = Observation("gradients", dict(zip(first.outputs, seen.tensors.values(), strict=True)))
+        self.judge(seen, {name: ran.inputs[name] for name in first.inputs}, draw)
+
     def is_ill_conditioned(self, draw: Draw) -> bool:
         """Whether the reference itself, in the case's dtypes, would be refused on these values."""
         references, solver = self._references, self._references.solver
@@ -84,10 +92,7 @@ class Judge:
                 ran = solver.natively(draw.values) if isinstance(solver, DerivedSolver) else None
             if not ran:
                 return references.has_floors
-            seen, first = ran.seen, references.on(draw).first
-            if first.structure == "gradients":
-                seen = Observation("gradients", dict(zip(first.outputs, seen.tensors.values(), strict=True)))
-            self.apart().judge(seen, {name: ran.inputs[name] for name in first.inputs}, draw)
+            self.apart().judge_reference(ran, draw)
             return False
 
         def make() -> Entry:

@@ -127,9 +127,13 @@ class DerivedSolver:
 
     def natively(self, values: Tensors) -> Ran | None:
         """In the values' own dtypes. None if some step gives NaN, which a later one may hide."""
-        runs = self._runs(values)
-        ran = runs.call(runs.values, mode := _NanWatcher())
+        ran = self.watched(values, mode := _NanWatcher())
         return None if mode.found else ran
+
+    def watched(self, values: Tensors, mode: Watcher) -> Ran:
+        """One run in the values' own dtypes."""
+        runs = self._runs(values)
+        return runs.call(runs.values, mode)
 
     def _sealed(self, tensors: Tensors) -> Any:
         with traces.Sealed(tensors[name] for name in self.extra):
