@@ -83,7 +83,7 @@ def test_bare_shared_parametrised_and_pruned_weights(captured, failures):
     assert [each["fqns"] for each in linears] == [["(root)"], ["first", "first"], ["normed"], ["thinned"]]
     assert "sparse_csr" in linears[3]["backend"]
     assert scipy.io.mmread(Path("deep", linears[3]["params"]["weight"]["file"])).nnz == 24 * 20 // 4
-    assert {"torch.nn.functional.gelu", "torch.layer_norm"} < {each.get("call") for each in benchmarks}
+    assert {"gelu", "layer_norm"} < {each["op"] for each in benchmarks}
     assert done.pruned == 0
     assert failures("not convert", "deep/net.yaml") == []
 

@@ -27,7 +27,7 @@ from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe
 
 POSITIVE = {"fill": "uniform", "offset": 0.5}  # for ops such as log and rsqrt
-ON_MKLDNN = ("gelu", "tanh", "softmax")  # the ops that have an mkldnn kernel and are not built in
+ON_MKLDNN = ("tanh",)  # the ops that have an mkldnn kernel and are not built in
 _NAMESPACES = {"torch": torch, "torch.nn.functional": torch.nn.functional, "torch.Tensor": torch.Tensor}
 
 

@@ -53,7 +53,7 @@ class WeightProduct:
 def as_product(call: RecordedCall, layer: CapturedOp) -> WeightProduct | None:
     """The layer as a product with its weight; None if the sparse backends cannot run it."""
     product = None
-    if layer.op == "linear":  # with a sparse weight, torch needs a contiguous input
+    if layer.op == call.name == "linear":  # with a sparse weight, torch needs a contiguous input
         params = layer.params | {"input": list(call.arguments["input"].shape)}
         product = WeightProduct(replace(layer, params=params), "weight", call.arguments["weight"])
     elif layer.op == "sparse_matmul":

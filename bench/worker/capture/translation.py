@@ -1,5 +1,6 @@
 """Translates a recorded call into a built-in op if one fits, and otherwise into `op: custom`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,8 @@ from bench.serialisation import Json
 from bench.worker.capture.recording import RecordedCall, RecordedTensor
 
 CONVOLUTIONS = ("conv1d", "conv2d", "conv3d")
+TRIVIAL_ELEMENTS = 2**16  # of positions or a mask: an op on so few takes microseconds, most of it in dispatch
+_BOOKKEEPING = {"bool", "int32", "int64"}  # the narrower integers hold quantised values, which are real work
 
 
 class NotBenchmarkable(Exception):
@@ -61,22 +64,26 @@ def translate(call: RecordedCall, model_dtype: str) -> CapturedOp:
         raise NotBenchmarkable("it takes no tensor")
     if unknown := [each.dtype for each in call.tensors if each.dtype not in FLOATING | INTEGRAL]:
         raise NotBenchmarkable(f"a suite cannot describe {unknown[0]} tensors")
+    if all(each.dtype in _BOOKKEEPING and math.prod(each.shape) <= TRIVIAL_ELEMENTS for each in call.tensors):
+        raise NotBenchmarkable("it is a trivial op on integers or booleans")
+    if call.name in ("item", "_local_scalar_dense"):
+        raise NotBenchmarkable("it only reads one number")
     floating = [each.dtype for each in call.tensors if each.dtype in FLOATING]
     dtype = floating[0] if floating else model_dtype
     built_in = _BUILT_IN.get(call.name.removesuffix("_")) if call.op.namespace == "aten" else None
-    if built_in and len(set(floating)) == 1 and (found := built_in(call, call.arguments)):
+    given = call.arguments
+    if built_in and len(set(floating)) == 1 and "out" not in given and (found := built_in(call, given)):
         op = OPS[found[0]]
         if params := op.parse_if_valid(found[1]):  # torch accepts more than the built-in op does
             return CapturedOp(op.name, {k: _compact(k, v) for k, v in op.non_defaults(params).items()}, dtype)
     params = {"args": as_json(call.args, dtype), "kwargs": as_json(call.kwargs, dtype)}
-    if call.name == "embedding":  # any row, so that the benchmark does not depend on the example's tokens
-        params["args"][1] |= {"fill": "integers", "high": call.args[0].shape[0]}
     return CapturedOp("custom", params, dtype, f"torch.ops.{call.op.namespace}.{call.name}")
 
 
 def _compact(name: str, value: Any) -> Any:
     """One number for a window that is the same along each axis."""
-    return value[0] if name != "input" and isinstance(value, list) and len(set(value)) == 1 else value
+    is_window = name in ("kernel_size", "stride", "padding", "dilation", "output_size")
+    return value[0] if is_window and isinstance(value, list) and len(set(value)) == 1 else value
 
 
 def is_sparse(tensor: Any) -> bool:
@@ -131,7 +138,9 @@ def _given_values(given: Json, *names: str) -> Json:
 
 def _convolution(call: RecordedCall, given: Json) -> BuiltInMatch:
     out_channels, _, *kernel_size = given["weight"].shape
-    return call.name, {
+    if given.get("transposed") or not 1 <= len(kernel_size) <= len(CONVOLUTIONS):
+        return None
+    return CONVOLUTIONS[len(kernel_size) - 1], {
         "input": _input(given["input"]),
         "out_channels": out_channels,
         "kernel_size": kernel_size,
@@ -147,11 +156,22 @@ def _linear(call: RecordedCall, given: Json) -> BuiltInMatch:
     return "linear", {"input": _input(given["input"]), "out_features": out_features, "bias": bias}
 
 
+def _linear_as_addmm(call: RecordedCall, given: Json) -> BuiltInMatch:
+    """Under autograd, the dispatcher sees a linear layer as a product with its transposed weight."""
+    bias, rows, weight = given["self"], given["mat1"], given["mat2"]
+    is_plain = given["alpha"] == given["beta"] == 1 and call.name == "addmm" and not is_sparse(rows)
+    if not is_plain or bias.shape != weight.shape[1:] or weight.strides != (1, weight.shape[0]):
+        return None
+    return "linear", {"input": _input(rows), "out_features": weight.shape[1]}
+
+
 def _product(call: RecordedCall, given: Json) -> BuiltInMatch:
-    if len(call.args) != 2 or call.kwargs:
+    if len(call.args) != 2 or call.kwargs or is_sparse(call.args[1]):
         return None
     matrix, other = call.args
-    if not is_sparse(matrix) or is_sparse(other) or len(other.shape) != 2:
+    if not is_sparse(matrix):
+        return "matmul", {"input": _input(matrix), "other": _input(other)}
+    if len(other.shape) != 2:
         return None
     return "sparse_matmul", {"input": _input(matrix) | {"layout": None}, "columns": other.shape[1]}
 
@@ -163,19 +183,76 @@ def _batch_norm(call: RecordedCall, given: Json) -> BuiltInMatch:
     return "batch_norm", params | _given_values(given, "training", "eps")
 
 
-def _pool(call: RecordedCall, given: Json) -> BuiltInMatch:
-    return call.name, _given_values(given, *OPS[call.name].params) | {"input": _input(given["self"])}
+def _layer_norm(call: RecordedCall, given: Json) -> BuiltInMatch:
+    source, shape, affine = given["input"], given["normalized_shape"], given["weight"] is not None
+    if given.get("bias") and not affine:
+        return None
+    params = {"input": _input(source), "elementwise_affine": affine}
+    params |= {"normalized_shape": shape} if len(shape) > 1 else {}
+    if "bias" in given:
+        return "layer_norm", params | {"bias": bool(given["bias"]) or not affine, "eps": given["eps"]}
+    default_eps = torch.finfo(getattr(torch, source.dtype)).eps
+    return "rms_norm", params | {"eps": default_eps if given["eps"] is None else given["eps"]}
+
+
+def _group_norm(call: RecordedCall, given: Json) -> BuiltInMatch:
+    if (given["weight"] is None) != (given["bias"] is None):
+        return None
+    params = {"input": _input(given["input"]), "affine": given["weight"] is not None, "eps": given["eps"]}
+    return "group_norm", params | {"num_groups": given.get("num_groups") or given["group"]}
+
+
+def _softmax(call: RecordedCall, given: Json) -> BuiltInMatch:
+    source = given["self"]
+    if given.get("half_to_float") or given.get("dtype") not in (None, getattr(torch, source.dtype)):
+        return None
+    dim = -1 if given["dim"] == len(source.shape) - 1 else given["dim"]
+    return None if is_sparse(source) else (call.name.strip("_"), {"input": _input(source), "dim": dim})
+
+
+def _attention(call: RecordedCall, given: Json) -> BuiltInMatch:
+    """The built-in op's keys and values are contiguous, whatever their strides were."""
+    query, key, mask = given["query"], given["key"], given.get("attn_mask") or given.get("attn_bias")
+    if given["dropout_p"] or not len(query.shape) == len(key.shape) == 4 or key.shape != given["value"].shape:
+        return None
+    (batch, heads, queries, size), (key_batch, key_heads, keys, _) = query.shape, key.shape
+    if key_batch != batch:
+        return None
+    is_usual_scale = given["scale"] is None or math.isclose(given["scale"], size**-0.5)
+    return "attention", {
+        "input": _input(query),
+        "key_length": None if keys == queries else keys,
+        "kv_heads": None if key_heads == heads else key_heads,
+        "is_causal": given["is_causal"],
+        "attn_mask": mask and spec_of(mask, query.dtype),
+        "scale": None if is_usual_scale else given["scale"],
+    }
+
+
+def _same_parameters(call: RecordedCall, given: Json) -> BuiltInMatch:
+    """For an op whose parameters have torch's own names."""
+    name, source = call.name.strip("_").removesuffix("_with_indices"), given["self"]
+    if call.name.endswith("_") or given.get("dtype") or is_sparse(source):
+        return None
+    return name, _given_values(given, *OPS[name].params) | {"input": _input(source)}
 
 
 def _elementwise(call: RecordedCall, given: Json) -> BuiltInMatch:
     first = given["self"]
-    if not isinstance(first, RecordedTensor) or first.dtype in INTEGRAL or "out" in given or is_sparse(first):
+    if not isinstance(first, RecordedTensor) or first.dtype in INTEGRAL or is_sparse(first):
         return None
     other = given.get("other", first)
     if not isinstance(other, RecordedTensor) or other.dtype != first.dtype or _input(other) != _input(first):
         return None
     params = {"input": _input(first), "inplace": call.name.endswith("_"), **_given_values(given, "alpha")}
     return call.name.removesuffix("_"), params
+
+
+def _embedding(call: RecordedCall, given: Json) -> BuiltInMatch:
+    """`padding_idx` and the like change only the gradient, which is a call of its own."""
+    rows, width = given["weight"].shape
+    indices = list(given["indices"].shape) or [1]
+    return "embedding", {"input": indices, "num_embeddings": rows, "embedding_dim": width}
 
 
 def _embedding_bag(call: RecordedCall, given: Json) -> BuiltInMatch:
@@ -190,12 +267,23 @@ def _embedding_bag(call: RecordedCall, given: Json) -> BuiltInMatch:
     return "embedding_bag", sizes | {"reduce": REDUCTIONS[given["mode"]], "sparse": given["sparse"]}
 
 
+_POOLS = "max_pool2d", "max_pool2d_with_indices", "avg_pool2d", "adaptive_avg_pool2d", "_adaptive_avg_pool2d"
+_ATTENTIONS = "flash_attention_for_cpu", "flash_attention", "efficient_attention", "cudnn_attention"
+
+# An op has one name in inference mode, and often another under autograd, which takes it apart first.
 _BUILT_IN: dict[str, Callable[[RecordedCall, Json], BuiltInMatch]] = {
-    **dict.fromkeys(CONVOLUTIONS, _convolution),
-    **dict.fromkeys(("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d"), _pool),
-    **dict.fromkeys(("relu", "sigmoid", "add"), _elementwise),
-    **dict.fromkeys(("mm", "matmul", "_sparse_mm"), _product),
+    **dict.fromkeys((*CONVOLUTIONS, "convolution"), _convolution),
+    **dict.fromkeys((*_POOLS, "gelu", "sum", "mean"), _same_parameters),
+    **dict.fromkeys(("relu", "sigmoid", "silu", "add"), _elementwise),
+    **dict.fromkeys(("mm", "bmm", "matmul", "_sparse_mm"), _product),
+    **dict.fromkeys(("batch_norm", "native_batch_norm"), _batch_norm),
+    **dict.fromkeys(("layer_norm", "native_layer_norm", "rms_norm"), _layer_norm),
+    **dict.fromkeys(("group_norm", "native_group_norm"), _group_norm),
+    **dict.fromkeys(("softmax", "_softmax", "log_softmax", "_log_softmax"), _softmax),
+    **dict.fromkeys((f"_scaled_dot_product_{kernel}" for kernel in _ATTENTIONS), _attention),
+    "scaled_dot_product_attention": _attention,
     "linear": _linear,
-    "batch_norm": _batch_norm,
+    "addmm": _linear_as_addmm,
+    "embedding": _embedding,
     "embedding_bag": _embedding_bag,
 }
