@@ -48,6 +48,7 @@ FAMILIES = {
     "derivatives": {"second_derivatives": "second derivatives"},
 }
 FAMILY_OF = {name: family for family, members in FAMILIES.items() for name in members}
+_parse_name = parsers.word("variation", dict.fromkeys(FAMILY_OF, ()))
 parse_skipped = parsers.word("variation", dict.fromkeys([*FAMILIES, *FAMILY_OF], ()))
 
 # What is asked of a varied case: the parameters that hold its sizes, whether its reference takes it,
@@ -79,8 +80,7 @@ class Variation:
     @staticmethod
     def parse(text: Any) -> "Variation":
         name, _, operands = str(text or Variation.name).partition(" in ")
-        known = parsers.word("variation", dict.fromkeys(FAMILY_OF, ()))(name)
-        return Variation(known, tuple(each.strip() for each in operands.split(" and ") if each))
+        return Variation(_parse_name(name), tuple(each.strip() for each in operands.split(" and ") if each))
 
     def __str__(self) -> str:
         return " in ".join(filter(None, [self.name, " and ".join(self.operands)]))

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from bench.catalog.variations import Ask
+from bench.catalog.variations import Answer, Ask
 from bench.records import Case
 from bench.runner.processes.holders import HeldCase
 from bench.worker.in_process import LiveRival
@@ -21,6 +21,7 @@ class LocalWorker:
     def __init__(self, rivals: Mapping[str, LiveRival], say: Callable[[str], None]) -> None:
         """`rivals` are by case."""
         self._rivals, self._say = rivals, say
+        self.answers: dict[str, Answer] = {}
 
     def asking(self, case: Case) -> contextlib.AbstractContextManager[Ask]:
         return self._rivals[case.id].asking()

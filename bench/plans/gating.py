@@ -143,4 +143,4 @@ def gate_with_variations(worker: Holder, case: Case, **options: bool) -> GateRes
     from bench.plans.thorough.search import search  # which few commands need
 
     with worker.asking(case) as ask:
-        return search(case, gate, ask)
+        return search(case, gate, ask, worker.answers)

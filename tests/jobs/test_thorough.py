@@ -122,6 +122,31 @@ def test_a_counterexample_is_the_smallest_and_plainest_whatever_the_cases_size(c
     assert "args: [{shape: [1, 129], fill: ones}]" in result.evidence.counterexample
 
 
+def test_cases_share_the_variations_that_they_have_in_common_and_no_others(write_suite, worker, tmp_path):
+    kernels = f"""
+def kernel(x):
+    with open({str(tmp_path / "calls")!r}, "a") as calls: print(x.dtype, *x.shape, file=calls)
+    return -x * (x.shape[1] != 769 and (x.dtype != torch.float16 or len(x) != 3))
+"""
+    keys = {"name": "b", "op": "custom", "call": "kernels.py:kernel", "reference": "torch.neg"}
+    keys |= {"skip_variations": [*FAMILIES.keys() - {"sizes"}]}
+    points = ([96, 1024], "float32"), ([160, 640], "float32"), ([96, 768], "float32"), ([96, 512], "float16")
+    suite = write_suite(
+        [keys | {"args": [{"shape": shape}], "dtype": dtype} for shape, dtype in points], kernels
+    )
+    statuses = [check_case(worker, case, thorough=True).status for case in load_cases([suite])]
+    assert statuses == ["ok", "ok", "wrong", "wrong"]
+    assert (tmp_path / "calls").read_text().splitlines().count("torch.float32 3 64") == 1
+
+
+def test_a_fault_that_needs_earlier_calls_is_found_in_each_case(write_suite, worker):
+    kernels = "seen = set()\ndef kernel(x): return -x * (seen.add(x.shape) or len(seen) < 12)"
+    keys = {"name": "b", "op": "custom", "call": "kernels.py:kernel", "reference": "torch.neg"}
+    keys |= {"args": [{"shape": ["$n", 128]}], "matrix": {"n": [96, 160]}}
+    for case in load_cases([write_suite([keys | {"skip_variations": ["values", "threads"]}], kernels)]):
+        assert check_case(worker, case, thorough=True).reason.startswith("after calls on other inputs")
+
+
 def test_sizes_that_must_agree_change_together_and_others_apart(check):
     specs = [{"shape": [1, 8, 8]}, {"shape": [1, 8, 8]}]
     assert "(2x1x1" in check("torch.bmm", "x @ y[:1]", "sizes", args=specs).reason

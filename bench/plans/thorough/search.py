@@ -10,7 +10,7 @@ from bench.catalog.modes import MODES
 from bench.catalog.variations import TORCHS_OPERATOR, Answer, Ask, Question, Variation
 from bench.plans.thorough.sizes import Group, Resizer, Sizes
 from bench.records import Case, Evidence, GateResult
-from bench.serialisation import digest
+from bench.serialisation import digest, to_json
 from bench.suite.derived_cases import as_yaml
 
 PRIMES = (3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 131, 137, 139, 149)
@@ -23,6 +23,21 @@ BUDGET_S = 60.0  # of CPU time for a case's variations, and as much again for sh
 MAX_SHRINKS = 80  # checks
 _ON_LONG_AXES = "masked", "offset"  # which then mask whole blocks, and overflow a sum in float16
 _FAULTS = "wrong", "crashed", "timeout"
+# What a case's answers do not depend on.
+_NAMES = {
+    "id",
+    "suite",
+    "name",
+    "matrix",
+    "label",
+    "tags",
+    "count",
+    "fqns",
+    "expect",
+    "flops",
+    "bytes",
+    "density",
+}
 _REPEAT = "# This suite repeats it:\n"
 _OUT_OF_BOUNDS = "it reads or writes out of bounds"
 
@@ -35,22 +50,29 @@ class _Trial(NamedTuple):
     dtype: str | None = None
 
 
-def search(case: Case, gate: GateResult, ask: Ask) -> GateResult:
-    """A case that has passed takes the status of a variation that fails. Each may add a note."""
+def search(case: Case, gate: GateResult, ask: Ask, shared: dict[str, Answer] | None = None) -> GateResult:
+    """A case that has passed takes the status of a variation that fails. Each may add a note.
+
+    Cases that differ in their sizes have most variations in common, and keep the answers to them in `shared`.
+    """
     if case.variation:
         answer = ask(case, "check")
         reason = answer.reason and f"with {Variation.parse(case.variation).words}, {answer.reason}"
         if answer.status in ("ok", "error"):
             return GateResult("ok", evidence=Evidence(notes=(reason,) * bool(reason)))
         return GateResult(answer.status, reason)
-    return _Search(case, ask).added_to(gate) if gate.status == "ok" and not case.raises else gate
+    if gate.status != "ok" or case.raises:
+        return gate
+    return _Search(case, ask, {} if shared is None else shared).added_to(gate)
 
 
 class _Search:
-    def __init__(self, case: Case, ask: Ask) -> None:
+    def __init__(self, case: Case, ask: Ask, shared: dict[str, Answer]) -> None:
         params = ask(case, "params").params or case.params
         self._case = replace(case, params=params, code=replace(case.code, judged_by=None))
         self._ask, self._answers, self._spent_s = ask, dict[str, Answer](), 0.0
+        self._shared = shared
+        self._kernel = digest({k: v for k, v in to_json(self._case).items() if k not in {*_NAMES, "params"}})
         self._resizer = Resizer(self._case, self._probe)
         self._groups: list[Group] = []
         self._small: Sizes = {}  # that the variations start from
@@ -76,6 +98,8 @@ class _Search:
             gate = GateResult(answer.status, f"{after}{self._finding(fault)}")  # with no call to time
             example = self._example(fault)
             evidence = replace(evidence, counterexample=example if repeating else None, bound_used=None)
+        if repeating or not fault:  # or the next case needs these calls too, to show the fault
+            self._shared |= {key: each for key, each in self._answers.items() if each.status not in _FAULTS}
         also = [f"also {self._check(each).status} {self._finding(each)}" for each in faults]
         return replace(
             gate, evidence=replace(evidence, notes=(*evidence.notes, *self._notes.values(), *also))
@@ -285,8 +309,8 @@ class _Search:
         return self._answer(case, "probe", limit).checksum or None
 
     def _answer(self, case: Case, question: Question = "check", limit: int = 0) -> Answer:
-        key = digest([case.params, case.variation, case.axes, case.code.call, question, limit])
+        key = digest([self._kernel, case.params, case.variation, case.axes, case.code.call, question, limit])
         if key not in self._answers:
-            self._answers[key] = self._ask(case, question, limit)
+            self._answers[key] = self._shared.get(key) or self._ask(case, question, limit)
             self._spent_s += self._answers[key].cpu_s
         return self._answers[key]

@@ -17,6 +17,7 @@ from bench.suite.derived_cases import revised
 # The elements that a small case's largest tensor may have. The first limit that can be met applies.
 LIMITS = (2**13, 2**17, 2**21)
 CAPS = (128, 64, 32, 16, 8, 4, 2)  # on each size of a small case; the first is a common width of a block
+ROUND = 4  # a size that is no multiple of this leaves a tail to any vectorised loop
 MAX_SETTING = 4  # a number up to this, if it is no tensor's size, is an axis or a mode
 MAX_SUBSETS = 64  # that are tried of each length, among the sizes that may have to agree
 _SETTINGS = re.compile(r"kernel_size|stride|padding|dilation|group|index|idx")  # which are no sizes
@@ -92,11 +93,14 @@ class Resizer:
         largest = max(self.own.values(), default=1)
         for limit in LIMITS:
             for keep in kept:
-                # Dividing all by one factor keeps their ratios, which capping each does not.
-                capped = [{p: _halved(n, cap) for p, n in self.own.items()} for cap in CAPS]
+                # Halving keeps a size's odd factors, and dividing all by one factor keeps their ratios.
+                capped, halved = (
+                    [self.own, *({p: cut(n, cap) for p, n in self.own.items()} for cap in CAPS)]
+                    for cut in (_capped, _halved)
+                )
                 factors = [largest // _halved(largest, cap) for cap in (4 * CAPS[0], 2 * CAPS[0], *CAPS)]
                 divided = [{p: n if n % (2 * f) else n // f for p, n in self.own.items()} for f in factors]
-                for ladder in [self.own, *capped], divided:
+                for ladder in capped, halved, divided:
                     ladder = [sizes | {place: self.own[place] for place in keep} for sizes in ladder]
                     distinct = list({str(sizes): sizes for sizes in ladder}.values())
                     first = next(
@@ -228,6 +232,11 @@ def _is_size(path: KeyPath, number: int) -> bool:
 def _is_offsets(value: Any, sizes: set[int]) -> bool:
     is_numbers = isinstance(value, list) and len(value) > 2 and all(type(each) is int for each in value)
     return is_numbers and value[0] == 0 and value == sorted(value) and value[-1] in sizes - {len(value) - 1}
+
+
+def _capped(size: int, cap: int) -> int:
+    """One of two sizes, so that cases have their variations in common. One that is not round stays so."""
+    return size if size <= cap else cap - (size % ROUND > 0 and cap > ROUND)
 
 
 def _halved(size: int, cap: int) -> int:

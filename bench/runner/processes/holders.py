@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from bench.catalog.variations import Ask
+from bench.catalog.variations import Answer, Ask
 from bench.records import Case, GateResult
 from bench.serialisation import from_json
 
@@ -36,6 +36,7 @@ class Holder(Protocol):
 
     isolates: bool  # whether each case has a process of its own, so that it can be pinned and run at any time
     forks: bool  # whether a process is quick to start, so that many cases can have one at a time
+    answers: dict[str, Answer]  # to the variations that its cases have had, as `search` keeps them
 
     def hold(self, case: Case, company: str | None = None) -> AbstractContextManager[HeldCase]: ...
     def asking(self, case: Case) -> AbstractContextManager[Ask]: ...

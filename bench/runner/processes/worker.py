@@ -62,6 +62,7 @@ class Worker:
         self._company: str | None = None  # of the cases that it may hold
         self._is_holding = self._has_counters = self._is_closed = False
         self._pid = 0
+        self.answers: dict[str, Answer] = {}
         self.addresses: str | None = None  # once it has started
         self._loaded_code: list[Any] | None = None  # of the cases that it has run without forking, if any
 
