@@ -53,6 +53,11 @@ class Code:
         return tuple(name for name in self.sources if name.endswith(".metal"))
 
     @property
+    def judge(self) -> str | None:
+        """The function that gives a custom op's right answer."""
+        return self.reference or self.call
+
+    @property
     def is_torchs(self) -> bool:
         """Whether the case runs only torch's own code."""
         return (self.call or "torch.").startswith("torch.") and not (self.files or self.imports or self.setup)

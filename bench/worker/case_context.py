@@ -27,6 +27,7 @@ from bench.worker.gate.comparing.judge import Judge
 from bench.worker.handlers import VisitContext
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
+from bench.worker.inputs.operator_domains import Domain
 from bench.worker.inputs.problem_inputs import ProblemInputs
 from bench.worker.kernels.build_cache import BuildCache
 from bench.worker.kernels.cpp_extensions import load_extensions
@@ -77,7 +78,9 @@ class CaseContext(VisitContext):
         self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
         self.scratch = scratch
         self.data = scratch / "data"  # the raw arrays of data files
-        self.inputs: Inputs | ProblemInputs = Inputs(self.workload, case.dtype, self._cache, self.data)
+        self.domain = Domain.of(case, self.device, self._cache)
+        self.inputs: Inputs | ProblemInputs
+        self.inputs = Inputs(self.workload, case.dtype, self._cache, self.data, self.domain)
 
     @property
     def device(self) -> str:
@@ -204,6 +207,7 @@ class CaseContext(VisitContext):
             compiles=self.mode.spec.compiles,
             step=self.step,
             whole_domain=self.case.whole_domain,
+            domain=self.domain,
             weights=program.other_weights() if isinstance(program, Model) else None,
             locate_failure=program.locating_failure if isinstance(program, Model) else nullcontext,
         )

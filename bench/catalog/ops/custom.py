@@ -1,6 +1,7 @@
 """`op: custom`: any callable. Some of its arguments are tensor specs."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,13 @@ from bench.catalog.parameters import Param
 from bench.catalog.parsers import AmbiguousText, Invalid, KeyPath, within
 from bench.catalog.tensor_specs import DescribeFile, TensorSpec, is_spec, no_files, parse_spec
 from bench.serialisation import Json
+
+_INTERNAL = re.compile(r"torch\.ops\.aten\.(_(?!foreach)|native_|\w*backward)")
+
+
+def is_internal(call: str | None) -> bool:
+    """Whether it is an operator that only torch calls, and which trusts the sizes and strides it is given."""
+    return bool(_INTERNAL.match(call or ""))
 
 
 def map_specs(value: Any, change: Callable[[Any, KeyPath], Any], path: KeyPath = ()) -> Any:

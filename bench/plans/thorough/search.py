@@ -124,14 +124,15 @@ class _Search:
         uneven = [unequal, *(base | group.at(group.size(base) + 1) for group in reversed(groups))]
         compiles = MODES[self._case.mode].compiles  # anew for each size and stride
         yield from map(_Trial, uneven[: 1 if compiles else None])
-        yield _Trial(self._resizer.unshared(base))
+        if not self._resizer.is_trusting:
+            yield _Trial(self._resizer.unshared(base))
         for size in () if compiles else PARTLY_ROUND:
             wide = (group.at(size) for group in groups if 2 * group.size(base) >= size)
             yield _Trial(base | {place: each for sizes in wide for place, each in sizes.items()})
         for group in () if compiles else groups:
             sizes = group.size(base) - group.step, *(group.step * times for times in (1, 2, 3))
             yield from (_Trial(base | group.at(size)) for size in sizes if size)
-            if self._case.pass_ == "forward":
+            if self._case.pass_ == "forward" and not self._resizer.is_trusting:
                 yield _Trial(base | group.at(0), Variation("empty"))
         for group in () if compiles else groups:
             yield from self._longer(base, group)

@@ -8,6 +8,7 @@ from itertools import chain, combinations, islice
 from typing import Any, NamedTuple
 
 from bench.catalog.ops import OPS
+from bench.catalog.ops.custom import is_internal
 from bench.catalog.parsers import Invalid, KeyPath
 from bench.catalog.tensor_specs import TensorSpec, is_spec
 from bench.grouping import group_by
@@ -44,6 +45,8 @@ class Group(NamedTuple):
 class Resizer:
     def __init__(self, case: Case, probe: Probe) -> None:
         self._op, self._probe = OPS[case.op], probe
+        # Such a reference takes sizes that disagree, so all that are equal stay so.
+        self.is_trusting = is_internal(case.code.judge)
         params = {
             name: {"shape": value} if self._is_shape(name, value) else value
             for name, value in case.params.items()
@@ -89,7 +92,7 @@ class Resizer:
         """Lists of small sizes, each from its largest down. Later lists keep more sizes as they are."""
         large = [place for place, size in self.own.items() if size > min(CAPS)]
         classes = list(group_by(large, self.own.__getitem__).values())
-        kept = [*_unions(classes, range(3)), *([place] for place in large)]
+        kept = [*_unions(classes, range(3)), *([place] for place in large if not self.is_trusting)]
         largest = max(self.own.values(), default=1)
         for limit in LIMITS:
             for keep in kept:
@@ -126,6 +129,9 @@ class Resizer:
         for equal in group_by(
             [place for place in base if self.own[place] > 1], self.own.__getitem__
         ).values():
+            if self.is_trusting:
+                take([equal], range(1, 2))
+                continue
             # The reference may read only part of a tensor, or not check its size. The kernel may need it all.
             is_unread = any(doubled([place]) == unchanged for place in reversed(equal))
             if is_unread and doubled(equal) == unchanged:
@@ -136,7 +142,7 @@ class Resizer:
                 take([equal], range(1, 2))
         left = [rest for equal in classes if (rest := [p for p in equal if p not in {*chain(*found)}])]
         take(left, range(1, 4))  # such as a width and its half
-        for choices in self._ones(base):
+        for choices in () if self.is_trusting else self._ones(base):
             found += islice((p for p in choices if not {*chain(*found)} & {*p} and doubled(p)), 1)
         found.sort(key=lambda places: min(map(list(base).index, places)))
         return [self._group(base, places) for places in found]
@@ -205,7 +211,7 @@ class Resizer:
             fitting = [sizes[p] + end - n for p, n in long.items() if n <= end]
             new_end = min(fitting or [end, *map(sizes.__getitem__, long)])
             spec = replace(spec, high=max(1, spec.high - math.ceil((end - new_end) / (spec.scale or 1))))
-        elif fill and spec.fill == "normal":
+        elif fill and spec.fill == "normal" and not self.is_trusting:
             spec = replace(spec, fill=fill, scale=1.0, offset=0.0)
         return replace(spec, shape=shape)
 

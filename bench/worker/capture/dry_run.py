@@ -2,32 +2,41 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from bench.catalog.op import Workload
 from bench.catalog.ops import OPS
-from bench.catalog.ops.custom import map_specs, operand_name
+from bench.catalog.ops.custom import is_internal, map_specs, operand_name
 from bench.catalog.parsers import Invalid
 from bench.catalog.support import unsupported_reason
 from bench.catalog.tensor_specs import cannot_hold
-from bench.records import Case
+from bench.records import Case, CaseFailure
 from bench.serialisation import Json
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable
 from bench.worker.gate.comparing.observed_output import observe
+from bench.worker.gate.derived.float64_run import Float64Run, Setting
+from bench.worker.gate.derived.native_run import NativeRun
 from bench.worker.gate.reference import widened
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs, Tensors
+from bench.worker.inputs.operator_arguments import with_constants
+from bench.worker.inputs.operator_domains import Domain
+from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.kernels.user_code import load_function
+from bench.worker.placement.buffers import holds
 from bench.worker.placement.layouts import place
 from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe
 
 POSITIVE = {"fill": "uniform", "offset": 0.5}  # for ops such as log and rsqrt
 ON_MKLDNN = ("tanh",)  # the ops that have an mkldnn kernel and are not built in
+_PROVES_NOTHING = "on drawn inputs it gives zeros, NaN or no tensor, which proves nothing"
 _NAMESPACES = {"torch": torch, "torch.nn.functional": torch.nn.functional, "torch.Tensor": torch.Tensor}
 
 
@@ -44,7 +53,7 @@ def arguments(params: Json, workload: Workload, values: Tensors, layout: str = "
         wanted = operand.spec.layout or (layout if operand.takes(layout) else "strided")
         return place(values[operand_name(path)], operand.spec, wanted, "cpu")
 
-    return dict(map_specs(params, placed))
+    return dict(with_constants(map_specs(params, placed)))
 
 
 def workload_of(layer: CapturedOp) -> Workload:
@@ -69,44 +78,69 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     layouts = [] if workload.first.strides or workload.first.layout or workload.first.dtype else layouts
     if layer.op != "custom":
         return layer, suited(layer, workload, layouts)
-    if not _has_no_nan(expected := _checkable(layer, values := drawn(workload, layer.dtype))):
+    if not _has_no_nan(expected := _checkable(layer)):
         positive = map_specs(layer.params, lambda spec, _: spec if "dtype" in spec else spec | POSITIVE)
         workload = workload_of(layer := replace(layer, params=positive))
-        expected = _checkable(layer, values := drawn(workload, layer.dtype))
-    if not _has_no_nan(expected) or not any(tensor.any() for tensor in expected.values()):
-        raise NotBenchmarkable("on drawn inputs it gives zeros, NaN or no tensor, which proves nothing")
+        expected = _checkable(layer)
+    if not _has_no_nan(expected):
+        raise NotBenchmarkable(_PROVES_NOTHING)
     name = str(layer.call).rpartition(".")[2]
-    for call in _public_names(str(layer.call)):
-        if (given := _tried(replace(layer, call=call), values)) and _equal(given, expected):
+    for call in () if is_internal(layer.call) else _public_names(str(layer.call)):
+        # Under another name its inputs are not made valid, so this fails if they need to be.
+        if (given := _tried(replace(layer, call=call))) and _equal(given, expected):
             layer = replace(layer, call=call)
             break
     layouts = [each for each in layouts if each != "mkldnn" or name in ON_MKLDNN]
     layouts = [each for each in layouts if not cannot_hold(each, workload.first.shape)]
-    return layer, [each for each in layouts if _tried(layer, values, each)]
+    return layer, [each for each in layouts if _tried(layer, each)]
 
 
-def _checkable(layer: CapturedOp, values: Tensors) -> Tensors:
-    """The layer's output. Raises if the call cannot be its own reference."""
+def _checkable(layer: CapturedOp) -> Tensors:
+    """What the layer returns and writes. Raises if the gate could not check the call against itself."""
+    if "empty" in str(layer.call).rpartition(".")[2].split("_"):
+        raise NotBenchmarkable("it only allocates memory")
     try:
-        first, second = _run(layer, values), _run(layer, values)
-        wide = _run(layer, {name: widened(tensor) for name, tensor in values.items()})
+        first = _run(layer, values := _values(layer))
+        wide = {name: widened(tensor) for name, tensor in values.items()}
+        dtypes = {name: tensor.dtype for name, tensor in values.items() if tensor.is_floating_point()}
+        _run(layer, wide, exact := Float64Run(Setting(NativeRun(), dtypes, {})))
+        others = (_run(layer, _values(layer, 1, kind)) for kind in (None, "zeros and ones"))
+        is_constant = all(_equal(first, other) for other in others)
     except Exception as error:
-        raise NotBenchmarkable(f"on drawn inputs or in float64 it raises {describe(error)}") from error
-    if _has_no_nan(first) and not _equal(first, second):
-        raise NotBenchmarkable("it is random, so it has no reference")
-    if any(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in wide.values()):
+        reason = error.reason if isinstance(error, CaseFailure) else f"it raises {describe(error)}"
+        raise NotBenchmarkable(f"on drawn inputs or in float64 {reason}") from error
+    if exact.narrowed:
         raise NotBenchmarkable("it does not compute in float64, so it has no reference")
+    if is_constant and not any(tensor.any() for tensor in first.values()):
+        raise NotBenchmarkable(_PROVES_NOTHING)
+    if is_constant and first.keys().isdisjoint(values):
+        raise NotBenchmarkable("its result is constant or only random, whatever its inputs hold")
     return first
 
 
-def _run(layer: CapturedOp, values: Tensors, layout: str = "strided") -> Tensors:
+def _values(layer: CapturedOp, number: int = 0, kind: str | None = None) -> Tensors:
+    workload, domain = workload_of(layer), Domain(str(layer.call), OPS["custom"].parse(layer.params))
+    inputs = Inputs(workload, layer.dtype, Cache(Path(), most_bytes=0), Path(), domain)
+    return inputs.draw(number, workload.operands, kind).values
+
+
+def _run(
+    layer: CapturedOp, values: Tensors, mode: Float64Run | None = None, layout: str = "strided"
+) -> Tensors:
     given = arguments(layer.params, workload_of(layer), values, layout)
-    return observe(load_function(str(layer.call), "")(*given["args"], **given["kwargs"])).tensors
+    inputs = dict(zip(values, filter(torch.is_tensor, tree_leaves(given)), strict=True))
+    seed_kernels(0)
+    if mode:
+        mode.start(inputs)
+    with mode or nullcontext():
+        output = load_function(str(layer.call), "")(*given["args"], **given["kwargs"])
+    written = {name: tensor for name, tensor in inputs.items() if not holds(tensor, values[name])}
+    return observe(output).tensors | {name: tensor.to_dense() for name, tensor in written.items()}
 
 
-def _tried(layer: CapturedOp, values: Tensors, layout: str = "strided") -> Tensors | None:
+def _tried(layer: CapturedOp, layout: str = "strided") -> Tensors | None:
     try:
-        return _run(layer, values, layout)
+        return _run(layer, _values(layer), layout=layout)
     except Exception:
         return None
 

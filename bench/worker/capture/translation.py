@@ -121,6 +121,10 @@ def as_json(value: Any, dtype: str) -> Any:
         return {name: as_json(item, dtype) for name, item in value.items()}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, torch.dtype | torch.layout | torch.memory_format):
+        return str(value)
+    if isinstance(value, torch.device):  # the result then stays on the device of the backend
+        return None
     raise NotBenchmarkable(f"a suite cannot pass it a {type(value).__name__}")
 
 

@@ -12,6 +12,7 @@ from bench.records import CaseFailure
 from bench.serialisation import Json
 from bench.worker.inputs import random_values, sparsity_patterns
 from bench.worker.inputs.disk_cache import Cache, Entry
+from bench.worker.inputs.operator_domains import Domain
 from bench.worker.inputs.random_values import CHUNK
 from bench.worker.placement.layouts import with_strides
 
@@ -32,8 +33,11 @@ class Draw:
 
 
 class Inputs:
-    def __init__(self, workload: Workload, dtype: str, cache: Cache, data: Path) -> None:
+    def __init__(
+        self, workload: Workload, dtype: str, cache: Cache, data: Path, domain: Domain | None = None
+    ) -> None:
         self._workload, self._dtype, self._cache, self._data = workload, dtype, cache, data
+        self._domain = domain or Domain()
 
     def draw(self, number: int = 0, renewed: Collection[str] = (), other: str | None = None) -> Draw:
         """Draw 0 is what is timed. Later ones give the `renewed` operands new values in the same places.
@@ -43,7 +47,8 @@ class Inputs:
         specs = {name: operand.spec for name, operand in self._workload.operands.items()}
         # Constants and files are part of what the suite asks for, and vary only if nothing else can.
         varied = [name for name in renewed if specs[name].random] or renewed
-        values, key = {}, {}
+        values: Tensors = {}
+        key: Json = {}
         for position, (name, spec) in enumerate(specs.items()):
             dtype = getattr(torch, spec.dtype or self._dtype)
             seed = [position, _seed(spec), number if name in varied else 0]
@@ -58,7 +63,11 @@ class Inputs:
             if logits := self._workload.operands[name].predicted_by:
                 key[name] = [*key[name], "predicted by", key[logits]]
                 values[name] = _half_predicted(values[name], values[logits])
-        return Draw(values, key, number)
+        domain = self._domain
+        values = domain.in_range(values | domain.indices(values, key))
+        return Draw(
+            domain.with_saved(values, key), key | {"saved": domain.key} if domain.saved else key, number
+        )
 
     def _values(
         self, name: str, spec: TensorSpec, dtype: torch.dtype, seed: list[object], key: object

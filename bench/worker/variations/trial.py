@@ -26,6 +26,7 @@ from bench.worker.gate.derived.uncompiled import uncompiled
 from bench.worker.gate.reference import Mismatch, in_float64
 from bench.worker.handlers import VisitContext
 from bench.worker.inputs.input_values import Draw, Tensors
+from bench.worker.inputs.operator_domains import Domain
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.inputs.varied_values import pattern_of
 from bench.worker.kernels.programs.problem_sizes import MemoryGuard, stated_sizes
@@ -51,6 +52,7 @@ class Trial(ABC):
     may_crash = True  # whether the process is one that can be lost
     step: Callable[[str], None]  # names what is about to run, for the reason of a crash
     values: Tensors  # without the variation, once it is loaded
+    domain = Domain()
 
     def __init__(self, case: Case) -> None:
         self.case, self.variation = case, Variation.parse(case.variation)
@@ -110,16 +112,17 @@ class Trial(ABC):
         return replace(answer, cpu_s=process_time() - began)
 
     def draw(self) -> Draw:
-        name, values = self.variation.name, dict(self.values)
+        name, values, varied = self.variation.name, self.values, {}
         if unknown := set(self.variation.operands) - {*values, GRADIENT}:
             raise CaseFailure(
                 "error", f"`variation` names {min(unknown)}, which is none of {', '.join(values)}"
             )
         for operand in filter(self.variation.changes, values):
             if name in STRIDES and not values[operand].is_sparse:
-                values[operand] = strided(name, values[operand]).contiguous()
+                varied[operand] = strided(name, values[operand]).contiguous()
             elif (new := changed(name, values[operand])) is not None:
-                values[operand] = new
+                varied[operand] = new
+        values = self.domain.refitted(values, varied)
         return Draw(values, {"variation": str(self.variation)}, arranged=self._arranged)
 
     def watched(self, kernel: Kernel) -> Kernel:
@@ -202,6 +205,8 @@ class Trial(ABC):
 
     def _survey(self) -> Iterator[Variation]:
         case, (valued, dense) = self.case, self.operands()
+        dependent = self.domain.dependent(self.values)
+        valued = [name for name in valued if name not in dependent]
         ranks = {name: self.values[name].dim() for name in dense}
         with survey.Operators() as operators:
             seen = self._reference_on(self.values) or Observation("")
@@ -209,8 +214,9 @@ class Trial(ABC):
             ranks[GRADIENT] = max((t.dim() for t in seen.tensors.values()), default=0)
         yield from (Variation(name, tuple(ranks)) for name in FAMILIES["bounds"] if ranks)
         sparse = [name for name, tensor in self.values.items() if tensor.is_sparse]
-        if not operators.are_random:  # or its numbers may follow the order of its memory
-            yield from survey.stride_variations(ranks, [*seen.tensors, *sparse])
+        # Random numbers may follow the order of the memory.
+        if not (operators.are_random or self.domain.is_internal):
+            yield from survey.stride_variations(ranks, [*seen.tensors, *sparse, *dependent])
         if not case.code.is_torchs:
             yield from map(Variation, FAMILIES["contract"])
         is_plain = GRADIENT in ranks and case.mode == "eager" and not case.code.setup
@@ -225,7 +231,7 @@ class SuiteTrial(Trial):
 
     def __init__(self, context: CaseContext) -> None:
         super().__init__(context.case)
-        self._context, self.step = context, context.step
+        self._context, self.step, self.domain = context, context.step, context.domain
 
     def vary(self, question: Question, limit: int) -> Json:
         """The request of that name. Each has a case of its own."""

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import torch
@@ -21,6 +21,7 @@ from bench.worker.gate.comparing.observed_output import Observation, observe, sn
 from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Draw, Tensors
+from bench.worker.inputs.operator_domains import Domain
 from bench.worker.inputs.random_values import seed_kernels
 from bench.worker.inputs.varied_values import kinds_of_values
 from bench.worker.measure import profiling
@@ -55,6 +56,7 @@ class CheckOptions:
     may_use_cores: bool = True  # False in a later visit, whose process goes on to time other cases
     compiles: bool = False  # whether any call may be slow, as a backward is compiled on first use
     whole_domain: bool = False  # as in a suite
+    domain: Domain = field(default_factory=Domain)  # which other values must keep to
     weights: OtherWeights | None = None  # if the reference is a module
     step: Callable[[str, bool], None] = lambda doing, may_be_slow: None  # as `Channel.step`
     # Wraps each call and each check on these values, and may add to a failure where it arose.
@@ -350,11 +352,12 @@ class Checks:
         constants = {*self._call.inputs, *self._call.renewable} - {*varied, *self._timer.changed}
         signs_only = bool(self._judge.tolerance)  # which was set for these magnitudes
         for words, values in kinds_of_values(plain.values, varied, main, sorted(constants), signs_only):
-            yield Draw(plain.values | values, key | {"varied": words}, plain.number, words, weights)
+            valid = self._options.domain.refitted(plain.values, values, named := key | {"varied": words})
+            yield Draw(valid, named, plain.number, words, weights)
         if weights:
-            named = ", ".join(name.partition(".")[2] for name in itertools.islice(weights, 2))
+            some = ", ".join(name.partition(".")[2] for name in itertools.islice(weights, 2))
             more = f" and {wording.count(len(weights) - 2, 'more constant')}" if len(weights) > 2 else ""
-            yield Draw(plain.values, key, plain.number, f"other weights in {named}{more}", weights)
+            yield Draw(plain.values, key, plain.number, f"other weights in {some}{more}", weights)
 
     def _suits_reference(self, draw: Draw) -> bool:
         """Asked before the kernel sees them. Strides that overlap may not hold the values."""

@@ -16,24 +16,11 @@ from bench.records import Case
 from bench.worker.gate.derived.derivation import DerivedSolver, product_dtype
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Tensors
+from bench.worker.inputs.operator_arguments import with_constants
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.program import setup_arguments
 from bench.worker.kernels.user_code import load_function
 from bench.worker.placement.backward_pass import floating_outputs, gradient_name
-
-
-def _dtype_named(text: str) -> torch.dtype | None:
-    found = vars(torch).get(text.removeprefix("torch.")) if text.startswith("torch.") else None
-    return found if isinstance(found, torch.dtype) else None
-
-
-def _with_dtypes(value: Any, convert: Callable[[str], Any]) -> Any:
-    """The arguments, with `convert` applied to each text that names a dtype, as `torch.float16` does."""
-    if isinstance(value, dict):
-        return {name: _with_dtypes(item, convert) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_dtypes(item, convert) for item in value]
-    return convert(value) if isinstance(value, str) and _dtype_named(value) else value
 
 
 class DerivedProgram(ABC):
@@ -102,7 +89,7 @@ class CustomOp(DerivedProgram):
         self.origin = "suite" if case.code.reference else "self"
         self.variables = {name: f"tensor{position}" for position, name in enumerate(workload.operands)}
         arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
-        arguments = _with_dtypes(arguments, Name)
+        arguments = with_constants(arguments, Name)
         self.call = Call("kernel", tuple(arguments["args"]), arguments.get("kwargs", {}))
 
     def load(self) -> Callable[..., Any]:
@@ -116,6 +103,6 @@ class CustomOp(DerivedProgram):
     def run_reference(self, tensors: Tensors) -> Any:
         self._step("the reference")
         given = map_specs(self.case.params, lambda _, path: tensors[operand_name(path)])
-        given = _with_dtypes(given, _dtype_named)
+        given = with_constants(given)
         args = setup_arguments(self._setup, given["args"]) if self._setup else given["args"]
         return self._reference(*args, **given["kwargs"])
