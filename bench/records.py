@@ -14,7 +14,7 @@ Status = Literal["ok", "wrong", "crashed", "timeout", "error", "unsupported", "u
 FAILURES: tuple[Status, ...] = ("wrong", "crashed", "timeout", "error")
 STATUSES: tuple[Status, ...] = ("ok", *FAILURES, "unsupported", "unchecked")
 
-Outcome = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "skipped"]
+Outcome = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "skipped", "new"]
 
 Location = str | PathLike[str]  # a file or folder, as a caller of the Python API names it
 Locations = Location | Iterable[Location]
@@ -287,7 +287,7 @@ class Verdict:
     ratio: float | None = None  # head's time over base's
     ratio_low: float | None = None
     ratio_high: float | None = None
-    explanation: str | None = None  # why it is broken, fixed or skipped, or what would settle it
+    explanation: str | None = None  # why it is broken, fixed, new or skipped, or what would settle it
     replica_ratios: tuple[float, ...] = ()
     base_id: str | None = None  # the case on the base's side, which differs from the head's between rivals
     base_status: Status | None = None

@@ -46,6 +46,8 @@ NEED_LINUX = (
 )
 NEED_POSIX = (
     "test_bisect.py",  # shell scripts
+    "test_refs.py",
+    "test_pull_request.py",
     "report/test_commands.py",
     "test_nightly.py",
     "test_extensions.py",  # and GCC's flags and messages
@@ -61,6 +63,7 @@ SLOWEST = (
     *("worker/test_extensions", "worker/test_known_faults", "worker/test_mutation", "compare/test_compare"),
     *("worker/test_right_answers", "test_secrets", "report/test_commands", "profiles/test_counts"),
     *("capture/test_whole_models", "worker/test_users_builds", "jobs/test_interruption", "report/"),
+    "compare/test_pull_request",
 )
 IS_WINDOWS = sys.platform == "win32"
 # These import pty or resource.

@@ -6,9 +6,17 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[1]
-WORKFLOWS = ROOT / "docs" / "nightly.yml", ROOT / ".github" / "workflows" / "tests.yml"
+WORKFLOWS = [
+    ROOT / name for name in ("docs/nightly.yml", "docs/pull-request.yml", ".github/workflows/tests.yml")
+]
 # Earlier versions need Node.js 20, which the hosted runners no longer have.
-OLDEST_ACTIONS = {"checkout": 5, "setup-python": 6, "upload-pages-artifact": 5, "deploy-pages": 5}
+OLDEST_ACTIONS = {
+    "checkout": 5,
+    "setup-python": 6,
+    "upload-pages-artifact": 5,
+    "deploy-pages": 5,
+    "upload-artifact": 6,
+}
 
 
 def test_each_action_is_recent_enough_to_run():

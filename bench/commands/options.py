@@ -120,6 +120,16 @@ Variables = Annotated[
 Root = Annotated[
     Location | None, Option("Load the side's kernels from this copy of the suite's folder.", "DIR", _SIDES)
 ]
+BaseRef = Annotated[
+    str | None,
+    Option("Compare the working tree with its merge base with this branch, tag or commit.", "REF", _SIDES),
+]
+BuildCommand = Annotated[
+    str | None,
+    Option(
+        "With --base-ref: the shell command that builds a side, at the repository's top.", "COMMAND", _SIDES
+    ),
+]
 Across = Annotated[
     str | Sequence[str] | None,
     Option(

@@ -3,19 +3,29 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from bench import wording
-from bench.plans.gating import PairGating, failed_pair, gates_of, is_compared, remade_reference, sides_of
+from bench.plans.gating import (
+    PairGating,
+    failed_pair,
+    gates_of,
+    is_compared,
+    judged_by_itself,
+    new_case_visit,
+    remade_reference,
+    sides_of,
+)
 from bench.records import DEFAULT_THRESHOLD, Blocks, GateResult, Outcome, Verdict, Visit
 from bench.runner.builds.sides import BASE, HEAD
 from bench.runner.hardware import machine
 from bench.runner.scheduler import CaseGroup, Job, Phase, Plan, Round
 from bench.runner.visits.sweeps import Sweeps, observed_by
 from bench.runner.visits.turns import TurnSettings
+from bench.runner.visits.visit import Side
 from bench.stats import paired, stopping_rules
 from bench.stats.paired import Estimate, Replica
 from bench.stats.status_verdicts import base_verdict
@@ -38,11 +48,45 @@ MIN_REPLICAS_FOR_INTERVAL = 3
 
 
 def comparison_plan(
-    pairs: Sequence[CaseGroup], timing: "TimingPairs | None", *later: Phase, allow_unchecked: bool = False
+    pairs: Sequence[CaseGroup],
+    timing: "TimingPairs | None",
+    *later: Phase,
+    allow_unchecked: bool = False,
+    listed: Collection[str] | None = None,
 ) -> Plan:
-    return Plan(
-        pairs, [PairGating(allow_unchecked, bool(timing)), *filter(None, [timing]), *later], paired=True
-    )
+    """`listed` is as in `PairGating`."""
+    timings = [timing, TimingNewCases()] if timing else []
+    return Plan(pairs, [PairGating(allow_unchecked, bool(timing), listed), *timings, *later], paired=True)
+
+
+class TimingNewCases(Phase):
+    """Times the head alone, for the cases that the base lacks."""
+
+    def rounds(self, job: Job) -> Iterator[Round]:
+        sweeper = Sweeps(TurnSettings(SPAN_NS, absolute=True), random.Random(job.sides.seed))
+
+        def is_due(made: Sequence[Visit]) -> bool:
+            latest = made[-1]
+            return bool(
+                latest.verdict and latest.verdict.verdict == "new" and (latest.blocks or latest.gate.call_ns)
+            )
+
+        def visit(number: int, group: CaseGroup) -> Iterator[Visit]:
+            base, head = gates_of(job, group)
+            (made,) = sweeper.visit(
+                [Side(job.sides.workers[HEAD], judged_by_itself(group[HEAD]), head)], number
+            )
+            if made.blocks:
+                timed = new_case_visit(group, base, head)
+                blocks = replace(made.blocks, canaries_ns=())  # with them, it would be ranked in its row
+                yield replace(timed, round=number + 1, gate=observed_by(made.gate), blocks=blocks)
+            else:
+                yield new_case_visit(group, base, replace(made.gate, call_ns=0))
+
+        for number in range(MIN_REPLICAS):
+            if due := [group for group in job.groups if is_due(job.visits[group[HEAD].id])]:
+                yield Round("timing new cases", due, partial(visit, number))
+                sweeper.end(job.sides.workers)
 
 
 @dataclass

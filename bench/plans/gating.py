@@ -1,6 +1,7 @@
 """The first phase of every plan: each case is checked in a process of its own, with its variations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
@@ -17,6 +18,10 @@ from bench.runner.visits.visit import Side
 from bench.stats.status_verdicts import base_verdict, by_status
 
 TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"
+# How a worker says that a function or an operator is not there.
+_LACKS = re.compile(
+    r"^\S+ has no '|(module '\S+'|'_OpNamespace' '\S+' object) has no attribute|cannot import name"
+)
 
 
 @dataclass
@@ -42,24 +47,49 @@ class Gating(Phase):
         return is_small(job, group)
 
 
+@dataclass
 class PairGating(Gating):
     """Base goes first, and leaves in the cache the inputs and references that head then gets."""
+
+    listed: Collection[str] | None = (
+        None  # if the base is a commit: the ids of the cases that its suites have
+    )
 
     def visit(self, job: Job, group: CaseGroup) -> Iterator[Visit]:
         (base_case, head_case), workers = group, job.sides.workers
         base = job.base_gates[head_case.id] = self.gate(workers[BASE], base_case)
+        if self._is_new(head_case, base):
+            yield new_case_visit(group, base, self.gate(workers[HEAD], judged_by_itself(head_case)))
+            return
         if (
             head_case.code.judged_by
             and base.status != "ok"
             and not _cache_references(workers[BASE], base_case)
         ):
-            head_case = replace(head_case, code=replace(head_case.code, judged_by=None))
+            head_case = judged_by_itself(head_case)
         head = self.gate(workers[HEAD], head_case)
         if base.call_ns and head.call_ns:
             verdict = replace(base_verdict("inconclusive", base_case.id, base), explanation=TOO_SOON)
             yield Visit(head_case.id, 0, head, verdict=verdict)
         else:
             yield _untimed_pair(group, (base, head))
+
+    def _is_new(self, case: Case, base: GateResult) -> bool:
+        """A case that the base can run is compared, even if only the head's suite lists it."""
+        if self.listed is None or base.call_ns or base.status == "ok":
+            return False
+        return case.id not in self.listed or bool(base.status == "error" and _LACKS.search(base.reason or ""))
+
+
+def judged_by_itself(case: Case) -> Case:
+    return replace(case, code=replace(case.code, judged_by=None))
+
+
+def new_case_visit(group: CaseGroup, base: GateResult, head: GateResult) -> Visit:
+    why = f"the base lacks it: {base.reason or base.status}"
+    why += f"; {head.status} in head: {head.reason}" * (head.status != "ok")
+    verdict = replace(base_verdict("new", group[BASE].id, base), explanation=why)
+    return Visit(group[HEAD].id, 0, head, verdict=verdict)
 
 
 def failed_pair(job: Job, group: CaseGroup, failures: Mapping[int, GateResult], where: str) -> Visit:
@@ -98,7 +128,7 @@ def remade_reference(job: Job, group: CaseGroup, status: Status) -> bool:
 
 def is_compared(verdict: Verdict | None) -> bool:
     """Whether neither side has failed."""
-    return verdict is not None and verdict.verdict not in ("broken", "fixed", "skipped")
+    return verdict is not None and verdict.verdict not in ("broken", "fixed", "new", "skipped")
 
 
 def is_small(job: Job, group: CaseGroup) -> bool:

@@ -70,6 +70,8 @@ def _summarise_timing(case: Case, visits: Sequence[Visit]) -> Result:
         # Base's own fastest block came at another moment, and would contradict the ratio.
         verdict = replace(verdict, base_time_ns=(timing.mean_ns or timing.time_ns) / verdict.ratio)
         return Result(case, first.status, first.reason, _evidence(visits), timing, verdict)
+    if verdict and verdict.verdict == "new" and visits[-1].blocks:
+        return Result(case, first.status, first.reason, _evidence(visits), _timing(visits), verdict)
     if verdict:  # in a comparison, only the first visit and one that fails have evidence
         evidence = last.evidence if last.status in (*FAILURES, "unsupported") else first.evidence
         return Result(case, last.status, last.reason, evidence, verdict=verdict)

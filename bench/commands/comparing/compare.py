@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from bench.commands import options
-from bench.commands.comparing import side_differences
-from bench.commands.comparing.pairing import Pair, across_text, pair_sides
+from bench.commands.comparing import refs, side_differences
+from bench.commands.comparing.pairing import Pairing, across_text, pair_sides
 from bench.commands.comparing.side_differences import base_contents, with_outside_files
 from bench.commands.measuring.invocation import commit_and_date, invocation_of
 from bench.commands.measuring.load_failures import storing_load_failure
 from bench.commands.measuring.measurement import Measurement, measuring
 from bench.commands.terminal import exit_status, stored_runs
 from bench.commands.terminal.progress import watching
+from bench.environment import hide
 from bench.errors import as_bench_errors
 from bench.history.timeline import CONFIRMS
 from bench.plans.comparison import TimingPairs, comparison_plan
@@ -44,6 +46,8 @@ def compare(
     head_env: options.Variables = None,
     base_root: options.Root = None,
     head_root: options.Root = None,
+    base_ref: options.BaseRef = None,
+    build: options.BuildCommand = None,
     across: options.Across = None,
     threshold: options.Threshold = DEFAULT_THRESHOLD,
     budget: options.Budget = None,
@@ -73,34 +77,21 @@ def compare(
     """
     options.check_threshold(threshold)
     options.check_budget(budget)
-    across = across_text(across, has_base=bool(base or base_env or base_root))
+    across = across_text(across, has_base=bool(base or base_env or base_root or base_ref))
+    refs.check_options(base_ref, build, base_root=base_root, head_root=head_root, cluster=cluster)
     with storing_load_failure("compare", suites, select, axes, results, series, commit, commit_date, shard):
         cases = made_thorough(require_cases(suites, select, axes), thorough)
     commit, date = commit_and_date(commit, commit_date)
     builds = [BuildChoice(base, base_env or {}, isolation), BuildChoice(head, head_env or {}, isolation)]
-    builds, pairs, of_rivals = pair_sides(cases, builds, base_root, head_root, across)
-
-    contents = base_contents(pairs)
-    part, own = take_shard([pair.head for pair in pairs], shard, group)
-    kept = {case.id for case in own}
-    pairs = [pair for pair in pairs if pair.head.id in kept]
-
-    timing = None if count_only else TimingPairs(threshold, budget)
-    counting = [Counting(threshold if count_only else None)] * (count or count_only)
-    work = Work(
-        comparison_plan(pairs, timing, FindingCauses(), *counting, allow_unchecked=allow_unchecked), builds
-    )
 
     def details(measurement: Measurement, found: Sequence[Result] = ()) -> Json:
-        differences, finished = (
-            of_rivals or differences_between(builds, measurement, pairs, found),
-            measurement.finished,
-        )
+        differences, finished = differences_between(paired, measurement, found), measurement.finished
         return {
             **({CONFIRMS: _confirms} if _confirms else {}),
             "threshold": threshold,
             "across": across,
-            "base_contents": with_outside_files(contents, found),
+            "base_commit": paired.base_commit,
+            "base_contents": paired.base_commit or with_outside_files(contents, found),
             "identical": not differences,
             "differences": differences,
             "groups": groups_of(found),
@@ -108,9 +99,27 @@ def compare(
             "seeds": {"seed": work.seed, "interpreters": [to_json(seeds) for seeds in finished.seeds]},
         }
 
-    sides: Json = {"base": base, "base_env": base_env, "base_root": base_root}
-    sides |= {"head": head, "head_env": head_env, "head_root": head_root}
-    with measuring(work, _watch, cluster, data_of=cases) as measurement:
+    with ExitStack() as stack:
+        if base_ref:
+            paired = stack.enter_context(refs.against_ref(suites, axes, cases, builds, base_ref, build))
+        else:
+            paired = pair_sides(cases, builds, base_root, head_root, across)
+        contents = paired.base_commit or base_contents(paired.pairs)
+        part, own = take_shard([pair.head for pair in paired.pairs], shard, group)
+        kept = {case.id for case in own}
+        paired = replace(paired, pairs=[pair for pair in paired.pairs if pair.head.id in kept])
+
+        timing = None if count_only else TimingPairs(threshold, budget)
+        phases = FindingCauses(), *[Counting(threshold if count_only else None)] * (count or count_only)
+        plan = comparison_plan(
+            paired.pairs, timing, *phases, allow_unchecked=allow_unchecked, listed=paired.listed
+        )
+        work = Work(plan, paired.builds)
+        sides: Json = {"base": base, "base_env": base_env, "base_root": base_root}
+        sides |= {"head": head, "head_env": head_env, "head_root": head_root}
+        # A branch's name will mean another commit tomorrow.
+        sides |= {"base_ref": paired.base_commit, "build": build and hide(build)}
+        measurement = stack.enter_context(measuring(work, _watch, cluster, data_of=cases))
         manifest = measurement.new_manifest(
             kind="compare",
             invocation=invocation_of(suites, axes, **sides, across=across, isolation=isolation),
@@ -140,7 +149,7 @@ def command(
 ) -> int:
     def announce(manifest: Manifest) -> None:
         if manifest.details["identical"]:
-            output.say(f"{IDENTICAL} Name a build with --base or --head.")
+            output.say(f"{IDENTICAL} Name a build with --base or --head, or a branch with --base-ref.")
 
     empty = json_documents.empty_json(job.keywords["threshold"], ",".join(job.keywords["across"]) or None)
     with stored_runs.early_exits(policy, empty if as_json else None), watching() as watch:
@@ -150,18 +159,19 @@ def command(
     return stored_runs.finish(done, policy)
 
 
-def differences_between(
-    choices: Sequence[BuildChoice], measurement: Measurement, pairs: Sequence[Pair], results: Sequence[Result]
-) -> list[str]:
+def differences_between(paired: Pairing, measurement: Measurement, results: Sequence[Result]) -> list[str]:
     """What differs between the sides, in sentences."""
-    builds = measurement.started.builds
+    if paired.sentences and not paired.base_commit:  # rivals have one build
+        return list(paired.sentences)
+    choices, builds = paired.builds, measurement.started.builds
     # A variable that only one side is given may still reach the other, from this process.
     inherited = {name: os.environ[name] for side in choices for name in side.env if name in os.environ}
     variables = [{**inherited, **side.env, **build.env} for side, build in zip(choices, builds, strict=True)]
     return [
+        *paired.sentences,
         *side_differences.between_builds(*builds),
         *side_differences.between_variables(*variables),
-        *side_differences.between_kernels(pairs, results),
+        *side_differences.between_kernels(paired, results),
         *side_differences.between_extensions(
             {name for result in results if result.verdict for name in result.verdict.base_extensions},
             {name for result in results for name in result.evidence.extensions},

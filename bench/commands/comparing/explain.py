@@ -1,11 +1,13 @@
 """`bench explain`: shows where each case's time goes, in one build or on two sides."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
 from bench.commands import options
+from bench.commands.comparing import refs
 from bench.commands.comparing.compare import differences_between
 from bench.commands.comparing.pairing import across_text, pair_sides
 from bench.commands.measuring.measurement import measure, measuring
@@ -39,6 +41,8 @@ def explain(
     head_env: options.Variables = None,
     base_root: options.Root = None,
     head_root: options.Root = None,
+    base_ref: options.BaseRef = None,
+    build: options.BuildCommand = None,
     across: options.Across = None,
     threshold: options.Threshold = DEFAULT_THRESHOLD,
     budget: options.Budget = None,
@@ -51,21 +55,26 @@ def explain(
     """Gates, times and profiles each case, and stores nothing. A side that names no build gets `python`."""
     options.check_threshold(threshold)
     options.check_budget(budget)
-    keys = across_text(across, has_base=bool(base or base_env or base_root))
+    keys = across_text(across, has_base=bool(base or base_env or base_root or base_ref))
+    refs.check_options(base_ref, build, base_root=base_root, head_root=head_root)
     cases = require_cases(suites, select, axes)
-    if not any((base, head, base_env, head_env, base_root, head_root, keys)):
+    if not any((base, head, base_env, head_env, base_root, head_root, base_ref, keys)):
         plan = timing_plan(cases, Settings(allow_unchecked=allow_unchecked), Profiling())
         return Explanation(measure(Work(plan, [BuildChoice(python, isolation=isolation)]), cases, _watch))
     builds = [
         BuildChoice(name or python, env or {}, isolation)
         for name, env in ((base, base_env), (head, head_env))
     ]
-    builds, pairs, of_rivals = pair_sides(cases, builds, base_root, head_root, keys)
-    phases = TimingPairs(threshold, budget), FindingCauses(profiles_all=True)
-    plan = comparison_plan(pairs, *phases, allow_unchecked=allow_unchecked)
-    with measuring(Work(plan, builds), _watch, data_of=cases) as measurement:
-        results = measurement.results([pair.head for pair in pairs])
-    return Explanation(results, of_rivals or differences_between(builds, measurement, pairs, results), keys)
+    with ExitStack() as stack:
+        if base_ref:
+            paired = stack.enter_context(refs.against_ref(suites, axes, cases, builds, base_ref, build))
+        else:
+            paired = pair_sides(cases, builds, base_root, head_root, keys)
+        phases = TimingPairs(threshold, budget), FindingCauses(profiles_all=True)
+        plan = comparison_plan(paired.pairs, *phases, allow_unchecked=allow_unchecked, listed=paired.listed)
+        measurement = stack.enter_context(measuring(Work(plan, paired.builds), _watch, data_of=cases))
+        results = measurement.results([pair.head for pair in paired.pairs])
+    return Explanation(results, differences_between(paired, measurement, results), keys)
 
 
 def command(job: Annotated[partial[Explanation], explain], as_json: options.AsJson = False) -> int:

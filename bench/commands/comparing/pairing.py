@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -25,6 +25,16 @@ class Pair(NamedTuple):
     head: Case
 
 
+@dataclass(frozen=True)
+class Pairing:
+    builds: Sequence[BuildChoice]  # the base's and the head's
+    pairs: Sequence[Pair]
+    sentences: Sequence[str] = ()  # that say what the sides are
+    # Only if the base is a commit.
+    base_commit: str | None = None
+    listed: frozenset[str] | None = None  # the ids of the cases that its own suites have
+
+
 def across_text(across: str | Sequence[str] | None, has_base: bool) -> str | None:
     """The keys of `--across`, as they are stored."""
     text = ",".join(across_keys(across if isinstance(across, str) else ",".join(across or ()))) or None
@@ -39,28 +49,26 @@ def pair_sides(
     base_root: Location | None,
     head_root: Location | None,
     across: str | None,
-) -> tuple[list[BuildChoice], list[Pair], list[str]]:
-    """The base's build and the head's, the pairs, and the sentences that describe any rivals."""
+) -> Pairing:
     if not across:
-        return list(builds), pair_builds(cases, base_root, head_root), []
+        return Pairing(builds, pair_builds(cases, base_root, head_root))
     rivals = [pair.head for pair in pair_builds(cases, head_root, head_root)]
     pairs = pair_rivals(rivals, across)
-    return [builds[-1]] * 2, pairs, list(describe_rivals(rivals, pairs, across))
+    return Pairing([builds[-1]] * 2, pairs, list(describe_rivals(rivals, pairs, across)))
 
 
 def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Location | None) -> list[Pair]:
     """A root stands in for the suite's folder, as the place of that side's kernels."""
     to_base, to_head = move_to_root(base_root, "base"), move_to_root(head_root, "head")
-    pairs = []
-    for case in cases:
-        before, after = to_base(case), to_head(case)
-        if before.code.root != after.code.root:
-            root = before.code.root
-            before, after = (
-                replace(each, code=replace(each.code, judged_by=root)) for each in (before, after)
-            )
-        pairs.append(Pair(before, after))
-    return pairs
+    return [judged_by_base(to_base(case), to_head(case)) for case in cases]
+
+
+def judged_by_base(base: Case, head: Case) -> Pair:
+    """Two copies of the code that a suite names have one reference, so that no edit to it hides a fault."""
+    root = base.code.root
+    if root == head.code.root or replace(head.code, root=root, files=base.code.files) != base.code:
+        return Pair(base, head)
+    return Pair(*(replace(each, code=replace(each.code, judged_by=root)) for each in (base, head)))
 
 
 def pair_rivals(cases: Sequence[Case], across: str) -> list[Pair]:

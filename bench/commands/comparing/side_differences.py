@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bench.commands.comparing.pairing import Pair
+from bench.commands.comparing.pairing import Pair, Pairing
 from bench.commands.measuring.loaded_code import Record, differing, path_of
 from bench.environment import is_harmless, set_differently
 from bench.records import Build, Code, Result
@@ -48,17 +48,21 @@ def between_variables(base: Mapping[str, str], head: Mapping[str, str]) -> Itera
             )
 
 
-def between_kernels(pairs: Sequence[Pair], results: Sequence[Result]) -> Iterator[str]:
+def between_kernels(paired: Pairing, results: Sequence[Result]) -> Iterator[str]:
     """Goes by the files that each side loaded. Before there are results, only the named files are known."""
-    moved = {head.id: (base.code, head.code) for base, head in pairs if head.code.judged_by}
+    copy = paired.builds[-1].project
+    moved = {h.id: (b.code, h.code) for b, h in paired.pairs if copy or h.code.judged_by}
     records = [(r.case.id, r.verdict.base_loaded, r.evidence.loaded) for r in results if r.verdict]
     edited = edited_files(moved.values(), (record[1:] for record in records))
+    edited = edited.replace(f"{copy.top.as_posix()}/", "") if copy else edited
     if moved and edited:
         yield f"Each side has its own copy of the kernels, and they differ in {edited}."
     elif moved:
         yield "Each side has its own copy of the kernels, and no file that they load differs."
     elif edited:
         yield f"The files that the sides load differ in {edited}."
+    if copy and not copy.command and any(result.status == "error" for result in results):
+        yield "Neither side was built. If the project needs that, name the command with --build."
     shared = {
         path
         for case_id, *sides in records

@@ -11,7 +11,9 @@ from pathlib import Path
 
 from bench.errors import BenchError
 from bench.paths import projects_around
-from bench.records import Case, LoadedFile, Visit, resolve_path
+from bench.records import Case, LoadedFile, Verdict, Visit, resolve_path
+from bench.runner.builds.build_fingerprint import is_binary
+from bench.runner.builds.sides import BASE, HEAD, SIDE_NAMES, ProjectCopy
 from bench.serialisation import file_digest
 
 Record = Sequence[LoadedFile]
@@ -38,24 +40,34 @@ def differing(base: Record, head: Record) -> Iterator[str]:
             yield each.path
 
 
-def refuse_other_sides_files(base: Case, head: Case, visit: Visit) -> None:
+def refuse_other_sides_files(
+    base: Case, head: Case, visit: Visit, copies: Sequence[ProjectCopy] = ()
+) -> None:
     """A side that loads the other's copy of a file would be compared with itself."""
-    if not (head.code.judged_by and visit.verdict):
+    if not (visit.verdict and (copies or head.code.judged_by)):
         return
-    roots = {"base": base.code.root, "head": head.code.root}
-    for side, record in (("base", visit.verdict.base_loaded), ("head", visit.gate.evidence.loaded)):
+    records = visit.verdict.base_loaded, visit.gate.evidence.loaded
+    folders: Sequence[tuple[Path, str, Path | None]]
+    for side, (name, case, record) in enumerate(zip(SIDE_NAMES, (base, head), records, strict=True)):
+        if copies:
+            owners = {copies[side].top: "working tree"} | dict(
+                zip((c.tree for c in copies), SIDE_NAMES, strict=True)
+            )
+            folders = [(folder, owner, copies[side].tree) for folder, owner in owners.items()]
+        else:
+            folders = _folders_of_sides(base.code.root, head.code.root)
         # A library comes first, as it is more likely the kernel than a package's __init__.py is.
         for file in sorted(record, key=lambda each: each.path.endswith(".py")):
-            _refuse_if_foreign(file, side, roots["base"], roots["head"])
+            _refuse_if_foreign(file, path_of(file, case.code.root), name, folders, bool(copies))
+    if copies:
+        _refuse_if_unbuilt(head, visit.verdict, records[HEAD], copies)
 
 
-def _refuse_if_foreign(file: LoadedFile, side: str, base_root: str, head_root: str) -> None:
-    if not file.is_users:
-        return
-    path = path_of(file, base_root if side == "base" else head_root)
+def _refuse_if_foreign(
+    file: LoadedFile, path: Path, side: str, folders: Sequence[tuple[Path, str, Path | None]], is_ref: bool
+) -> None:
     source = Path(file.installed_from or path)
-    around = [each for each in _folders_of_sides(base_root, head_root) if source.is_relative_to(each[0])]
-    if not around:
+    if not (file.is_users and (around := [each for each in folders if source.is_relative_to(each[0])])):
         return
     folder, owner, twin = max(around, key=lambda each: len(each[0].parts))
     if owner == side:
@@ -64,11 +76,40 @@ def _refuse_if_foreign(file: LoadedFile, side: str, base_root: str, head_root: s
         if twin and not file.installed and file_digest(twin / path.relative_to(folder)) == file.digest:
             return  # its own copy is the same
     how = f"was installed from {source}" if file.installed else f"lies in {folder}"
+    if not is_ref:
+        remedy = (
+            f"Build the {side}'s own copy{f' in {twin}' if twin else ''}, and name the folder to import it "
+            f"from with --{side}-env PYTHONPATH=DIR, or an environment that has it with --{side}."
+        )
+    elif file.installed:
+        remedy = "Install each side's own, as with --build 'pip install --no-build-isolation .'."
+    else:
+        remedy = "Have the code find it by a relative path, and not by an absolute one or an absolute link."
     raise BenchError(
-        f"the {side} loads {path}, which is the {owner}'s: it {how}. Both sides would run that code. "
-        f"Build the {side}'s own copy{f' in {twin}' if twin else ''}, and name the folder to import it from "
-        f"with --{side}-env PYTHONPATH=DIR, or an environment that has it with --{side}."
+        f"the {side} loads {path}, which is the {owner}'s: it {how}. Both sides would run that code. {remedy}"
     )
+
+
+def _refuse_if_unbuilt(head: Case, verdict: Verdict, loaded: Record, copies: Sequence[ProjectCopy]) -> None:
+    """A base without its extension would fail or fall back on Python, and any head would pass for a gain."""
+    command, top = copies[BASE].command, copies[HEAD].top
+    if command and (verdict.verdict == "new" or verdict.base_status != "error"):
+        return  # the branch may have added the extension
+    if any(file.is_users and is_binary(file.path) for file in verdict.base_loaded):
+        return
+    for file in filter(lambda each: is_binary(each.path), loaded):
+        path = path_of(file, head.code.root)
+        is_projects = file.is_users and Path(file.installed_from or path).is_relative_to(top)
+        if is_projects and (file.installed or not copies[BASE].own(path).exists()):
+            remedy = "Name the command that builds it, as in --build 'python setup.py build_ext --inplace'."
+            raise BenchError(
+                f"the head loads {path}, and the base has no build of it. "
+                + (
+                    f"--build must make it in place, or install it. {verdict.explanation}"
+                    if command
+                    else remedy
+                )
+            )
 
 
 @cache

@@ -26,9 +26,9 @@ from bench.stats.summary import add_visit, summarise_all
 class Measurement:
     """Work whose interpreters have started."""
 
-    def __init__(self, events: Events, pairs: Iterable[Sequence[Case]] = ()) -> None:
-        """`pairs` are a comparison's cases: the base's, and the head's."""
-        self._pairs = {head.id: (base, head) for base, head in pairs}
+    def __init__(self, events: Events, comparison: Work | None = None) -> None:
+        self._pairs = {head.id: (base, head) for base, head in comparison.plan.groups} if comparison else {}
+        self._copies = [each.project for each in comparison.builds if each.project] if comparison else []
         started = next(events)
         assert isinstance(started, Started)
         self._events, self.started, self.finished = events, started, Finished()
@@ -62,7 +62,7 @@ class Measurement:
                 self.finished = self.finished.joined(event)
             elif isinstance(event, Visit):
                 if pair := self._pairs.get(event.case_id):
-                    refuse_other_sides_files(*pair, event)
+                    refuse_other_sides_files(*pair, event, self._copies)
                 if record:
                     record(event)
                 # Only the last verdict counts, and each lists every replica before it.
@@ -97,7 +97,7 @@ def measuring(
             from bench.runner.cluster.dispatch import dispatch
 
             events = dispatch(cluster, work, workspace.data, watch, run_machine)
-        yield Measurement(stack.enter_context(closing(events)), work.plan.groups if work.plan.paired else ())
+        yield Measurement(stack.enter_context(closing(events)), work if work.plan.paired else None)
 
 
 def measure(

@@ -24,6 +24,8 @@ def confirm(
         str | None, Option("The last good build: an interpreter, its folder or a snapshot.", "BUILD")
     ] = None,
     base_root: Annotated[Path | None, Option("The last good copy of the suite's folder.", "DIR")] = None,
+    base_ref: Annotated[str | None, Option("The last good commit, branch or tag.", "REF")] = None,
+    build: options.BuildCommand = None,
     series: Annotated[str | None, Option("The history to read. By default the latest run's.", "NAME")] = None,
     threshold: options.Threshold = DEFAULT_THRESHOLD,
     budget: options.Budget = None,
@@ -33,8 +35,10 @@ def confirm(
 ) -> Run | None:
     """Stores a comparison that history reads as part of the latest run. None if nothing is in doubt."""
     options.check_budget(budget)
-    if not (base or base_root):
-        raise BenchError("name the last good build with --base, or a copy of its kernels with --base-root")
+    if not (base or base_root or base_ref):
+        raise BenchError(
+            "name the last good build with --base, or its kernels with --base-ref or --base-root"
+        )
     series = series or open_store(Path(results)).find().manifest.series
     history = regressions(results, series=series, threshold=threshold, accepted=accepted)
     refuse_incomplete(run for run in history.incomplete if not run.confirms)
@@ -53,6 +57,8 @@ def confirm(
         base=base or given["python"],
         head=given["python"],
         base_root=base_root,
+        base_ref=base_ref,
+        build=build,
         threshold=threshold,
         budget=budget,
         results=results,

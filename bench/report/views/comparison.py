@@ -14,7 +14,7 @@ from bench.report.views.results import caveats
 from bench.stats.model_effect import Effect, effects_in
 
 CHANGED: tuple[Outcome, ...] = "broken", "slower", "faster", "fixed"
-WORST_FIRST: tuple[Outcome, ...] = *CHANGED, "inconclusive", "same", "skipped"
+WORST_FIRST: tuple[Outcome, ...] = *CHANGED, "new", "inconclusive", "same", "skipped"
 IDENTICAL = "Both sides are the same binaries and settings."
 FACTOR_FROM = 2  # a ratio beyond this, or its inverse, reads badly as a percentage
 MAX_KERNELS = 6  # named for one side of one case
@@ -108,7 +108,8 @@ class ComparedCase:
     @property
     def sides(self) -> list[str]:
         """The base's value and the head's, in one unit. A side that has none shows its status."""
-        values, statuses = self.values[self.metric], (self.verdict.base_status, self.result.status)
+        values, statuses = self.values[self.metric], [self.verdict.base_status, self.result.status]
+        statuses[0] = None if self.outcome == "new" else statuses[0]
         unit = wording.unit_for(min(filter(None, values), default=0), self.metric.display_units)
         return [
             wording.quantity(value, [unit]) if value else status or ""

@@ -1,1 +1,1 @@
-"""The builds of torch that are measured: their interpreters, fingerprints and snapshots."""
+"""The builds that are measured: their interpreters, fingerprints, snapshots of torch, and checkouts."""

@@ -13,20 +13,21 @@ from bench.records import Build
 from bench.runner.hardware.machine import describe_machine
 from bench.serialisation import Json, digest
 
-_BINARY = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$")
+is_binary = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$").search
 # Libraries that do torch's work from outside its folder, as in a conda environment.
 _TORCH_DEPENDENCY = re.compile(
     r"lib(torch|c10|mkl|dnnl|[gi]?omp|openblas|cudnn|cublas|jemalloc|tcmalloc|mimalloc)"
 )
 
 
-def fingerprint(pid: int, torch_root: Path) -> str:
-    if hasattr(psutil.Process, "memory_maps"):
+def fingerprint(pid: int | None, torch_root: Path) -> str:
+    """With no process, it is of all the binaries in torch's folder."""
+    if pid and hasattr(psutil.Process, "memory_maps"):
         loaded = (Path(mapping.path) for mapping in psutil.Process(pid).memory_maps())
         files = [p for p in loaded if p.is_relative_to(torch_root) or _TORCH_DEPENDENCY.match(p.name)]
     else:
         files = [*torch_root.glob("_C.*"), *torch_root.glob("lib/*")]
-    return digest(sorted((path.name, _content(path)) for path in files if _BINARY.search(path.name)))
+    return digest(sorted((path.name, _content(path)) for path in files if is_binary(path.name)))
 
 
 def code_addresses(pid: int) -> str | None:

@@ -34,12 +34,36 @@ LAYOUTS = range(1, 2**20)
 
 
 @dataclass(frozen=True)
+class ProjectCopy:
+    """A side's copy of the user's repository."""
+
+    top: Path  # of the working tree
+    tree: Path  # which is `top`, unless the side is a commit
+    description: Path  # for the worker's `own_project`
+    command: str | None  # that built it
+
+    def own(self, path: Path) -> Path:
+        return self.tree / path.relative_to(self.top) if path.is_relative_to(self.top) else path
+
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """The variables to set besides, for a process to load this copy."""
+        changed = {"BENCH_PROJECT": str(self.description)}
+        for name in filter(variables.get, ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")):
+            given = [Path(each).resolve() for each in variables[name].split(os.pathsep)]
+            # The working tree's folder stays for what no commit has, such as an environment inside it.
+            folders = dict.fromkeys(str(path) for each in given for path in (self.own(each), each))
+            changed[name] = os.pathsep.join(folders)
+        return changed
+
+
+@dataclass(frozen=True)
 class BuildChoice:
     """A build as the user names it. The name is resolved on the machine that measures."""
 
     name: Location | None = None  # an interpreter, its environment's folder, or a snapshot
     env: Mapping[str, str] = field(default_factory=dict)
     isolation: Isolation | None = None
+    project: ProjectCopy | None = None
 
     def launch(self) -> Launch:
         if self.isolation not in (None, "fork", "spawn"):
@@ -92,7 +116,9 @@ def launch_side(side: int, choice: BuildChoice) -> Launch:
     except BenchError as error:
         names = ", ".join(each.name for each in snapshots.list_all())
         raise SideError(side, f"{error}{names and f' (the snapshots are {names})'}") from error
-    return replace(launch, python=python, env=kept.environment(choice.env) if kept else choice.env)
+    env = kept.environment(choice.env) if kept else dict(choice.env)
+    env |= choice.project.environment({**os.environ, **env}) if choice.project else {}
+    return replace(launch, python=python, env=env)
 
 
 class Sides:

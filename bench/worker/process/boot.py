@@ -27,6 +27,11 @@ def main() -> None:
     sys.modules["bench"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["bench"])
 
+    from bench.worker.process import own_project
+
+    if project := own_project.install():
+        project.enter_folder()
+
     # Reserves unusable addresses, which shifts where torch's libraries are loaded.
     if (pages := int(sys.argv[2])) and sys.platform == "linux":
         _gap = mmap.mmap(-1, pages * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE, prot=0)
