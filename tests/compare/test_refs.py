@@ -168,6 +168,15 @@ def test_a_clone_that_lacks_the_base_gets_the_command_that_mends_it(tmp_path, op
     assert git(side_of(top).project.tree, "rev-parse", "HEAD") == fork
 
 
+def test_a_partial_clone_fetches_the_files_of_the_base(tmp_path):
+    origin, top = tmp_path / "origin", tmp_path / "clone"
+    commit(origin, {"a": "1"})
+    commit(origin, {"a": "2"})
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", origin.as_uri(), top)
+    assert (side_of(top, "HEAD~1").project.tree / "a").read_text() == "1"
+
+
 def test_a_build_is_kept_until_what_decides_it_changes(tmp_path, monkeypatch):
     top, (python, packages) = tmp_path / "repo", environment(tmp_path / "env")
     commit(top, {"a": "1"})
@@ -305,6 +314,14 @@ def test_a_base_that_falls_back_on_python_for_want_of_a_build_is_refused(bench, 
     refused = bench("compare", "s.yaml", "--base-ref", "main")
     assert refused.returncode == 2 and "the base has no build of it" in refused.stderr
     assert "1 broken" in bench("compare", "s.yaml", "--base-ref", "main", "--build", build).stdout
+
+
+def test_a_base_that_lacks_a_generated_module_is_refused_and_not_called_fixed(bench, tmp_path):
+    files = {"s.yaml": suite(b="k.f"), "k.py": "import _version\ndef f(x): return -x"}
+    commit(tmp_path, files | {".gitignore": "_version.py"})
+    write(tmp_path, {"_version.py": ""})
+    done = bench("compare", "s.yaml", "--base-ref", "main")
+    assert done.returncode == 2 and "_version.py, and the base has no build of it" in done.stderr
 
 
 def test_bisect_finds_the_commit_and_skips_one_that_does_not_build(bench, tmp_path):

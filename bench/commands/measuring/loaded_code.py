@@ -13,6 +13,7 @@ from bench.errors import BenchError
 from bench.paths import projects_around
 from bench.records import Case, LoadedFile, Verdict, Visit, resolve_path
 from bench.runner.builds.build_fingerprint import is_binary
+from bench.runner.builds.git import Repository
 from bench.runner.builds.sides import BASE, HEAD, SIDE_NAMES, ProjectCopy
 from bench.serialisation import file_digest
 
@@ -91,25 +92,22 @@ def _refuse_if_foreign(
 
 
 def _refuse_if_unbuilt(head: Case, verdict: Verdict, loaded: Record, copies: Sequence[ProjectCopy]) -> None:
-    """A base without its extension would fail or fall back on Python, and any head would pass for a gain."""
-    command, top = copies[BASE].command, copies[HEAD].top
-    if command and (verdict.verdict == "new" or verdict.base_status != "error"):
+    """A base that lacks a build's products fails or falls back on Python, and any head passes for a gain."""
+    base, has_failed = copies[BASE], verdict.base_status == "error" and verdict.verdict != "new"
+    if base.command and not has_failed:
         return  # the branch may have added the extension
-    if any(file.is_users and is_binary(file.path) for file in verdict.base_loaded):
-        return
-    for file in filter(lambda each: is_binary(each.path), loaded):
+    has_binary = any(file.is_users and is_binary(file.path) for file in verdict.base_loaded)
+    for file in loaded:
         path = path_of(file, head.code.root)
-        is_projects = file.is_users and Path(file.installed_from or path).is_relative_to(top)
-        if is_projects and (file.installed or not copies[BASE].own(path).exists()):
-            remedy = "Name the command that builds it, as in --build 'python setup.py build_ext --inplace'."
-            raise BenchError(
-                f"the head loads {path}, and the base has no build of it. "
-                + (
-                    f"--build must make it in place, or install it. {verdict.explanation}"
-                    if command
-                    else remedy
-                )
-            )
+        is_projects = file.is_users and Path(file.installed_from or path).is_relative_to(base.top)
+        if not is_projects or (not file.installed and base.own(path).exists()):
+            continue
+        is_generated = has_failed and not file.installed and Repository(base.top).ignores(path)
+        if is_generated or (is_binary(file.path) and not has_binary):
+            remedy = "Name the command that makes it, as in --build 'python setup.py build_ext --inplace'."
+            if base.command:
+                remedy = f"--build must make it in place, or install it. The case is {verdict.explanation}"
+            raise BenchError(f"the head loads {path}, and the base has no build of it. {remedy}")
 
 
 @cache

@@ -29,7 +29,7 @@ from bench.serialisation import Json, digest
 MAX_KEPT = 8  # copies, of all repositories together: a build can take gigabytes
 LOG_LINES = 40  # of a failed build that are shown; the first error is seldom further from the end
 _READY = "ready"  # written last, so a copy without it is never used
-_LOCK = "lock"
+_LOCK, _LOG = "lock", "build.log"
 _OWN_PROJECT = Path(__file__).resolve().parents[2] / "worker" / "process" / "own_project.py"
 _PROBE = Path(__file__).with_name("environment_probe.py")
 # What compilers, CMake and the usual setup.py read. Others, such as a job's number, change with each run.
@@ -57,21 +57,21 @@ class Checkouts:
         variables = outside_git({**os.environ, **launch.env})
         parts = list(self.repository.parts(commit.hash)) if commit else []
         facts = _probe(side, launch.python, variables) if self.command else {}
-        key = [[(str(place), own) for place, _, own in parts], self.command]
-        folder = self.home / digest([key, commit and facts and _toolchain(facts, variables, launch.env)])
+        recipe = commit and self.command and [self.command, _toolchain(facts, variables, launch.env)]
+        folder = self.home / digest([[(str(place), own) for place, _, own in parts], recipe])
         copy = ProjectCopy(top, folder / "tree" if commit else top, folder / "project.json", self.command)
-        is_kept = commit and (folder / _READY).exists()
+        name = f"commit {commit.short}" if commit else "the working tree"
         with explaining_os_errors("write to", folder):
-            if not is_kept:
+            if not (is_kept := commit and (folder / _READY).exists()):
                 _remove(folder)
                 folder.mkdir()
                 for place, repository, own in parts:
                     repository.check_out(own, copy.tree / place)
+            os.utime(folder)
+            _remove_oldest(self.home)
             self._describe(copy, folder / "env" / facts.get("site", "site-packages"))
-            _remove_oldest(folder)
             if self.command and not is_kept:
-                name = f"commit {commit.short}" if commit else "the working tree"
-                self.say(f"Building {name}. Its log is {folder / 'build.log'}.")
+                self.say(f"Building {name}. Its log is {folder / _LOG}.")
                 if failure := _build(copy, launch.python, facts, variables):
                     raise SideError(side, f"the build of {name} {failure}")
                 if commit and _probe(side, launch.python, variables)["local"] != facts["local"]:
@@ -145,7 +145,7 @@ def _build(copy: ProjectCopy, python: str, facts: Json, variables: Mapping[str, 
     It runs in a virtual environment that sees the user's packages, so what it installs is this side's alone.
     """
     folder = copy.description.parent
-    env, log = folder / "env", folder / "build.log"
+    env, log = folder / "env", folder / _LOG
     scripts, site = env / facts["scripts"], env / facts["site"]
     path = scripts, Path(python).parent, variables.get("PATH", os.defpath), sysconfig.get_path("scripts")
     own = {
@@ -190,15 +190,15 @@ def _build(copy: ProjectCopy, python: str, facts: Json, variables: Mapping[str, 
     )
 
 
-def _remove_oldest(newest: Path) -> None:
+def _remove_oldest(own_home: Path) -> None:
     """A copy is as old as its last use. Those of a working tree that another command is using stay."""
     ages = {}
-    for description in cache_folder().glob("*/*/project.json"):
+    for folder in filter(Path.is_dir, cache_folder().glob("*/*")):
         with suppress(FileNotFoundError):  # another command has just removed it
-            ages[description.parent] = description.stat().st_mtime_ns
+            ages[folder] = folder.stat().st_mtime_ns
     for folder in sorted(ages, key=ages.__getitem__)[:-MAX_KEPT]:
         with suppress(Timeout, OSError):
-            if folder.parent == newest.parent:
+            if folder.parent == own_home:
                 _remove(folder)
             else:
                 with FileLock(folder.parent / _LOCK, blocking=False):

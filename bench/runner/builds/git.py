@@ -73,6 +73,9 @@ class Repository:
     def is_bisecting(self) -> bool:
         return self._own_path("BISECT_START").exists()
 
+    def ignores(self, path: Path) -> bool:
+        return bool(_git(self.top, "check-ignore", str(path), check=False))
+
     def commit(self, ref: str) -> Commit:
         """As for `git switch`, a branch that only origin has goes by its own name."""
         for name in (ref, f"origin/{ref}"):

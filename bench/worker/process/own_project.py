@@ -8,6 +8,7 @@ import os
 import site
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
@@ -30,9 +31,12 @@ class OwnProject:
 
     def take_over_imports(self) -> None:
         hooks = [each for each in sys.meta_path if each not in (BuiltinImporter, FrozenImporter, PathFinder)]
-        for hook in filter(lambda each: hasattr(each, "find_spec"), hooks):
-            setattr(hook, "find_spec", partial(self._redirected, hook.find_spec))  # noqa: B010
-        moved = {entry: str(own) for entry in sys.path if (own := self._own(entry))}
+        for hook in hooks:
+            with suppress(AttributeError):  # the record of loaded files shows what such a hook lets through
+                setattr(hook, "find_spec", partial(self._redirected, hook.find_spec))  # noqa: B010
+        moved = {
+            entry: str(own) for entry in sys.path if Path(entry).is_absolute() and (own := self._own(entry))
+        }
         others = [entry for entry in sys.path if entry not in moved]
         self._folders = list(dict.fromkeys([*self._add_installed(), *moved.values(), *self._roots]))
         standard = [e for e in others if e.startswith(sys.base_prefix) and not _is_site(Path(e))]
