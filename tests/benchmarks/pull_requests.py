@@ -125,9 +125,7 @@ def summarise(outcomes):
     print(f"In doubt: {verdicts['inconclusive'] / verdicts.total():.1%} of {verdicts.total()} cases")
     if seconds := sorted(each["seconds"] for each in outcomes if each["kept"]):
         spread = f"{seconds[0]:.1f} to {seconds[-1]:.1f} s, median {statistics.median(seconds):.1f} s"
-        print(
-            f"With the base's build kept: {spread}; {sum(s < 30 for s in seconds)} of {len(seconds)} under 30 s"
-        )
+        print(f"With the base kept: {spread}; {sum(s < 30 for s in seconds)} of {len(seconds)} under 30 s")
 
 
 def main():

@@ -117,7 +117,8 @@ files = {{"mine": mine.__file__, "mine._C": str(site / "mine/_C.py")}}
     assert printed_by(side_of(top, "main", "python install.py", python), code) == "base base"
     assert printed_by(side_of(top, None, "python install.py", python), code) == "head head"
     assert printed_by(side_of(top, None, None, python), code) == "head user"
-    assert "No module named 'mine._C'" in printed_by(side_of(top, "main", None, python), code)
+    for ref, build in (("main", None), (None, "true")):
+        assert "No module named 'mine._C'" in printed_by(side_of(top, ref, build, python), code)
     assert contents(packages) == before
 
 

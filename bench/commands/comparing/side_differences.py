@@ -54,7 +54,9 @@ def between_kernels(paired: Pairing, results: Sequence[Result]) -> Iterator[str]
     moved = {h.id: (b.code, h.code) for b, h in paired.pairs if copy or h.code.judged_by}
     records = [(r.case.id, r.verdict.base_loaded, r.evidence.loaded) for r in results if r.verdict]
     edited = edited_files(moved.values(), (record[1:] for record in records))
-    edited = edited.replace(f"{copy.top.as_posix()}/", "") if copy else edited
+    if copy:  # whose files are named as in the project
+        top, built = (re.escape(each.as_posix()) for each in (copy.top, copy.description.parent))
+        edited = re.sub(f"{built}/env/[^,]*?-packages/|{top}/", "", edited)
     if moved and edited:
         yield f"Each side has its own copy of the kernels, and they differ in {edited}."
     elif moved:

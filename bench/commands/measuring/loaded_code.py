@@ -104,7 +104,8 @@ def _refuse_if_unbuilt(head: Case, verdict: Verdict, loaded: Record, copies: Seq
             continue
         is_generated = has_failed and not file.installed and Repository(base.top).ignores(path)
         if is_generated or (is_binary(file.path) and not has_binary):
-            remedy = "Name the command that makes it, as in --build 'python setup.py build_ext --inplace'."
+            usual = "pip install --no-build-isolation ." if file.installed else "python setup.py build_ext -i"
+            remedy = f"Name the command that makes it, as in --build '{usual}'."
             if base.command:
                 remedy = f"--build must make it in place, or install it. The case is {verdict.explanation}"
             raise BenchError(f"the head loads {path}, and the base has no build of it. {remedy}")

@@ -92,7 +92,7 @@ class Checkouts:
         roots = [copy.own(each) / name for each in dict.fromkeys(projects[::-1]) for name in ("src", "")]
         found = [str(each) for each in roots if each.is_dir() and not (each / "__init__.py").exists()]
         facts = {"top": str(copy.top), "tree": str(copy.tree), "site": str(site), "roots": found}
-        copy.description.write_text(json.dumps(facts))
+        copy.description.write_text(json.dumps({**facts, "is_built": bool(self.command)}))
 
 
 def _is_project(folder: Path) -> bool:

@@ -24,10 +24,11 @@ class OwnProject:
     `site` has what the side's build installed, and `roots` are where a flat or src layout has its packages.
     """
 
-    def __init__(self, top: str, tree: str, site: str, roots: Sequence[str]) -> None:
+    def __init__(self, top: str, tree: str, site: str, roots: Sequence[str], is_built: bool) -> None:
         self._top, self._tree, self._site, self._roots = Path(top), Path(tree), Path(site), roots
         self._folders: list[str] = []  # of sys.path that are the side's own
-        self._hooked: set[str] = set()  # the packages of this very tree that the user's own hook serves
+        self._is_built = is_built  # if so, the compiled parts that the user installed may be stale
+        self._hooked: set[str] = set()  # the packages that the user's own hook finds in this very tree
 
     def take_over_imports(self) -> None:
         hooks = [each for each in sys.meta_path if each not in (BuiltinImporter, FrozenImporter, PathFinder)]
@@ -77,7 +78,7 @@ class OwnProject:
         # scikit-build-core keeps compiled parts in site-packages, and a hook may serve another checkout.
         loaded = getattr(sys.modules.get(package), "__file__", None)
         has_own = (loaded and self._own(loaded)) or _located(PathFinder.find_spec(package, self._folders))
-        return None if has_own and package not in self._hooked else spec
+        return None if has_own and (self._is_built or package not in self._hooked) else spec
 
     def _own(self, given: str | Path) -> Path | None:
         """The side's path for one in the repository. None for any other, and for an environment's."""
