@@ -7,6 +7,7 @@ of a warm interpreter. A test whose subject is the process itself has the mark `
 import gc
 import io
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -30,6 +31,10 @@ from bench.runner.scheduler import schedule
 from bench.stats.summary import summarise_all
 from bench.suite.load.loader import load_cases
 from tests.warm_workers import WarmInterpreter
+
+# An idle OpenMP thread spins, and beside other tests it keeps the core from the thread that it waits for.
+# That makes small operators a hundred times as slow. It is read as torch is imported, here and in workers.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 QUICK = Settings(rounds=1, visit_ms=1)
 
