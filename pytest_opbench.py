@@ -6,6 +6,7 @@ It lies outside the package and imports it only on use, so that it cannot distur
 
 import random
 import re
+from collections.abc import Generator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ _SUITE_KEY = re.compile(rb"""(^|[{,]\s*|\xef\xbb\xbf)["']?(suite|benchmarks)["']
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("bench", "bench: correctness-gated benchmarks")
+    group.addoption(
+        "--bench-check", action="store_true", help="Also check the calls that plain `benchmark` tests time."
+    )
     group.addoption(
         "--bench-store", metavar="DIR", help="Save this session's benchmarks as a run in this store."
     )
@@ -31,6 +35,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "skip_variations(*names): those that --bench-thorough leaves out")
+    config.addinivalue_line("markers", "skip_bench_check: --bench-check leaves this test alone")
     if config.getoption("bench_store") is not None:
         _load("session_results").session_results_of(config)
 
@@ -42,6 +47,23 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     collector: pytest.Collector = _load("suite_tests").SuiteFile.from_parent(parent, path=file_path)
     return collector
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+    value = yield
+    if request.fixturename == "benchmark" and request.config.getoption("bench_check"):
+        _load("plain_benchmark").add_gate(request.node, value)
+    return value
+
+
+@pytest.hookimpl(trylast=True)  # below pytest-benchmark's table
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    reports = [each for group in terminalreporter.stats.values() for each in group if hasattr(each, "bench")]
+    if reports:
+        terminalreporter.section("bench")
+        for line in _load("session_results").summary(reports, config.getoption("bench_thorough")):
+            terminalreporter.write_line(line)
 
 
 @pytest.fixture

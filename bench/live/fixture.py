@@ -7,9 +7,10 @@ from time import perf_counter
 from typing import Any
 
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 from bench.catalog.variations import skipped
-from bench.live.session_results import OUTCOME, BenchmarkOutcome, discard_time, session_results_of, setting
+from bench.live.session_results import OUTCOME, BenchmarkOutcome, conclude, discard_time, setting, watch
 from bench.plans.thorough.search import search
 from bench.records import Case, CaseFailure, GateResult
 from bench.suite.load.suite_keys import parse_tolerance
@@ -19,12 +20,15 @@ MAX_RESTORED_ROUNDS = 10_000  # for a call that writes to its inputs, since rest
 _EXTRA_INFO = "reference", "bound_used", "sqnr_db", "max_error", "max_ulps", "notes"
 
 
-class CheckedBenchmark:
-    def __init__(self, item: pytest.Item, benchmark: Any) -> None:
-        self._item, self._benchmark = item, benchmark
-        session_results_of(item.config)
+class CheckedBenchmark(BenchmarkFixture):
+    """It shares the attributes of the test's `benchmark`, so either may be read or set."""
 
-    def __call__(
+    def __init__(self, item: pytest.Item, benchmark: BenchmarkFixture) -> None:
+        self.__dict__ = vars(benchmark)
+        self._item = item
+        watch(item, benchmark)
+
+    def __call__(  # type: ignore[override]
         self,
         function: Callable[..., Any],
         /,
@@ -89,49 +93,29 @@ class CheckedBenchmark:
             call = make_call()
             call.tolerance = None if limits is None else parse_tolerance(limits)
             call.whole_domain = whole_domain
-            call.run(partial(time, call))
-            gate = GateResult("ok", evidence=call.judge.evidence)
-            if self._item.config.getoption("bench_thorough"):
-                gate = self._with_variations(call, gate)
-        except CaseFailure as failure:
-            outcome = BenchmarkOutcome(failure.status, failure.reason, call.judge.evidence)
+            found = gate(self._item, call, time)
+        except CaseFailure as failure:  # of an argument that cannot be read
+            found = GateResult(failure.status, failure.reason)
         except BaseException as error:  # Ctrl-C too, after which pytest-benchmark still saves what it has
             self._item.stash[OUTCOME] = BenchmarkOutcome("error", f"{type(error).__name__}: {error}")
-            discard_time(self._benchmark)
+            discard_time(self)
             raise
-        else:
-            outcome = BenchmarkOutcome(gate.status, gate.reason, gate.evidence)
-        self._item.stash[OUTCOME] = outcome
-        if outcome.status != "ok":
-            pytest.fail(f"{outcome.status}: {outcome.evidence.explained(outcome.reason)}", pytrace=False)
-        self._benchmark.extra_info.update({name: getattr(outcome.evidence, name) for name in _EXTRA_INFO})
+        conclude(self._item, found)
+        for name in _EXTRA_INFO:
+            self.extra_info.setdefault(name, getattr(found.evidence, name))
         return call.on_original_inputs()
-
-    def _with_variations(self, call: GatedCall, gate: GateResult) -> GateResult:
-        names = [name for mark in self._item.iter_markers("skip_variations") for name in mark.args]
-        case = Case(
-            "",
-            "",
-            "",
-            "custom",
-            tolerance=call.tolerance,
-            whole_domain=call.whole_domain,
-            skip_variations=skipped(names),
-        )
-        with call.gate_settings(), call.asking(call.kernel) as ask:
-            return search(case, gate, ask)
 
     def _time(self, call: GatedCall) -> Any:
         if not call.written:
             call.wait()
-            return self._benchmark(call.timed, *call.args, **call.kwargs)
+            return BenchmarkFixture.__call__(self, call.timed, *call.args, **call.kwargs)
         # Without restoring, its inputs would drift to Inf or subnormals, which change the op's speed.
         began = perf_counter()
         call.on_original_inputs()
         fitting = math.ceil(setting(self._item, "max_time") / (perf_counter() - began))
         rounds = max(int(setting(self._item, "min_rounds")), min(fitting, MAX_RESTORED_ROUNDS))
-        return self._benchmark.pedantic(
-            call.timed, call.args, call.kwargs, setup=call.undo_writes, rounds=rounds
+        return BenchmarkFixture.pedantic(
+            self, call.timed, call.args, call.kwargs, setup=call.undo_writes, rounds=rounds
         )
 
     def _time_rounds(self, setup: Any, teardown: Any, counts: Mapping[str, int], call: GatedCall) -> Any:
@@ -141,7 +125,7 @@ class CheckedBenchmark:
                 f"the call writes to {call.written[0]}, so it can be timed only with iterations=1"
             )
         checked = own = call.args, call.kwargs
-        left = 1 if self._benchmark.disabled else counts["warmup_rounds"] + counts["rounds"]
+        left = 1 if self.disabled else counts["warmup_rounds"] + counts["rounds"]
 
         def before_round() -> Any:
             nonlocal own, left
@@ -157,6 +141,30 @@ class CheckedBenchmark:
 
         hooks = {"teardown": after_round} if teardown else {}  # older versions do not take it
         if setup or call.written:
-            return self._benchmark.pedantic(call.timed, setup=before_round, **hooks, **counts)
+            return BenchmarkFixture.pedantic(self, call.timed, setup=before_round, **hooks, **counts)
         call.wait()
-        return self._benchmark.pedantic(call.timed, *checked, **hooks, **counts)
+        return BenchmarkFixture.pedantic(self, call.timed, call.args, call.kwargs, **hooks, **counts)
+
+
+def gate(item: pytest.Item, call: GatedCall, time: Callable[[GatedCall], Any]) -> GateResult:
+    """The checks around `time`, and then those of --bench-thorough."""
+    __tracebackhide__ = True
+    try:
+        call.run(partial(time, call))
+        passed = GateResult("ok", evidence=call.judge.evidence)
+        if not item.config.getoption("bench_thorough"):
+            return passed
+        names = skipped([name for mark in item.iter_markers("skip_variations") for name in mark.args])
+        case = Case(
+            "",
+            "",
+            "",
+            "custom",
+            tolerance=call.tolerance,
+            whole_domain=call.whole_domain,
+            skip_variations=names,
+        )
+        with call.gate_settings(), call.asking(call.kernel) as ask:
+            return search(case, passed, ask)
+    except CaseFailure as failure:
+        return GateResult(failure.status, failure.reason, call.judge.evidence)

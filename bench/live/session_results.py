@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 import pytest
 from pytest_benchmark.utils import safe_dumps
 
+from bench import wording
 from bench.catalog.variations import left_untried
 from bench.errors import BenchError
-from bench.records import Evidence, KnownFault, Status
+from bench.grouping import group_by
+from bench.records import Evidence, GateResult, KnownFault, Status
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,10 @@ class BenchmarkOutcome:
 
 
 OUTCOME = pytest.StashKey[BenchmarkOutcome]()
+WHY_UNGATED = pytest.StashKey[str]()  # of a plain `benchmark` that --bench-check could not check
+_BENCHMARK = pytest.StashKey[Any]()
 _SESSION_RESULTS = pytest.StashKey["SessionResults"]()
-_UNGATED = BenchmarkOutcome("unchecked", "timed by a plain `benchmark`, with no gate")
+_NO_GATE = "timed by a plain `benchmark`, with no gate"
 
 
 def session_results_of(config: pytest.Config) -> "SessionResults":
@@ -35,6 +39,20 @@ def session_results_of(config: pytest.Config) -> "SessionResults":
         config.stash[_SESSION_RESULTS] = SessionResults(config)
         config.pluginmanager.register(config.stash[_SESSION_RESULTS], "bench-session-results")
     return config.stash[_SESSION_RESULTS]
+
+
+def watch(item: pytest.Item, benchmark: Any) -> None:
+    """`item.funcargs` lacks a fixture that the test asks for as it runs."""
+    item.stash[_BENCHMARK] = benchmark
+    session_results_of(item.config)
+
+
+def conclude(item: pytest.Item, gate: GateResult) -> None:
+    """Fails the test unless its call is `ok`."""
+    __tracebackhide__ = True
+    item.stash[OUTCOME] = BenchmarkOutcome(gate.status, gate.reason, gate.evidence)
+    if gate.status != "ok":
+        pytest.fail(f"{gate.status}: {gate.evidence.explained(gate.reason)}", pytrace=False)
 
 
 def setting(item: pytest.Item, name: str) -> float:
@@ -54,10 +72,15 @@ class SessionResults:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        benchmark = getattr(item, "funcargs", {}).get("benchmark")
+        benchmark = item.stash.get(_BENCHMARK, getattr(item, "funcargs", {}).get("benchmark"))
         if benchmark is not None and call.when == "call":
-            gated = item.stash.get(OUTCOME, None)
-            outcome = _final_outcome(gated or _UNGATED, call, report)
+            gated, why_ungated = item.stash.get(OUTCOME, None), item.stash.get(WHY_UNGATED, None)
+            outcome = _final_outcome(gated, why_ungated or _NO_GATE, call, report)
+            # On the report, which xdist sends to the process that prints the summary.
+            if outcome.status == "ok":
+                vars(report)["bench"] = {"reference": outcome.evidence.reference}
+            elif why_ungated and outcome.status == "unchecked":
+                vars(report)["bench"] = {"unchecked": why_ungated}
             if gated and outcome.status != "ok":
                 discard_time(benchmark)
             if gated or call.excinfo or benchmark.stats:
@@ -80,9 +103,6 @@ class SessionResults:
             self._closing_message, session.exitstatus = f"error: {error}", pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        has_ok = any(outcome.status == "ok" for _, outcome in self._ended.values())
-        if has_ok and not self._config.getoption("bench_thorough"):
-            terminalreporter.write_line(f"bench: {left_untried('--bench-thorough')}")
         if self._closing_message:
             terminalreporter.write_line(f"bench: {self._closing_message}")
 
@@ -118,11 +138,31 @@ class SessionResults:
         return store_new_results([[run]], folder, label, series).stored[0].manifest.id
 
 
+def summary(reports: Sequence[Any], is_thorough: bool) -> Iterator[str]:
+    """Says which tests' passing shows less than it may seem to."""
+    checked = [report for report in reports if "reference" in report.bench]
+    unchecked = [report for report in reports if "unchecked" in report.bench]
+    if checked:
+        yield f"{wording.count(len(checked), 'test')} passed the checks"
+        yield from [] if is_thorough else [left_untried("--bench-thorough")]
+    if own := [report for report in checked if report.bench["reference"] == "self"]:
+        yield ""
+        yield "Only their own reference, so a wrong formula would pass; give `checked_benchmark` one:"
+        yield from (f"  {report.nodeid}" for report in own)
+    if unchecked:
+        yield from [""] * bool(checked)
+        yield f"{wording.count(len(unchecked), 'test')} could not be checked, and ran as usual:"
+    for reason, alike in group_by(unchecked, lambda report: report.bench["unchecked"]).items():
+        yield f"  {reason}"
+        yield from (f"    {report.nodeid}" for report in alike)
+
+
 def _final_outcome(
-    outcome: BenchmarkOutcome, call: pytest.CallInfo[None], report: pytest.TestReport
+    gated: BenchmarkOutcome | None, why_ungated: str, call: pytest.CallInfo[None], report: pytest.TestReport
 ) -> BenchmarkOutcome:
     """The final outcome, since a test may fail or skip itself after its call has been timed."""
-    if call.excinfo and (outcome is _UNGATED or outcome.status == "ok"):
+    outcome = gated or BenchmarkOutcome("unchecked", why_ungated)
+    if call.excinfo and (not gated or gated.status == "ok"):
         status: Status = "error"
         if call.excinfo.errisinstance(pytest.skip.Exception):
             status = "unsupported"

@@ -144,7 +144,7 @@ class GatedCall(LiveCall, VisitContext):
         """Those that the gate needs. It seeds the generators, which are the user's."""
         if self.devices and asks_for_tf32():
             self.judge.notes.append("TF32 was on for matrix products, and is turned off for this call")
-        with _process_state_kept(self.devices), switched(self._switches):
+        with process_state_kept(self.devices), switched(self._switches):
             yield
 
     def run(self, time: Callable[[], Any]) -> None:
@@ -293,7 +293,7 @@ def _buffers_kept(values: Sequence[Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _process_state_kept(devices: Iterable[str]) -> Iterator[None]:
+def process_state_kept(devices: Iterable[str]) -> Iterator[None]:
     """Puts back torch's settings, and the generators, whose state would follow the number of calls."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())

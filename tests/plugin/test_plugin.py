@@ -148,6 +148,24 @@ TESTS = """
     def test_zeros(checked_benchmark):
         checked_benchmark(torch.zeros_like, draw(16))
 
+    def test_tokens(checked_benchmark):
+        checked_benchmark(torch.nn.Embedding(9, 4), torch.arange(9))
+
+    @pytest.mark.benchmark(group="marked", min_rounds=13)
+    def test_attributes(checked_benchmark, benchmark):
+        assert set(dir(benchmark)) <= set(dir(checked_benchmark)) and checked_benchmark.group == "marked"
+        checked_benchmark.group, checked_benchmark.extra_info["notes"] = "set", "mine"
+        checked_benchmark(twice, draw(9))
+        assert checked_benchmark.stats is benchmark.stats and checked_benchmark.stats["rounds"] >= 13
+        checked_benchmark.extra_info["later"] = 1
+
+    def test_decorator(checked_benchmark):
+        x = draw(9)
+        @checked_benchmark
+        def output():
+            return x * 2
+        assert torch.equal(output, x * 2)
+
     def test_plain(benchmark):
         benchmark(sum, range(9))
 
@@ -174,7 +192,7 @@ KERNELS = """
 """
 RIGHT = ["test_right", "test_module[dtype0]", "test_layouts", "test_backward", "test_in_place", "test_slow"]
 RIGHT += ["test_canonical", "test_approximate", "test_own_keywords", "test_random"]
-RIGHT += ["test_training", "test_computed_weight"]
+RIGHT += ["test_training", "test_computed_weight", "test_tokens", "test_attributes", "test_decorator"]
 RIGHT += ["test_pedantic", "test_pedantic_setup", "test_pedantic_refills", "test_pedantic_in_place"]
 FAILED = {
     "test_pedantic_iterates_in_place": ("error", "only with iterations=1"),
@@ -238,6 +256,19 @@ def test_the_summary_says_once_what_ok_covers(session):
     assert session.output.count("--bench-thorough tries other sizes") == 1
 
 
+def test_the_summary_lists_the_tests_that_were_their_own_reference(session):
+    listed = (
+        session.output.partition("Only their own reference")[2].partition("short test summary")[0].split()
+    )
+    assert "test_ops.py::test_layouts" in listed
+    assert not {f"test_ops.py::test_{name}" for name in ("right", "afterwards", "plain")} & set(listed)
+
+
+def test_what_a_test_sets_on_the_fixture_reaches_the_results(session):
+    group, info = (session.timed["test_attributes"][key] for key in ("group", "extra_info"))
+    assert (group, info["notes"], info["later"], info["reference"]) == ("set", "mine", 1, "self")
+
+
 @pytest.mark.parametrize("name", [*RIGHT, "pool", "naps"])
 def test_a_right_kernel_passes_and_is_timed(session, name):
     stored, stats = session.stored[name], session.timed[name]["stats"]
@@ -291,6 +322,12 @@ def test_unused_it_imports_nothing_and_collects_nothing_even_beside_a_bench_py(t
     files = {"bench.py": test, "suite.yaml": SUITE}
     done = run_pytest(tmp_path, files, "-o", "python_files=bench.py", ".")
     assert "collected 1 item" in done.stdout and done.returncode == 0, done.stdout
+
+
+def test_bench_check_needs_no_torch_and_its_summary_comes_through_xdist(tmp_path):
+    files = {"torch.py": "raise ImportError", "test_t.py": "def test_sum(benchmark): benchmark(sum, [1])"}
+    done = run_pytest(tmp_path, files, "--bench-check", "-p", "xdist.plugin", "-n1")
+    assert done.returncode == 0 and "passed no tensor\n    test_t.py::test_sum" in done.stdout, done.stdout
 
 
 def test_a_bad_suite_is_a_collection_error_and_an_empty_session_stores_nothing(tmp_path):

@@ -30,6 +30,8 @@ def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
     """Whether a placed tensor still has these values. A sparse one is never made dense to tell."""
     if tensor.shape != values.shape:
         return False
+    if tensor.is_quantized:  # torch crashes on a view of one as another dtype
+        tensor, values = tensor.dequantize(), values.dequantize()
     if not is_sparse(tensor):
         held, given = tensor.detach().to_dense().cpu(), values.to_dense().to("cpu", tensor.dtype)
         if _have_same_words(held, given):

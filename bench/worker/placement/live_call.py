@@ -76,6 +76,7 @@ class LiveCall:
             self.origin == "self",
             lambda values: self.product_dtype,
             canonical,
+            extra=self._precision_of_weights(),
             finish=self._unless_reinterpreted,
             may_slice=not groups,
             modules=self._copies_of_modules,
@@ -159,6 +160,13 @@ class LiveCall:
         return OtherWeights(
             lambda: [self._reference.original, *modules], [self.kernel, *modules], shared=True
         )
+
+    def _precision_of_weights(self) -> Tensors:
+        """If a module is passed only integers, such as tokens, this shows in which dtype it is to run."""
+        weights = as_one_module(each.original for each in (self._reference, *self._modules.values()))
+        dtype = next((t.dtype for t in weights.parameters() if t.is_floating_point()), None)
+        is_needed = dtype and not any(map(is_inexact, self.inputs.values()))
+        return {"weights": torch.ones(1, dtype=dtype)} if is_needed else {}
 
     def _copies_of_modules(self) -> list[torch.nn.Module]:
         every = self._reference, *self._modules.values()
