@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bench.records import Case, Result, Run
@@ -32,9 +32,12 @@ def effects_of(results: Sequence[Result], paired: bool = True) -> list[Effect]:
     """One effect for each suite with counts, at each point of the axes."""
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     compared: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    twice = warm_and_cold(result.case for result in results)
     for result in results:
         if (case := result.case).count and not case.is_whole_model:
-            counts[model := _model(case)][_key(case.name, case.op, case.code.call, case.params)] = case.count
+            # Each point of a matrix, such as a batch size, is a model of its own.
+            model = _key(case.suite, case.matrix, case.cold and case.suite in twice)
+            counts[model][_layer_key(case)] = case.count
             if (verdict := result.verdict) and verdict.ratio and verdict.ratio_high and verdict.base_time_ns:
                 compared[model, _key(case.axes)].append(result)
     return [_effect(layers, sum(counts[model].values()), paired) for (model, _), layers in compared.items()]
@@ -44,9 +47,14 @@ def _key(*parts: object) -> str:
     return json.dumps(parts, sort_keys=True)
 
 
-def _model(case: Case) -> str:
-    """The key of a case's model. Each point of a matrix, such as a batch size, is a model of its own."""
-    return _key(case.suite, case.matrix, case.cold)
+def _layer_key(case: Case) -> str:
+    return _key(case.name, case.op, case.code.call, case.params)
+
+
+def warm_and_cold(cases: Iterable[Case]) -> set[str]:
+    """The suites that time a layer both ways, and so are two models. In any other, the two kinds add up."""
+    timed = {(case.suite, _layer_key(case), case.cold) for case in cases if case.count}
+    return {suite for suite, layer, cold in timed if (suite, layer, not cold) in timed}
 
 
 def _effect(results: Sequence[Result], all_calls: int, paired: bool) -> Effect:

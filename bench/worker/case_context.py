@@ -129,7 +129,7 @@ class CaseContext(VisitContext):
         self._cache.reserve(memory_needed(case, self.workload))
         notes = [*self.observed.notes, *self._load_extensions(case.code, case.threads)]
         self.program = program_for(
-            case, self.workload, self.step, second_order, self._cache, self._memory_bytes
+            case, self.workload, self.step, second_order, self._cache, self._memory_bytes, self.data
         )
         self.kernel = self.program.load()
         self.observed = Evidence(device=devices.device_name(device), extensions=versions(case.code))

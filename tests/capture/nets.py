@@ -149,3 +149,68 @@ class Decoder(nn.Module):
         for each in self.blocks[:2]:
             x = each(x, positions=positions)
         return self.norm(self.blocks[2](x, positions, act=torch.tanh))
+
+
+class Memory:
+    """A cache that grows as transformers' does, with a count that is updated in place."""
+
+    def __init__(self):
+        self.layers, self.seen = [{}], torch.zeros(())
+
+    def add(self, name, new):
+        held = self.layers[0]
+        held[name] = torch.cat([held[name], new], 2) if name in held else new
+        return held[name]
+
+
+class Language(nn.Module):
+    base_model_prefix = "body"
+
+    def __init__(self):
+        super().__init__()
+        parts = {"table": nn.Embedding(40, 16), "norm": nn.RMSNorm(16), "qkv": nn.Linear(16, 32)}
+        self.body, self.lm_head = nn.ModuleDict(parts), nn.Linear(16, 40, bias=False)
+
+    def forward(self, input_ids, cache=None, use_cache=False, logits_to_keep=0):
+        cache, tokens = cache or Memory(), input_ids.shape[1]
+        x = self.body.table(input_ids.clamp(min=0)) + (cache.seen + torch.arange(tokens)[:, None]).cos()
+        cache.seen += tokens
+        q, k, v = self.body.qkv(self.body.norm(x)).unflatten(2, (4, 8)).transpose(1, 2).split([2, 1, 1], 1)
+        k, v = cache.add("keys", k), cache.add("values", v)
+        seen = F.scaled_dot_product_attention(q, k, v, is_causal=tokens > 1, enable_gqa=True)
+        x = x + seen.transpose(1, 2).flatten(2)
+        return {"logits": self.lm_head(x[:, -logits_to_keep:]), "cache": cache if use_cache else None}
+
+
+def classifier():
+    layers = nn.Linear(8, 12), nn.LayerNorm(12), nn.GELU(), nn.Dropout(0.1), nn.Linear(12, 4)
+    return nn.Sequential(*layers)
+
+
+class SkewedGradient(torch.autograd.Function):
+    """Its gradient is a hundredth too large for a channels-last input."""
+
+    @staticmethod
+    def forward(context, x):
+        context.factor = 1.0 if x.is_contiguous() else 1.01
+        return x.clone()
+
+    @staticmethod
+    def backward(context, gradient):
+        return gradient * context.factor
+
+
+class SkewedBackward(nn.Conv2d):
+    def __init__(self):
+        super().__init__(3, 4, 3)
+
+    def forward(self, x):
+        return SkewedGradient.apply(super().forward(x))
+
+
+class Moody(nn.Linear):
+    def __init__(self):
+        super().__init__(8, 4)
+
+    def forward(self, x):
+        return super().forward(x) * (1 + int.from_bytes(os.urandom(2), "big") / 2**16)

@@ -94,6 +94,9 @@ def test_the_fastest_backend_must_be_right_and_has_its_conversions_beside_it():
     assert view.sentences() == [
         "On dense, its 6 calls add up to 400 ns.",
         "That leaves out 1 layer with no checked time there: d.",
+        "The sum is 80% of the whole model's 500 ns.",
+        "The other 100 ns goes on Python between the calls, calls with no time here, and cache misses that "
+        "a layer alone does not have.",
         "Each layer's fastest backend would save 249 ns, or 62%, before converting. It gains most in "
         "a.0 (180 ns on mkldnn), b (40.0 ns on mkldnn), (root) (29.0 ns on mkldnn).",
         "If every call converts its tensors, 120 ns, or 30%, remains.",
@@ -112,6 +115,17 @@ def test_each_point_of_a_matrix_is_a_model_of_its_own():
         ("layers batch=1", 20),
         ("layers batch=8", 160),
     ]
+
+
+def test_warm_and_cold_layers_add_up_unless_they_are_the_same_layers():
+    small, large = relu("dense", 10.0, 1, ("a",)), relu("dense", 90.0, 2, ("b",), cold=True)
+    again = relu("dense", 20.0, 1, ("a",), cold=True)
+    for layers, sums in (
+        ([large, small], {"layers": 100}),
+        ([small, again], {"layers": 10, "layers cold": 20}),
+    ):
+        assert {model.title: model.total_ns for model in RunView(layers).models} == sums
+        assert [each.base_ns for each in effects_of([compared(e, 1.0) for e in layers])] == [*sums.values()]
 
 
 def test_a_break_even_point_lies_within_what_was_measured():

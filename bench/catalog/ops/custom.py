@@ -68,7 +68,8 @@ class OpWithArgs(Op):
         shown = map_specs(params, lambda spec, _: TensorSpec.of(spec))
         words = [_text(arg) for arg in shown["args"]]
         words += [f"{name}={_text(value)}" for name, value in shown["kwargs"].items()]
-        return f"{params['module']}({', '.join(words)})" if "module" in params else ", ".join(words)
+        called = " ".join(params[key] for key in ("module", "step", "optimizer") if key in params)
+        return f"{called}({', '.join(words)})" if called else ", ".join(words)
 
 
 def _text(value: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 from bench import wording
 from bench.catalog.dtypes import FLOATING
 from bench.catalog.ops.custom import map_specs
+from bench.catalog.ops.model import hf_parts, step_params
 from bench.catalog.parsers import Invalid
 from bench.catalog.tensor_specs import TensorSpec
 from bench.commands import options
@@ -58,6 +59,10 @@ def capture(
     ],
     out: Annotated[Location, Option("The suite to write.", "FILE")],
     *,
+    step: Annotated[
+        str, Option("What to record: forward, train, or a language model's prefill or decode.", "STEP")
+    ] = "forward",
+    optimizer: Annotated[str | None, Option("For --step train: adamw (the default) or sgd.", "NAME")] = None,
     only: Annotated[
         Sequence[str], Option("Keep only these modules or weights, by name or glob.", "FQN")
     ] = (),
@@ -74,14 +79,16 @@ def capture(
     python: options.Python = None,
     _on: tuple[Worker, Workspace] | None = None,
 ) -> Captured:
-    """Writes the ops of one forward pass to `out`. The arguments are those of `bench capture`."""
+    """Writes the ops of one step of a model to `out`. The arguments are those of `bench capture`."""
     path = with_home(out)
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         raise BenchError(f"--out names the suite's file, which ends in .yaml, not {path}")
     if block and not sparsify:
         raise BenchError("--block is the shape that --sparsify prunes by, and there is no --sparsify")
     with reraising(Invalid, BenchError):
-        case = _case_of(model, inputs)
+        case = _case_of(model, inputs, step_params(step, optimizer))
+        if case.params.get("step") == "train" and (whole or sparsify):
+            raise Invalid("--whole and --sparsify time inference, so they do not go with --step train")
         request = {
             "only": _patterns(only),
             "skip": _patterns(skip),
@@ -149,14 +156,14 @@ def _patterns(given: Sequence[str]) -> list[str]:
     return [part.strip() for each in _listed(given) for part in re.split(r",(?![^\[]*\])", each.strip(","))]
 
 
-def _case_of(model: str, inputs: Sequence[captured_suite.Input]) -> Case:
+def _case_of(model: str, inputs: Sequence[captured_suite.Input], step: Json) -> Case:
     files = ReferencedFiles(Path.cwd())
     name, file = parse_model(model)
     if file:
         files.find(file)
     if not inputs:
         raise Invalid("give the shape of each of the model's inputs, as in --input 1,3,224,224")
-    params = captured_suite.parse_inputs(_listed(inputs), files.describe)
+    params = captured_suite.parse_inputs(_listed(inputs), files.describe) | step
     dtypes = (spec.get("dtype") for spec in (*params["args"], *params["kwargs"].values()))
     dtype = next((each for each in dtypes if each in FLOATING), "")
     return Case("", "", "model", "model", dtype=dtype, params=params, code=Code(str(files.root), name))
@@ -177,8 +184,8 @@ def _source(case: Case, path: Path) -> tuple[str, str]:
     place, _, rest = (
         name.partition(":") if name.startswith("hf:") else name.rpartition(":" if ":" in name else ".")
     )
-    if place == "hf" and Path(rest).is_dir():
-        return place, _relative_to_suite(path, rest)
+    if place == "hf" and Path(folder := hf_parts(rest)[0]).is_dir():
+        return place, _relative_to_suite(path, folder) + rest.removeprefix(folder)
     if place.lower().endswith(".py"):
         return _relative_to_suite(path, place), rest
     return (_relative_to_suite(path, f"{place}.py") if Path(f"{place}.py").is_file() else place), rest
@@ -205,9 +212,11 @@ def _text(case: Case, path: Path, found: Json, left_out: list[LeftOut], notes: l
     shapes = [wording.shape(s["shape"]) for s in (*case.params["args"], *case.params["kwargs"].values())]
     calls = [each.get("call", "") for each in found["layers"]]
     own_ops = any(call.startswith("torch.ops.") and not call.startswith("torch.ops.aten.") for call in calls)
+    step = f"the {inputs['step']} step of " if "step" in inputs else ""
+    source = f"{place}:{rest} on {' and '.join(shapes)}"
     head = {
         "suite": path.stem,
-        "description": f"The ops of {place}:{rest} on {' and '.join(shapes)}, from torch {found['torch']}.",
+        "description": f"The ops of {step}{source}, from torch {found['torch']}.",
         **({"imports": [place]} if own_ops and place != "hf" else {}),
         **({"defaults": {"dtype": found["dtype"]}} if found["dtype"] != "float32" else {}),
     }
@@ -221,7 +230,9 @@ def _text(case: Case, path: Path, found: Json, left_out: list[LeftOut], notes: l
         "Each distinct call, named after the first module that makes it.": layers,
         "Real weights as pruning leaves them. A count of 0 keeps them out of the sum.": found["pruned"],
         "What it costs to take one layer into another layout and back.": found["conversions"],
-        "The whole model. Try `mode: [eager, freeze, optimize, compile]`.": [whole] * bool(found["whole"]),
+        "The whole step." if step else "The whole model. Try `mode: [eager, freeze, optimize, compile]`.": (
+            [whole] * bool(found["whole"])
+        ),
     }
     heading = ["Left out, with each one's share of the time in ops:"] if left_out else []
     return suite_text(head, sections, [*heading, *map(str, left_out), *(f"Note: {note}" for note in notes)])

@@ -1,7 +1,7 @@
 """A captured model: where its time goes, each layer's fastest backend, and what changing to that saves."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bench import wording
@@ -12,8 +12,10 @@ from bench.report.views.payback import Conversions, Payback
 from bench.report.views.ranks import Row
 from bench.report.views.results import matrix_words, unusual_axes
 from bench.report.views.tables import common_name
+from bench.stats.model_effect import warm_and_cold
 
 NAMED_LAYERS = 3  # in a sentence
+NOTABLE_GAP = 0.05  # of the whole model's time: a smaller one is within the noise of the two figures
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class WholeModel:
 
 @dataclass(frozen=True)
 class ModelView:
-    case: Case  # the first
+    case: Case  # the first, which is cold only if all the layers are
     layers: list[Layer]  # the costliest first
     untimed: list[Case]  # layers whose baseline has no checked time, which every sum lacks
     wholes: list[WholeModel]
@@ -113,11 +115,28 @@ class ModelView:
             names = wording.first_few([case.name for case in self.untimed], NAMED_LAYERS)
             layers = wording.count(len(self.untimed), "layer")
             texts.append(f"That leaves out {layers} with no checked time there: {names}.")
+        texts += self._beside_whole()
         if self.saving_ns:
             return [*texts, self._gains(), *self._after_converting()]
         return texts + ["No layer is clearly faster on another backend."] * any(
             e.fastest for e in self.layers
         )
+
+    def _beside_whole(self) -> list[str]:
+        alike = (each.result for each in self.wholes if each.result.case.contender == self.baseline)
+        if not (self.layers and (whole := next(alike, None)) and whole.checked_ns):
+            return []
+        name = "step" if "step" in whole.case.params else "model"
+        share, rest = self.total_ns / whole.checked_ns, whole.checked_ns - self.total_ns
+        texts = [
+            f"The sum is {wording.share(share)} of the whole {name}'s {wording.duration(whole.checked_ns)}."
+        ]
+        if share < 1 - NOTABLE_GAP:
+            causes = "Python between the calls, calls with no time here, and cache misses"
+            texts.append(
+                f"The other {wording.duration(rest)} goes on {causes} that a layer alone does not have."
+            )
+        return texts
 
     def _gains(self) -> str:
         most = ", ".join(
@@ -144,13 +163,19 @@ class ModelView:
 def models_of(rows: Iterable[Row], conversions: Conversions) -> list[ModelView]:
     """One for each suite that has counts, at each point of its layers' matrix and axes."""
     counted = (row for row in rows if row.case.count is not None or row.case.is_whole_model)
-    forward = (row for row in counted if row.case.pass_ == Case.pass_)
-    views = []
-    for alike in group_by(forward, lambda row: (row.case.suite, *unusual_axes(row.case))).values():
+    forward = [row for row in counted if row.case.pass_ == Case.pass_]
+    views, twice = [], warm_and_cold(row.case for row in forward)
+
+    def axes_of(row: Row) -> tuple[str, ...]:
+        return row.case.suite, *unusual_axes(
+            row.case if row.case.suite in twice else replace(row.case, cold=False)
+        )
+
+    for alike in group_by(forward, axes_of).values():
         called = (row for row in alike if row.case.count and not row.case.is_whole_model)
         points = list(group_by(called, lambda row: repr(row.case.matrix)).values()) or [[]]
         for own in points:
-            case = (own or alike)[0].case
+            case = replace((own or alike)[0].case, cold=all(row.case.cold for row in own or alike))
             layers = [_layer(row, row.baseline, conversions) for row in own if row.baseline]
             layers.sort(key=lambda layer: -layer.total_ns)
             wholes = [

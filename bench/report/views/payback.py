@@ -137,4 +137,4 @@ def _is_sparse(case: Case) -> bool:
 
 
 def _key(case: Case, tensor: object, direction: str) -> object:
-    return case.backend, case.dtype, case.threads, case.cold, repr(tensor), direction
+    return case.backend, case.dtype, case.threads, repr(tensor), direction

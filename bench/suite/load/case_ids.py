@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 
 from bench.catalog.axes import non_default_axes
 from bench.catalog.op import Op
+from bench.catalog.ops.model import hf_parts
 from bench.catalog.tensor_specs import without_file_keys
 from bench.records import Code
 from bench.serialisation import Json, digest
@@ -16,6 +17,10 @@ def point_digest(
     """The part of the id that the cases at one point of a matrix share: all but the axes."""
     functions = {"call": code.call, "setup": code.setup}
     named: Json = {role: _without_folder(function) for role, function in functions.items() if function}
+    if op.name == "model" and str(code.call).startswith("hf:"):
+        # Stored cases of hf:NAME ran without the task's head, so their ids go with the name that still does.
+        named["call"] = named["call"].removesuffix(".AutoModel")
+        named |= {} if hf_parts(str(code.call)[3:])[1] or "module" in params else {"head": True}
     cpp_files = {"sources": code.sources, "library": code.library}
     named |= {key: [_file_name(name) for name in names] for key, names in cpp_files.items() if names}
     settings = {"cflags": code.cflags, "cold": cold, "variation": variation}

@@ -12,6 +12,7 @@ from bench.catalog.dtypes import BYTES
 from bench.catalog.memory_cost import moved_bytes
 from bench.catalog.op import Workload
 from bench.catalog.ops import OPS
+from bench.catalog.ops.model import step_params
 from bench.catalog.parsers import Invalid, KeyPath, within
 from bench.records import Case, Code, KnownFault, Tolerance
 from bench.serialisation import Json
@@ -46,7 +47,7 @@ class Expansion:
         self._op = OPS[str(benchmark.op)]
         self._template = {
             name: getattr(benchmark, name)
-            for name in ("params", "args", "kwargs", "module", *FUNCTION_KEYS, *CPP_KEYS)
+            for name in ("params", "args", "kwargs", "module", "step", "optimizer", *FUNCTION_KEYS, *CPP_KEYS)
         }
         self._rivals = rivals_of(benchmark)
         self._template["rivals"] = {rival.name: rival.code for rival in self._rivals}
@@ -108,6 +109,7 @@ class Expansion:
         if self._op.takes_args:
             given = {"args": bound["args"], "kwargs": {**bound["kwargs"], **given}}
             given |= {"module": str(bound["module"])} if bound["module"] else {}
+            given |= step_params(bound["step"], bound["optimizer"]) if op.name == "model" else {}
         with within(*(() if self._op.takes_args else ("params",))):
             params = op.parse(given, self._files.describe) | self._shrink
             exclude = [condition for condition in exclude if condition.matches_params(params)]
@@ -251,8 +253,9 @@ class Expansion:
                 raise Invalid(f"`{name}` is for `op: custom`; {instead}", name)
         if not any((self._template | rival.code)["call"] for rival in self._rivals):
             self._check_code_keys(self._template, "")
-        if benchmark.module and self._op.name != "model":
-            raise Invalid("`module` names a part of a model, so it is for `op: model`", "module")
+        for name in ("module", "step", "optimizer") if self._op.name != "model" else ():
+            if getattr(benchmark, name):
+                raise Invalid(f"`{name}` says how a model is called, so it is for `op: model`", name)
         seen = set()
         sections = {"kwargs": benchmark.kwargs, "params": benchmark.params, "matrix": self._parameter_keys}
         for section, names in sections.items():

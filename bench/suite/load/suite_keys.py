@@ -195,6 +195,8 @@ class Benchmark(Defaults):
         default=None, description="file.py:function, module:function, a torch function, or a model."
     )
     module: Text | None = Field(default=None, description="For `op: model`: the FQN of the part to call.")
+    step: Text | None = Field(default=None, description="For `op: model`: forward, prefill, decode or train.")
+    optimizer: Text | None = Field(default=None, description="For `step: train`: adamw or sgd.")
     rivals: Annotated[dict[str, RivalSection], BeforeValidator(_rivals)] = Field(
         default={}, description="Calls to time in turns and rank, by name. The first is the baseline."
     )

@@ -190,6 +190,7 @@ class BenchmarkBuilder:
             **given,
             "backend": backends,
             **({"dtype": layer.dtype} if layer.dtype != self._dtype else {}),
+            **({"cache": "cold"} if count and 2 * sum(call.cold for call in calls) > len(calls) else {}),
             "count": count,
             "fqns": [call.fqns[0] for call in calls],
         }

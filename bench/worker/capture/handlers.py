@@ -23,8 +23,10 @@ from bench.worker.capture.recording import RecordedCall, record
 from bench.worker.capture.translation import with_padding_folded
 from bench.worker.case_context import CaseContext
 from bench.worker.gate.checking.first_wrong_layer import raised_in
+from bench.worker.gate.comparing.observed_output import observe
 from bench.worker.gate.reference import dtype_name
-from bench.worker.kernels.models.loading import cast, converted, load_model
+from bench.worker.kernels.models.loading import SEED, cast, converted, load_model
+from bench.worker.kernels.models.steps import PHASES, as_step, model_of, updating
 from bench.worker.kernels.user_code import importable
 from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe
@@ -48,20 +50,21 @@ class CaptureHandlers:
     ) -> Json:
         """`folder` is where the suite will find the files that go with it."""
         self._load()
+        inputs = partial(arguments, self._params, self._workload, self._values)
         with self._running(self._model):
-            self._forward(self._model)  # so that lazy layers have weights
+            self._whole = updating(as_step(self._model, self._params, inputs), self._params)
+            self._forward(self._whole)  # so that lazy layers have weights, and an optimiser its state
         self._step("reading its names")
-        names = QualifiedNames(self._model)
+        names = QualifiedNames(self._model, PHASES if self._params.get("step") == "train" else ())
         kept, skipped = names.matching(only, "--only"), names.matching(skip, "--skip")
         prunings = [(names.matching([pattern], "--sparsify"), levels) for pattern, levels in sparsify]
         modules = whole_modules.chosen_modules(self._model, names, whole)
-        inputs = partial(arguments, self._params, self._workload, self._values)
         with self._running(self._model):
-            made = record(self._model, names, inputs, modules)
+            made = record(self._whole, names, inputs, modules)
         every = with_padding_folded(made)
         calls = [c for c in every if (not only or _is_among(c, kept)) and not _is_among(c, skipped)]
 
-        images = any(call.name in ("conv2d", "conv3d") for call in every)
+        images = any("conv" in call.name and len(call.tensors[0].shape) > 3 for call in every if call.tensors)
         layouts = ["channels_last", "mkldnn"] if images else ["mkldnn"]
         saved = SavedTensors(self._data, folder)
         benchmarks = BenchmarkBuilder(self._dtype, layouts, saved, self._step)
@@ -76,7 +79,7 @@ class CaptureHandlers:
             "shares": [time_ns / total_ns for time_ns in benchmarks.times_ns],
             "pruned": benchmarks.pruned,
             "conversions": benchmarks.conversions(),
-            "whole": [] if only or skip else ["dense", *(n for n in layouts if self._runs_on(n, notes))],
+            "whole": [] if only or skip else self._backends_of_whole(layouts, notes),
             "left_out": [
                 {
                     "op": op,
@@ -113,7 +116,11 @@ class CaptureHandlers:
         name = getattr(model, "main_input_name", "") if path == ("args", 0) else str(path[1])
         if "file" in spec:
             return spec
-        if hasattr(model, "main_input_name") and "dtype" not in spec and name.endswith(("_ids", "_mask")):
+        if (
+            hasattr(model, "main_input_name")
+            and "dtype" not in spec
+            and name.endswith(("_ids", "_mask", "labels"))
+        ):
             spec = spec | {"dtype": "int64"}
         if spec.get("dtype") == self._dtype:
             return {key: value for key, value in spec.items() if key != "dtype"}
@@ -122,14 +129,32 @@ class CaptureHandlers:
         if name.endswith("mask"):
             return spec | {"fill": "ones"}
         tables = [m for m in model.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)]
+        if name == "labels" and hasattr(model, "main_input_name"):
+            head = model.get_output_embeddings()
+            return spec | {"fill": "integers", "high": len(head.weight) if head else model.config.num_labels}
         if name.endswith("input_ids") and hasattr(model, "get_input_embeddings"):
             tables = [model.get_input_embeddings()]
         rows = {"high": min(t.num_embeddings for t in tables)} if tables and spec["dtype"] != "bool" else {}
         return spec | {"fill": "integers"} | rows
 
-    def _forward(self, model: torch.nn.Module, layout: str = "strided") -> None:
+    def _forward(self, model: torch.nn.Module, layout: str = "strided") -> Any:
         given = arguments(self._params, self._workload, self._values, layout)
-        model(*given["args"], **given["kwargs"])
+        return model(*given["args"], **given["kwargs"])
+
+    def _backends_of_whole(self, layouts: list[str], notes: list[str]) -> list[str]:
+        if "step" in self._params:
+            layouts = [each for each in layouts if each != "mkldnn"]
+            self._step("a trial of the whole step")
+            if self._seeded_checksum() != self._seeded_checksum():
+                notes.append(
+                    "the whole step is left out: torch's seed does not repeat it, so it has no reference"
+                )
+                return []
+        return ["dense", *(name for name in layouts if self._runs_on(name, notes))]
+
+    def _seeded_checksum(self) -> str:
+        torch.manual_seed(SEED)
+        return observe(self._forward(self._whole), copy=False).checksum
 
     def _runs_on(self, backend: str, notes: list[str]) -> bool:
         """Whether the whole model runs. Whether it is right is for the gate to say."""
@@ -140,7 +165,7 @@ class CaptureHandlers:
         self._step(f"a trial of the model on {backend}")
         try:
             if not why:
-                model = converted(self._model, backend_named(backend), getattr(torch, self._dtype))
+                model = converted(self._whole, backend_named(backend), getattr(torch, self._dtype))
                 with self._running(model):
                     self._forward(model, backend)
         except Exception as error:
@@ -154,9 +179,12 @@ class CaptureHandlers:
         self._step("its first call")
         try:
             yield
+        except CaseFailure:
+            raise
         except Exception as error:
-            where = f" in {fqn}" if (fqn := raised_in(model, error)) else ""
-            raise CaseFailure("error", f"its forward pass failed{where}: {describe(error)}") from error
+            what = f"{self._params['step']} step" if "step" in self._params else "forward pass"
+            where = f" in {fqn}" if (fqn := raised_in(model_of(model), error)) else ""
+            raise CaseFailure("error", f"its {what} failed{where}: {describe(error)}") from error
 
 
 def _is_among(call: RecordedCall, chosen: set[str]) -> bool:

@@ -11,6 +11,7 @@ import torch
 
 from bench.catalog.ops.model import ROOT
 from bench.records import CaseFailure
+from bench.worker.kernels.models.loading import base_prefix
 
 SUGGESTIONS = 3  # names offered for one that does not exist
 _PARAMETRISED = re.compile(r"(?:^|(?<=\.))parametrizations\.(\w+)(?:\.original\d*)?$")
@@ -19,12 +20,17 @@ _PARAMETRISED = re.compile(r"(?:^|(?<=\.))parametrizations\.(\w+)(?:\.original\d
 class QualifiedNames:
     """Looks up the FQNs of a module or tensor. One that is shared has several, in the model's order."""
 
-    def __init__(self, model: torch.nn.Module) -> None:
+    def __init__(self, model: torch.nn.Module, phases: Iterable[str] = ()) -> None:
+        """`phases` can be selected as modules can."""
+        self._phases = phases
         self._modules: dict[int, list[str]] = defaultdict(list)
         self._tensors: dict[int, dict[str, None]] = defaultdict(dict)
         self._kept: list[torch.Tensor] = []  # kept alive, so that no other tensor reuses their addresses
         for fqn, module in model.named_modules(remove_duplicate=False):
             self._modules[id(module)].append(fqn or ROOT)
+        prefix, taken = base_prefix(model), {fqn for fqns in self._modules.values() for fqn in fqns}
+        for fqns in self._modules.values():
+            fqns += [short for fqn in fqns if (short := fqn.removeprefix(prefix)) not in taken]
         for module in model.modules():
             self.add_tensors_of(module)
 
@@ -50,7 +56,7 @@ class QualifiedNames:
     def matching(self, patterns: Iterable[str], option: str) -> set[str]:
         """The FQNs that the patterns match. Each pattern must match one, and `*` matches dots too."""
         known = [name for group in (*self._modules.values(), *self._tensors.values()) for name in group]
-        known = list(dict.fromkeys([*known, *map(effective_name, known)]))
+        known = list(dict.fromkeys([*known, *map(effective_name, known), *self._phases]))
         found = set()
         for pattern in patterns:
             matched = [pattern] if pattern in known else [n for n in known if fnmatchcase(n, pattern)]

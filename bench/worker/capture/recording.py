@@ -1,10 +1,10 @@
-"""Records the ops of a forward pass as torch's dispatcher sees them, each with the module that made it.
+"""Records the ops of a model's step as torch's dispatcher sees them, each with the module that made it.
 
 In inference mode the dispatcher shows `linear` and `conv2d` whole, but still looks inside Python functions
-such as `multi_head_attention_forward`.
+such as `multi_head_attention_forward`. In training it shows what autograd makes of them, such as `addmm`.
 """
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -21,11 +21,15 @@ from bench.serialisation import Json
 from bench.worker.capture.module_fqns import QualifiedNames, address, effective_name
 from bench.worker.gate.reference import dtype_name
 from bench.worker.kernels.models.module_call import hookable
+from bench.worker.kernels.models.steps import BACKWARD, OPTIMIZER, Training, model_of
+from bench.worker.measure.cold_cache import last_level_cache
 from bench.worker.placement.switches import unfused_attention
 
 # A call's time is its fastest in the further passes, since a first call of an op pays for its set-up.
 TIMED_PASSES = 5
 TIMED_PASSES_NS = 2_000_000_000  # after which a large model gets no further pass
+MIN_COLD_BYTES = 2**16  # fewer come from memory in about the time of a dispatch
+_LOOKUPS = "embedding", "embedding_bag", "_embedding_bag", "index_select"  # read little of their table
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class RecordedCall:
     time_ns: int
     view: bool  # whether it only returned its input, or a view of it
     within: tuple[RecordedModule, ...] = ()  # the outermost first
+    cold: bool = False  # whether most of what it read had left the CPU's caches since it was last used
 
     @property
     def name(self) -> str:
@@ -85,13 +90,18 @@ def record(
     inputs: Callable[[], Json],
     whole: Collection[torch.nn.Module],
 ) -> list[RecordedCall]:
-    """The calls of one pass, each with its time once it is warm. `inputs` makes `args` and `kwargs`."""
-    calls = dict(_numbered(_record_pass(model, names, inputs(), whole)))
+    """The calls of one step, each with its time once it is warm. `inputs` makes `args` and `kwargs`."""
+    if isinstance(model, Training):
+        for weight, state in model.state.items():
+            for tensor in state:
+                names.add_tensor(tensor, names.of_tensor(model.model.get_parameter(weight)))
+    cache = _SimulatedCache(last_level_cache("cpu"))
+    calls = dict(_numbered(_record_pass(model, _Recorder(model, names, cache), inputs(), whole)))
     deadline = perf_counter_ns() + TIMED_PASSES_NS
     for _ in range(TIMED_PASSES):
-        for key, again in _numbered(_record_pass(model, names, inputs(), ())):
-            if key in calls and again.time_ns < calls[key].time_ns:
-                calls[key] = replace(calls[key], time_ns=again.time_ns)
+        for key, again in _numbered(_record_pass(model, _Recorder(model, names, cache), inputs(), ())):
+            if first := calls.get(key):
+                calls[key] = replace(first, time_ns=min(first.time_ns, again.time_ns), cold=again.cold)
         if perf_counter_ns() > deadline:
             break
     return list(calls.values())
@@ -106,9 +116,9 @@ def _numbered(calls: list[RecordedCall]) -> Iterator[tuple[object, RecordedCall]
 
 
 def _record_pass(
-    model: torch.nn.Module, names: QualifiedNames, given: Json, whole: Collection[torch.nn.Module]
+    model: torch.nn.Module, recorder: "_Recorder", given: Json, whole: Collection[torch.nn.Module]
 ) -> list[RecordedCall]:
-    recorder = _Recorder(names)
+    names = recorder.names
 
     def leave(module: torch.nn.Module, args: Any, output: Any) -> None:
         recorder.running.pop()
@@ -118,7 +128,7 @@ def _record_pass(
             names.add_tensor(output, map(effective_name, names.of_module(module)))
 
     with ExitStack() as stack:
-        for _, module in hookable(model):
+        for _, module in hookable(model_of(model)):
             enter = module.register_forward_pre_hook
             stack.enter_context(enter(lambda entered, _: recorder.running.append(entered), prepend=True))
             stack.enter_context(enter(lambda entered, _: names.add_tensors_of(entered)))
@@ -127,15 +137,43 @@ def _record_pass(
             stack.enter_context(
                 module.register_forward_pre_hook(recorder.enter_whole, prepend=True, with_kwargs=True)
             )
-        with torch.inference_mode(), unfused_attention(), recorder:
+        with torch.inference_mode(not isinstance(model, Training)), unfused_attention(), recorder:
             model(*given["args"], **given["kwargs"])
     return recorder.calls
 
 
+class _SimulatedCache:
+    """A cache that holds whole tensors, and drops those that were used longest ago."""
+
+    def __init__(self, size: int) -> None:
+        self._free = size
+        self._held: OrderedDict[int, int] = OrderedDict()  # the bytes at each address
+        self._dropped: set[int] = set()
+
+    def misses(self, tensors: Any) -> bool:
+        """Takes the tensors in. True if most of their bytes had been dropped."""
+        strided = (
+            t for t in tree_leaves(tensors) if isinstance(t, torch.Tensor) and t.layout == torch.strided
+        )
+        sizes = {address(t): min(t.nbytes, t.untyped_storage().nbytes()) for t in strided}
+        missed = sum(sizes[place] for place in sizes.keys() & self._dropped)
+        for place, size in sizes.items():
+            self._free += self._held.pop(place, 0) - size
+            self._held[place] = size
+            self._dropped.discard(place)
+        while self._free < 0:
+            place, size = self._held.popitem(last=False)
+            self._free += size
+            self._dropped.add(place)
+        return missed >= max(MIN_COLD_BYTES, sum(sizes.values()) / 2)
+
+
 class _Recorder(TorchDispatchMode):
-    def __init__(self, names: QualifiedNames) -> None:
+    def __init__(self, step: torch.nn.Module, names: QualifiedNames, cache: _SimulatedCache) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._names = names
+        self._step, self.names, self._cache = step, names, cache
+        self._makers: dict[int, tuple[str, ...]] = {}  # the module behind each node of autograd's graph
+        self._updated: tuple[str, ...] = ()  # the weight that the optimiser is at
         self.running: list[torch.nn.Module] = []
         self.within: tuple[RecordedModule, ...] = ()
         self.calls: list[RecordedCall] = []
@@ -144,7 +182,7 @@ class _Recorder(TorchDispatchMode):
         made = len(self.calls)
         args, kwargs = tree_map_only(torch.Tensor, self._recorded, (args, kwargs))
         del self.calls[made:]  # the copies that recording takes
-        self.within += (RecordedModule(module, self._names.of_module(module), args, kwargs),)
+        self.within += (RecordedModule(module, self.names.of_module(module), args, kwargs),)
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -164,15 +202,32 @@ class _Recorder(TorchDispatchMode):
         view = bool(made) and made <= given and not op._schema.is_mutable
         view = view or torch.Tag.inplace_view in op.tags
         module = self.running[-1] if self.running else None
-        fqns = (ROOT,) if module is None else self._names.of_module(module)
+        fqns = self._place_of(module, tensors_in(recorded_args))
         leaf = module is not None and set(module._modules) <= {"parametrizations"}
-        self.calls.append(
-            RecordedCall(op, recorded_args, recorded_kwargs, fqns, leaf, time_ns, view, self.within)
-        )
+        call = RecordedCall(op, recorded_args, recorded_kwargs, fqns, leaf, time_ns, view, self.within)
+        if not view:
+            call = replace(call, cold=call.name not in _LOOKUPS and self._cache.misses((args, kwargs)))
+            self._cache.misses(output)
+        self.calls.append(call)
         return output
 
+    def _place_of(self, module: torch.nn.Module | None, tensors: list[RecordedTensor]) -> tuple[str, ...]:
+        """The call's FQNs. After the forward pass the first starts with the phase, as in `(backward).fc`."""
+        phase = self._step.phase if isinstance(self._step, Training) else ""
+        if phase == OPTIMIZER:
+            self._updated = own = next((each.names for each in tensors if each.names), self._updated)
+        elif phase == BACKWARD:
+            node = torch._C._current_autograd_node()
+            own = self._makers.get(node._sequence_nr(), ()) if node else ()
+        else:
+            own = (phase or ROOT,) if module is None else self.names.of_module(module)
+            # Autograd has numbered this op's node by now, if it has one.
+            self._makers.setdefault(torch.autograd._get_sequence_nr() - 1, own)  # type: ignore[attr-defined]
+            return own
+        return (f"{phase}.{own[0]}", *own) if own and own[0] != ROOT else (phase,)
+
     def _recorded(self, tensor: torch.Tensor) -> RecordedTensor:
-        names, strided = self._names.of_tensor(tensor), tensor.layout == torch.strided
+        names, strided = self.names.of_tensor(tensor), tensor.layout == torch.strided
         strides = tensor.stride() if strided and not tensor.is_contiguous() else None
         values = tensor if names or not strided else None if tensor.is_floating_point() else tensor.clone()
         return RecordedTensor(tuple(tensor.shape), dtype_name(tensor.dtype), strides, names, values)

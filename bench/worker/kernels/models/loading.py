@@ -16,6 +16,7 @@ import torch
 
 from bench import wording
 from bench.catalog.backends import Backend
+from bench.catalog.ops.model import hf_parts
 from bench.records import CaseFailure
 from bench.worker.inputs.disk_cache import Cache, Entry, memory_of
 from bench.worker.kernels.user_code import load_function, loading
@@ -81,9 +82,17 @@ def _methods(model: torch.nn.Module) -> list[str]:
 def part_of(model: torch.nn.Module, fqn: str) -> torch.nn.Module:
     """The module with this FQN; for an empty one, the model."""
     parts: dict[str, torch.nn.Module] = dict(model.named_modules(remove_duplicate=False))
+    if fqn not in parts and base_prefix(model) + fqn in parts:
+        return parts[base_prefix(model) + fqn]
     if fqn not in parts:
         raise CaseFailure("error", f"the model has no module {fqn!r}{wording.suggestion(fqn, [*parts][1:])}")
     return parts[fqn]
+
+
+def base_prefix(model: torch.nn.Module) -> str:
+    """The start of each FQN below a transformers model's head. As in its checkpoints, it may be left out."""
+    name = getattr(model, "base_model_prefix", "")
+    return f"{name}." if name in model._modules else ""
 
 
 def attribute_tensors(model: torch.nn.Module) -> Iterator[tuple[torch.nn.Module, str, torch.Tensor]]:
@@ -154,9 +163,17 @@ def _from_timm(name: str, root: str) -> Any:
 
 
 def _from_hf(name: str, root: str) -> Any:
+    """By the class that saved the checkpoint, which has its task's head, unless the name gives another."""
+    transformers, (name, kind) = _library("transformers", "hf"), hf_parts(name)
     place = str(Path(root, name)) if Path(root, name).is_dir() else name
-    model = _library("transformers", "hf").AutoModel.from_pretrained(place, trust_remote_code=False)
-    model.config.use_cache = False  # a cache is an output that no gate can read
+    if not kind:
+        config = transformers.AutoConfig.from_pretrained(place, trust_remote_code=False)
+        kind = next(iter(config.architectures or ()), "AutoModel")
+    if not hasattr(transformers, kind):
+        advice = f"name a class, as in hf:{name}:AutoModelForCausalLM, or :AutoModel for no head"
+        raise CaseFailure("error", f"transformers has no class {kind}: {advice}")
+    model = getattr(transformers, kind).from_pretrained(place, trust_remote_code=False)
+    model.config.use_cache = False  # only the steps prefill and decode have one
     return model.float()
 
 

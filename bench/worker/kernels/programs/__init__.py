@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from bench.catalog.op import Workload
 from bench.records import Case
@@ -23,10 +24,11 @@ def program_for(
     second_order: bool = False,
     cache: Cache | None = None,
     free_bytes: int = sys.maxsize,
+    data: Path = Path(),
 ) -> Program:
     program: Program
     if case.op in _MODELS:
-        program = _MODELS[case.op](case, workload, step, cache or Cache(None), free_bytes)
+        program = _MODELS[case.op](case, workload, step, cache or Cache(None), free_bytes, data)
     else:
         program = CustomOp(case, workload, step) if case.op == "custom" else BuiltInOp(case, workload)
     return SecondDerivative(case, workload, program) if second_order else program

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,15 +11,17 @@ import torch
 from bench.catalog.backends import backend_named
 from bench.catalog.modes import MODES
 from bench.catalog.op import Workload
+from bench.catalog.ops.custom import map_specs, operand_name
 from bench.records import Case, CaseFailure
 from bench.worker.gate.checking.first_wrong_layer import first_wrong_layer, raised_in
 from bench.worker.gate.checking.other_weights import OtherWeights
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.reference import Mismatch
 from bench.worker.inputs.disk_cache import Cache, this_side
-from bench.worker.inputs.input_values import Tensors
+from bench.worker.inputs.input_values import Inputs, Tensors
 from bench.worker.kernels.models.loading import cast, converted, kept, last_loaded, part_of
 from bench.worker.kernels.models.module_call import ModuleCall, module_solver
+from bench.worker.kernels.models.steps import as_step, model_of, updating
 from bench.worker.kernels.programs.custom import CustomOp
 from bench.worker.process.error_messages import describe
 
@@ -27,10 +30,17 @@ class Model(CustomOp):
     weights = 0  # their checksum, once it is loaded
 
     def __init__(
-        self, case: Case, workload: Workload, step: Callable[..., None], cache: Cache, free_bytes: int
+        self,
+        case: Case,
+        workload: Workload,
+        step: Callable[..., None],
+        cache: Cache,
+        free_bytes: int,
+        data: Path,
     ) -> None:
         super().__init__(case, workload, step)
         self._cache, self._key, self.free_bytes = cache, [case.id, case.code.root, this_side()], free_bytes
+        self._data = data
 
     def load(self) -> Callable[..., Any]:
         code, self._dtype = self.case.code, getattr(torch, self.case.dtype)
@@ -43,10 +53,14 @@ class Model(CustomOp):
                     "error",
                     "the model has lazy layers with no weights yet: call the model once in its factory",
                 )
-            return cast(part, self._dtype)
+            return as_step(cast(part, self._dtype), self.case.params, example)
+
+        def example() -> Any:
+            values = Inputs(self.workload, self.case.dtype, self._cache, self._data).draw().values
+            return map_specs(self.case.params, lambda _, path: values[operand_name(path)])
 
         self._part, self.weights = kept(load_part, str(code.call), code.root, self._cache, self._key)
-        self._converted = converted(self._module, self._backend, self._dtype)
+        self._converted = updating(converted(self._module, self._backend, self._dtype), self.case.params)
         return self._converted
 
     @cached_property
@@ -76,6 +90,8 @@ class Model(CustomOp):
         try:
             yield
         except Mismatch as mismatch:
+            if "step" in self.case.params:  # its layers cannot run apart from their cache or their graph
+                raise
             self._step("the search for the layer that is wrong", may_be_slow=True)
             torch.set_num_threads(self.case.threads)  # a fault may need them
             fqn = first_wrong_layer(self._whole(values), self.case).fqn
@@ -85,7 +101,7 @@ class Model(CustomOp):
         except CaseFailure:
             raise
         except Exception as error:
-            if (running := raised_in(self._converted, error)) is None:
+            if (running := raised_in(model_of(self._converted), error)) is None:
                 raise
             raise CaseFailure("error", f"in {running}, {describe(error)}") from error
 
