@@ -60,3 +60,11 @@ clean:
 .PHONY: generated
 generated: .venv/.installed
 	$(BIN)/python -m tests.catalog.generated_files
+
+# Rewrites suites/models.yaml. It downloads 3 GB of models, and keeps transformers out of .venv.
+.PHONY: models
+models: .venv/.installed
+	$(PYTHON) -m venv .tox/models
+	.tox/models/bin/pip install --quiet $$(grep '^torch==' constraints.txt)
+	.tox/models/bin/pip install --quiet --constraint constraints.txt transformers==5.27.1
+	$(BIN)/python -m tests.catalog.models_suite --python .tox/models
