@@ -32,7 +32,7 @@ _SCRIPT = "data.js"
 # Each format has a test and a reader. The first that fits is taken, so the loosest come last.
 _SHEETS: list[tuple[Callable[[Sheet, InputFile], bool], Callable[..., Iterable[ImportedRun]]]] = [
     (has_columns(*results_csv.COLUMNS), results_csv.read),
-    (has_columns(*history_csv.COLUMNS), history_csv.read),
+    (history_csv.fits, history_csv.read),
     (has_columns(*operator_benchmark.COLUMNS), operator_benchmark.read),
     (has_columns(*google_benchmark.COLUMNS), google_benchmark.read_csv),
     (history_csv.fits_wide, history_csv.read_wide),
@@ -88,8 +88,8 @@ def _read_sheet(text: str, file: InputFile) -> Iterable[ImportedRun]:
             return read(sheet, file)
     raise UnreadableInput(
         "its format is unknown: it is not JSON, and no line of it names the columns commit, date, name and "
-        "value, a commit or date beside a column for each benchmark, or the columns of operator_benchmark or "
-        "Google Benchmark. For a table from Triton's perf_report, give --unit"
+        "value (commit or date may be left out), a commit or date beside a column for each benchmark, or the "
+        "columns of operator_benchmark or Google Benchmark. For Triton's perf_report, give --unit"
     )
 
 

@@ -21,6 +21,18 @@ def action_run(commit, day, tool, *entries):
     return {"commit": made, "date": NEW_YEAR_MS + day * 86_400_000, "tool": tool, "benches": benches}
 
 
+@pytest.mark.parametrize(
+    ("column", "cells", "commits"),
+    [("date", ("2026-01-01", "2026-01-02"), [None, None]), ("sha", ("a", "b"), ["a", "b"])],
+)
+def test_a_row_for_each_measurement_needs_only_a_date_or_a_commit(imported, column, cells, commits):
+    runs = imported("{},name,value,unit\n{},x,1,us\n{},x,2,us".format(column, *cells))
+    assert [(run.manifest.commit, outcomes(run)) for run in runs] == [
+        (commits[0], {"x": 1000}),
+        (commits[1], {"x": 2000}),
+    ]
+
+
 def test_data_js_gives_a_run_for_each_entry_and_only_the_new_ones_later(imported):
     def script(**entries):
         return f"window.BENCHMARK_DATA = {json.dumps({'lastUpdate': 0, 'entries': entries})};\n"

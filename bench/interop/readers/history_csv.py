@@ -21,8 +21,6 @@ from bench.interop.imported_results import ImportedResult, ImportedRun, ImportOp
 from bench.interop.spreadsheet import NOTE_COLUMNS, Sheet, at_line
 from bench.units import is_unit, nanoseconds_in, unit_in_name
 
-COLUMNS = "commit", "date", "name", "value"
-
 # Each list has the likeliest name first.
 _DATE_COLUMNS = "date", "commit_date", "datetime", "timestamp", "time"
 _COMMIT_COLUMNS = "commit", "commit_hash", "commit_id", "commit_sha", "sha", "git_sha", "revision", "hash"
@@ -48,20 +46,26 @@ class Benchmark(NamedTuple):
     higher_is_better: str = ""
 
 
+def fits(sheet: Sheet, _file: InputFile) -> bool:
+    return sheet.has("name", "value") and any(_date_and_commit(sheet))
+
+
 def read(sheet: Sheet, file: InputFile) -> Iterable[ImportedRun]:
-    """A row for each measurement."""
-    sheet.refuse_repeats(sheet.names, (*COLUMNS, "unit", "units", "higher_is_better"))
+    """A row for each measurement, with a date, a commit or both."""
+    columns = *_date_and_commit(sheet), "name", "value"
+    named = list(filter(None, columns))
+    sheet.refuse_repeats(sheet.names, (*named, "unit", "units", "higher_is_better"))
     sheet.skip_title(file)
     points, heading = HistoryPoints(file.options, sheet.delimiter), sheet.unit_of("value")
-    required = [sheet.columns[name] for name in COLUMNS]
+    places = [sheet.columns[name] if name else None for name in columns]
     for row in sheet.rows(file, [sheet.columns["value"]]):
-        commit, date, name, value = cells = [row.cells[index] for index in required]
+        date, commit, name, value = cells = ["" if at is None else row.cells[at] for at in places]
         if is_gap(value):
             file.skip(f"line {row.line}", f"{value!r} in the column 'value'" if value else "no value")
             continue
-        if not all(cells):
+        if cells.count("") > places.count(None):
             with at_line(row.line):
-                row.required(COLUMNS[cells.index("")])
+                row.required(next(column for column in named if not row.cell(column)))
         unit = row.cell("unit") or row.cell("units")
         points.add(
             row.line, date, commit, Benchmark(name, unit, heading, row.cell("higher_is_better")), value
