@@ -94,6 +94,14 @@ def test_an_acceptance_is_for_one_series_and_an_entry_that_names_none_is_for_all
     assert run("regressions").status == 0
 
 
+def test_accepting_all_says_which_series_stay_open(run):
+    slower(range(12), (6, 1.5), series="x86")
+    for night in range(12):
+        store(RESULTS, [timed(night, steps=[(6, 1.5)])], night + 0.5, commit=commit(night), series="arm")
+    first, second = (run("accept", "--all", "--reason", "r") for _ in range(2))
+    assert "Series x86 still has 1 open regression" in first.out and "still has" not in second.out
+
+
 @pytest.mark.parametrize(("night", "state"), [(8, "accepted"), (12, "accepted"), (13, "open")])
 def test_an_entry_that_names_no_series_allows_its_step_to_move_by_two_runs(run, night, state):
     slower(range(16), (10, 1.5))

@@ -1,5 +1,6 @@
 """`bench accept`: adds open regressions to the file of accepted changes."""
 
+import shlex
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -31,17 +32,20 @@ def accept(
     series: options.SeriesToRead = None,
     threshold: options.Threshold = DEFAULT_THRESHOLD,
     accepted: options.Accepted = None,
-) -> tuple[list[Change], Path]:
-    """Accepts the open regressions at these commits, run ids or case ids; with none, all of them."""
+) -> tuple[list[Change], Path, dict[str, int]]:
+    """Accepts the open regressions at these commits, run ids or case ids; with none, all of one series.
+
+    It also gives how many stay open in each other series, unless one was named.
+    """
     if not reason.strip():
         raise BenchError("--reason must say why the change is accepted")
     selected, path = parse_selection(select or ""), Path(accepted or DEFAULT_FILE)
     histories = read_histories(Path(results), series, threshold, path if path.exists() else None)
+    history = histories[0]
     if series is None:
         # The history that `bench regressions` shows, unless only another has a regression at these names.
         having = [each for each in histories if any(_named(each, name) for name in names or ())]
-        histories = [most_urgent(having or histories)]
-    history = histories[0]
+        history = most_urgent(having or histories)
     runs = history.timeline.runs
     pending = [(event, c) for event in history.events for c in event.changes if c.is_finding]
     if not pending:
@@ -57,28 +61,32 @@ def accept(
         matches = {id(change): change for _, change in pending if id(change) in named}
         if not matches:
             places = dict.fromkeys(e.run.manifest.commit or e.run.manifest.id for e, _ in pending)
-            others = f"; there are some at {', '.join(places)}" if places else ""
-            raise BenchError(f"no open regression at {name!r}{' matches -k' if select else ''}{others}")
+            elsewhere = f"; there are some at {', '.join(places)}" if places else ""
+            raise BenchError(f"no open regression at {name!r}{' matches -k' if select else ''}{elsewhere}")
         chosen |= matches
     if entries := entries_for(chosen.values(), runs, reason.strip(), threshold):
         add_accepted(path, entries, {change.series.id: change.series.title for change in chosen.values()})
-    return list(chosen.values()), path
+    others = (each for each in histories if series is None and each is not history and each.findings)
+    return list(chosen.values()), path, {each.name: len(each.findings) for each in others}
 
 
 def command(
-    job: Annotated[partial[tuple[list[Change], Path]], accept],
-    everything: Annotated[bool, Option("Accept every open regression.", flag="--all")] = False,
+    job: Annotated[partial[tuple[list[Change], Path, dict[str, int]]], accept],
+    everything: Annotated[bool, Option("Accept every open regression of one series.", flag="--all")] = False,
 ) -> None:
     names, select = job.keywords["names"], job.keywords["select"]
     if (names and everything) or not (names or everything or select):
         raise BenchError("name what to accept: a commit, a run id or a case id, or else give -k or --all")
-    changes, path = job()
-    if not changes:
+    changes, path, still_open = job()
+    if changes:
+        history_output.print_changes(output.console(), changes)
+        count = wording.count(len(changes), "change")
+        print(wording.printable(f"Accepted {count} in {path}. Commit that file to your repository."))
+    else:
         output.say("no open regression to accept")
-        return
-    history_output.print_changes(output.console(), changes)
-    count = wording.count(len(changes), "change")
-    print(wording.printable(f"Accepted {count} in {path}. Commit that file to your repository."))
+    for name, number in still_open.items():
+        has, option = wording.count(number, "open regression"), shlex.join(["--series", name])
+        print(wording.printable(f"Series {name} still has {has}. To accept there too, add {option}."))
 
 
 def _named(history: HistoryAnalysis, name: str) -> set[int]:
