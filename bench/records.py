@@ -1,5 +1,6 @@
 """The plain values that every layer passes on. Standard library only: the worker shares them."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
@@ -29,6 +30,17 @@ def resolve_path(root: str | Path, name: str) -> Path:
     return Path(root, Path(name.replace("\\", "/")).expanduser())
 
 
+def config_text(config: Json) -> str:
+    """Such as "block=64 unroll=true"."""
+    return " ".join(f"{name}={setting_text(value)}" for name, value in config.items())
+
+
+def setting_text(value: object) -> str:
+    """Text is quoted only where it could be taken for another value."""
+    is_word = isinstance(value, str) and value[:1].isalpha() and value not in ("true", "false", "null")
+    return str(value) if is_word else json.dumps(value, separators=(",", ":"))
+
+
 @dataclass(frozen=True)
 class Code:
     """The user's code for a case. Names are as the suite gives them, relative to `root`."""
@@ -46,6 +58,17 @@ class Code:
     library: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that these name
     judged_by: str | None = None  # the base's root, when its references must judge two copies of the kernels
+    kwargs: Json = field(default_factory=dict)  # that the call alone gets: its rival's, and its configuration
+    reference_kwargs: Json | None = None  # if the reference is another rival, or another configuration
+    # If the reference is a tuned call: the `kwargs` of the configurations that decide which of them serves.
+    panel: tuple[Json, ...] = ()
+
+    @property
+    def kwargs_of_reference(self) -> Json:
+        """What the reference gets besides the benchmark's arguments."""
+        if self.reference_kwargs is not None:
+            return self.reference_kwargs
+        return {} if self.reference else self.kwargs
 
     @property
     def shaders(self) -> tuple[str, ...]:
@@ -134,7 +157,9 @@ class Case:
     density: float | None = None
     count: int | None = None  # calls in one pass of a model; 0 for an alternative to one of its layers
     fqns: tuple[str, ...] = ()  # the module that makes each of those calls
-    rival: str | None = None  # its name among the benchmark's `rivals`
+    rival: str | None = None  # its name among the benchmark's `rivals`, followed by its configuration
+    config: Json = field(default_factory=dict)  # its value of each key of `tune`
+    mixed_dtypes: bool = False  # whether the cases of its row differ in dtype
     thorough: bool = False  # whether the gate also tries its variations
     skip_variations: tuple[str, ...] = ()  # by name or by family
     variation: str | None = None  # the only one that it is checked with, as a counterexample is
@@ -161,8 +186,8 @@ class Case:
 
     @property
     def row(self) -> str:
-        """A key that is the same for cases that differ only in backend, mode or rival kernel."""
-        axes = self.dtype, self.pass_, self.threads, self.cold
+        """A key that is the same for cases that differ only in backend, mode or rival."""
+        axes = self.mixed_dtypes or self.dtype, self.pass_, self.threads, self.cold
         return digest([self.suite, self.name, self.op, self.params, axes])
 
     @property
@@ -170,7 +195,20 @@ class Case:
         """What tells a case from the others of its row."""
         mode = "" if self.mode == Case.mode else self.mode
         backend = "" if self.backend == Case.backend and (self.rival or mode) else self.backend
-        return " ".join(filter(None, [self.rival, backend, mode]))
+        dtype = self.dtype * (self.mixed_dtypes and self.dtype not in (Case.dtype, self.rival))
+        return " ".join(filter(None, [self.rival, backend, mode, dtype]))
+
+    @property
+    def rival_name(self) -> str:
+        """Without its configuration."""
+        return (self.rival or "").removesuffix(config_text(self.config)).rstrip()
+
+    def judged_as_in(self, evidence: "Evidence") -> "Case":
+        """With the configuration that the gate chose as its reference, if it chose one."""
+        if evidence.reference_kwargs is None:
+            return self
+        chosen = json.loads(evidence.reference_kwargs)
+        return replace(self, code=replace(self.code, reference_kwargs=chosen, panel=()))
 
     @property
     def is_whole_model(self) -> bool:
@@ -195,6 +233,7 @@ class Case:
             "label": self.label,
             "call": self.code.call,
             "rival": self.rival,
+            "config": self.config or None,
             "tags": list(self.tags),
             "count": self.count,
             "fqns": list(self.fqns),
@@ -262,6 +301,7 @@ class Evidence:
     bound_by: str | None = None  # "arithmetic", "memory" or "overhead"
     beats_limit: bool | None = None
     counterexample: str | None = None  # the smallest variation that fails: a suite, or a live call's tensors
+    reference_kwargs: str | None = None  # in JSON, of the configuration that served as the reference
 
     def explained(self, reason: str | None) -> str:
         """A result's reason, followed by its counterexample."""
@@ -333,6 +373,7 @@ class Ranking:
     speedup_low: float = 1.0
     speedup_high: float = 1.0
     baseline_id: str | None = None
+    stage: str | None = None  # if it was screened: "winner", "finalist" or "dropped"
 
 
 @dataclass(frozen=True)
@@ -421,6 +462,7 @@ class Blocks:
     mean_ns: float | None = None  # of all the calls, without the time for which other programs had the core
     slow_share: float = 0.0  # that its own slow calls add to the others
     interpreter: int = 0  # how many times the run had replaced its interpreters
+    screening: bool = False  # whether the visit served to choose the cases that are timed in the rounds
 
 
 @dataclass(frozen=True)
@@ -485,6 +527,10 @@ class Result:
     @property
     def rank(self) -> int | None:
         return self.ranking.rank if self.ranking else None
+
+    @property
+    def stage(self) -> str | None:
+        return self.ranking.stage if self.ranking else None
 
     @property
     def speedup(self) -> float | None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bench.catalog.variations import Answer, Ask
@@ -18,20 +18,19 @@ class LocalWorker:
 
     isolates = forks = False
 
-    def __init__(self, rivals: Mapping[str, LiveRival], say: Callable[[str], None]) -> None:
-        """`rivals` are by case."""
-        self._rivals, self._say = rivals, say
+    def __init__(self, rival_of: Callable[[Case], LiveRival], say: Callable[[str], None]) -> None:
+        self._rival_of, self._say = rival_of, say
         self.answers: dict[str, Answer] = {}
 
     def asking(self, case: Case) -> contextlib.AbstractContextManager[Ask]:
-        return self._rivals[case.id].asking()
+        return self._rival_of(case).asking()
 
     def end_processes(self, keeps: Callable[[str, bool], bool]) -> None:
         """There is only the caller's."""
 
     @contextlib.contextmanager
     def hold(self, case: Case, company: str | None = None) -> Iterator["LocalCase"]:
-        with self._rivals[case.id].visit() as ask:
+        with self._rival_of(case).visit() as ask:
             yield LocalCase(ask, lambda: self._say(f"{case.contender}: compiling, or being checked"))
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle
 
 from bench.catalog.backends import backend_named
 from bench.catalog.memory_cost import memory_needed
 from bench.catalog.ops import OPS
+from bench.plans.agreement import Agreements
 from bench.records import Case, GateResult, Result, Status, Verdict, Visit
 from bench.runner.builds.sides import BASE, HEAD
 from bench.runner.processes.holders import Holder
@@ -17,6 +18,7 @@ from bench.runner.visits.gate_visit import gate_case
 from bench.runner.visits.visit import Side
 from bench.stats.status_verdicts import base_verdict, by_status
 
+WIDE_ROW = 16  # cases: more are checked side by side, and only their leaders get all the rounds
 TOO_SOON = "not enough time to decide: the case was not timed; raise --budget, or leave it out"
 # How a worker says that a function or an operator is not there.
 _LACKS = re.compile(
@@ -28,10 +30,13 @@ _LACKS = re.compile(
 class Gating(Phase):
     allow_unchecked: bool = False
     to_time: bool = True
+    _agreements: Agreements = field(default_factory=Agreements, kw_only=True)
 
     def rounds(self, job: Job) -> Iterator[Round]:
         began = job.now()
-        due = [group for group in job.groups if any(case.id not in job.visits for case in group)]
+        self._in_wide_rows = {case.id for group in job.groups if len(group) > WIDE_ROW for case in group}
+        parts = (part for g in job.groups for part in (zip(g) if len(g) > WIDE_ROW else [g]))
+        due = [group for group in parts if any(case.id not in job.visits for case in group)]
         yield Round("checking", due, partial(self.visit, job), overlaps=partial(self.overlaps, job))
         job.gate_s = job.now() - began
 
@@ -41,7 +46,12 @@ class Gating(Phase):
                 yield Visit(case.id, 0, self.gate(job.sides.workers[0], case))
 
     def gate(self, worker: Holder, case: Case) -> GateResult:
-        return gate_with_variations(worker, case, allow_unchecked=self.allow_unchecked, to_time=self.to_time)
+        """In a wide row, the search for slow calls is left until the leaders are known."""
+        to_time = self.to_time and case.id not in self._in_wide_rows
+        gate = partial(gate_with_variations, worker, allow_unchecked=self.allow_unchecked, to_time=to_time)
+        if not case.code.panel:
+            return gate(case)
+        return self._agreements.gate(worker, case, gate, self.allow_unchecked)
 
     def overlaps(self, job: Job, group: CaseGroup) -> bool:
         return is_small(job, group)
@@ -64,10 +74,16 @@ class PairGating(Gating):
         if (
             head_case.code.judged_by
             and base.status != "ok"
-            and not _cache_references(workers[BASE], base_case)
+            and not _cache_references(workers[BASE], base_case.judged_as_in(base.evidence))
         ):
             head_case = judged_by_itself(head_case)
-        head = self.gate(workers[HEAD], head_case)
+        if head_case.code.judged_by and base.evidence.reference_kwargs:
+            head = self.gate(workers[HEAD], head_case.judged_as_in(base.evidence))
+            head = replace(
+                head, evidence=replace(head.evidence, reference_kwargs=base.evidence.reference_kwargs)
+            )
+        else:
+            head = self.gate(workers[HEAD], head_case)
         if base.call_ns and head.call_ns:
             verdict = replace(base_verdict("inconclusive", base_case.id, base), explanation=TOO_SOON)
             yield Visit(head_case.id, 0, head, verdict=verdict)
@@ -116,13 +132,15 @@ def gates_of(job: Job, group: Sequence[Case]) -> list[GateResult]:
 
 def sides_of(job: Job, group: Sequence[Case], workers: Sequence[Holder] = ()) -> list[Side]:
     """For a visit after the gate. The cases of a row share one worker."""
-    return list(map(Side, cycle(workers or job.sides.workers), group, gates_of(job, group)))
+    gates = gates_of(job, group)
+    cases = (case.judged_as_in(gate.evidence) for case, gate in zip(group, gates, strict=True))
+    return list(map(Side, cycle(workers or job.sides.workers), cases, gates))
 
 
 def remade_reference(job: Job, group: CaseGroup, status: Status) -> bool:
     """Whether a side's failure may be that the cache has dropped base's reference. Only base can make it."""
     if is_dropped := status == "unchecked" and bool(group[HEAD].code.judged_by):
-        gate_case(job.sides.workers[BASE], group[BASE])
+        gate_case(*sides_of(job, group)[BASE][:2])
     return is_dropped
 
 
@@ -152,7 +170,7 @@ def memory_of(case: Case) -> int:
 
 def _cache_references(worker: Holder, case: Case) -> bool:
     """For a base that failed before it had made them all: its reference stands in as the kernel."""
-    code = replace(case.code, call=case.code.reference, setup=None)
+    code = replace(case.code, call=case.code.reference, setup=None, kwargs=case.code.kwargs_of_reference)
     return bool(code.call) and gate_case(worker, replace(case, code=code)).status == "ok"
 
 

@@ -81,6 +81,10 @@ class Phase(ABC):
         """Whether a case that has had these visits needs no more from this phase."""
         return True
 
+    def is_settled(self, made: Sequence[Sequence[Visit]]) -> bool:
+        """The same for all the cases of a group."""
+        return all(map(self.is_done, made))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -95,8 +99,8 @@ class Plan:
         return group[self.paired :]
 
     def is_settled(self, group: CaseGroup, visits: Mapping[str, Sequence[Visit]]) -> bool:
-        made = [visits.get(case.id) for case in self.subjects(group)]
-        return all(own and all(phase.is_done(own) for phase in self.phases) for own in made)
+        made = [visits.get(case.id, ()) for case in self.subjects(group)]
+        return all(made) and all(phase.is_settled(made) for phase in self.phases)
 
     def lost(self, group: CaseGroup, reason: str) -> list[Visit]:
         """The only visits of a group that takes its machine down."""

@@ -1,7 +1,8 @@
 """Decides ranks and speed-ups, from the visits in which a row's cases took turns."""
 
 import math
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,17 +12,45 @@ from bench.stats import paired
 
 TIE = math.log(1.03)  # a smaller lead does not last from one machine, or one day, to the next
 MISS = 0.05  # the share of intervals that may miss the truth
+FINALISTS = 6  # the most cases that a screening leaves
+FIRST_CUT = 2  # visits before any case is dropped, since one may meet a bad layout or a busy machine
 
 
 class Rival(NamedTuple):
     visits: Sequence[Blocks]  # those at the same index of two rivals were taken in turns
     time_ns: float
 
+    @staticmethod
+    def of(visits: Sequence[Blocks]) -> "Rival":
+        return Rival(visits, min(min(each.samples_ns) for each in visits))
+
 
 def baseline_of(row: Sequence[Case]) -> Case:
     """The first rival's case that is dense and eager, or else the first case."""
     first = [case for case in row if case.rival == row[0].rival]
     return next((case for case in first if (case.backend, case.mode) == (Case.backend, Case.mode)), row[0])
+
+
+def rankings_of(row: Sequence[Case], visits: Mapping[str, Sequence[Blocks]]) -> dict[str, Ranking]:
+    """A finalist's speed-up comes from the rounds alone, so that it holds none of the luck that chose it.
+
+    Its rank comes from the screening too, unless slow calls count, which that did not time.
+    """
+    rounds = {name: [each for each in own if not each.screening] for name, own in visits.items()}
+    screening = {name: [each for each in own if each.screening] for name, own in visits.items()}
+    finalists = [case for case in row if rounds[case.id]]
+
+    def ranked(cases: Sequence[Case], counted: Callable[[str], Sequence[Blocks]]) -> dict[str, Ranking]:
+        return rank_row({case.id: Rival.of(counted(case.id)) for case in cases}, baseline_of(cases).id)
+
+    if not (finalists and any(screening.values())):  # a run may have stopped in its screening
+        return ranked(row, visits.__getitem__)
+    final = ranked(finalists, rounds.__getitem__)
+    if not rounds[finalists[0].id][0].mean_ns:
+        for name, own in ranked(finalists, lambda name: rounds[name] + screening[name]).items():
+            final[name] = replace(final[name], rank=own.rank)
+    races = group_by((case for case in row if screening[case.id]), race_of).values()
+    return _with_dropped(final, ({case.id: screening[case.id] for case in race} for race in races))
 
 
 def rank_row(rivals: Mapping[str, Rival], baseline: str) -> dict[str, Ranking]:
@@ -32,6 +61,72 @@ def rank_row(rivals: Mapping[str, Rival], baseline: str) -> dict[str, Ranking]:
         low, speedup, high = (1.0, 1.0, 1.0) if name == baseline else lead_of(rival, rivals[baseline])
         rankings[name] = Ranking(1 + ahead, speedup, low, high, baseline)
     return in_order(rankings, {name: rival.time_ns for name, rival in rivals.items()})
+
+
+def race_of(case: Case) -> object:
+    """Each tuned call is screened by itself, so that it has a best however the other rivals fare."""
+    return bool(case.config) and (case.rival_name, case.backend, case.mode, case.dtype)
+
+
+def contenders(visits: Mapping[str, Sequence[Blocks]]) -> list[str]:
+    """Of cases that have had as many visits, the faster half, without those that the leader clearly beats."""
+    order = by_screening(visits)
+    if len(visits[order[0]]) < FIRST_CUT:
+        return order
+    faster = order[: max(FINALISTS, math.ceil(len(order) / 2))]
+    return [name for name in faster if not _beats(visits[order[0]], visits[name])]
+
+
+def by_screening(visits: Mapping[str, Sequence[Blocks]]) -> list[str]:
+    """Those that lasted longest first, and among them the fastest.
+
+    Cases of a split row did not all take turns together, so the turns and the fastest blocks count alike.
+    """
+    order = []
+    for _, names in sorted(group_by(visits, lambda name: len(visits[name])).items(), reverse=True):
+        rivals = {name: Rival.of(visits[name]) for name in names}
+        quickest = min(rivals.values(), key=lambda each: each.time_ns)
+        order += sorted(names, key=lambda name: rivals[name].time_ns / lead_of(rivals[name], quickest)[1])
+    return order
+
+
+def _with_dropped(
+    final: Mapping[str, Ranking], races: Iterable[Mapping[str, Sequence[Blocks]]]
+) -> dict[str, Ranking]:
+    """Adds to the ranks of a row's finalists the winner of each race, and the cases that it dropped.
+
+    A race has the screening visits of its cases. They choose the winner, unless another finalist outranks it.
+    """
+    rankings = dict(final)
+    for visits in (each for each in races if each.keys() & final.keys()):
+        order = by_screening(visits)
+        winner = min((name for name in order if name in final), key=lambda name: final[name].rank)
+        best = final[winner]
+        for at, name in enumerate(order):
+            if name in final:
+                rankings[name] = replace(final[name], stage="winner" if name == winner else "finalist")
+                continue
+            low, lead, high = lead_of(*_in_common(visits[name], visits[winner]))
+            ahead = bisect_left(order, True, hi=at, key=lambda other: not _beats(visits[other], visits[name]))
+            figures = lead * best.speedup, low * best.speedup_low, high * best.speedup_high
+            rank = best.rank + max(ahead, is_clear(1 / lead, 1 / high))
+            rankings[name] = Ranking(rank, *figures, best.baseline_id, "dropped")
+    if len(rankings) > len(final):
+        lows, rank = sorted(-each.speedup_low for each in rankings.values()), 1
+        for name, own in sorted(rankings.items(), key=lambda item: -item[1].speedup):
+            if own.stage == "dropped" or own.rank > 1:  # it ranks no higher than those that look faster
+                rank = max(rank, own.rank, 1 + bisect_left(lows, -own.speedup_high * math.exp(TIE)))
+                rankings[name] = replace(own, rank=rank)
+    return rankings
+
+
+def _in_common(*visits: Sequence[Blocks]) -> list[Rival]:
+    return [Rival.of(own[: min(map(len, visits))]) for own in visits]
+
+
+def _beats(first: Sequence[Blocks], second: Sequence[Blocks]) -> bool:
+    low, lead, _ = lead_of(*_in_common(first, second))
+    return is_clear(lead, low)
 
 
 def is_clear(lead: float, low: float) -> bool:
@@ -68,9 +163,10 @@ def in_order(rankings: Mapping[str, Ranking], times_ns: Mapping[str, float]) -> 
 def with_ranks_in_order(results: Sequence[Result]) -> tuple[Result, ...]:
     """Applies `in_order` to stored results, as earlier releases did not."""
     rankings: dict[str, Ranking] = {}
+    screened = {r.ranking.baseline_id for r in results if r.ranking and r.stage}
     ranked = ((r.case.id, r.ranking, r.time_ns) for r in results if r.ranking and r.time_ns)
     for row in group_by(ranked, lambda each: each[1].baseline_id).values():
-        if len(row) > 2:
+        if len(row) > 2 and row[0][1].baseline_id not in screened:
             rankings |= in_order({name: own for name, own, _ in row}, {name: time for name, _, time in row})
     return tuple(
         r if (own := rankings.get(r.case.id, r.ranking)) is r.ranking else replace(r, ranking=own)

@@ -20,7 +20,7 @@ from bench.records import (
 )
 from bench.stats.machine_speed import quietest
 from bench.stats.paired import trimmed
-from bench.stats.ranking import Rival, baseline_of, rank_row
+from bench.stats.ranking import rankings_of
 from bench.stats.unpaired import margin_of
 
 
@@ -38,8 +38,9 @@ def summarise_all(cases: Sequence[Case], visits: Mapping[str, Sequence[Visit]]) 
     rankings: dict[str, Ranking] = {}
     for own in group_by(timed, lambda result: (result.case.row, result.evidence.machine)).values():
         row = [result for result in own if result.status == "ok"] or own  # unchecked ones outrank no other
-        rivals = {r.case.id: Rival(_blocks(visits[r.case.id]), r.timing.time_ns) for r in row if r.timing}
-        rankings |= rank_row(rivals, baseline_of([result.case for result in row]).id)
+        rankings |= rankings_of(
+            [r.case for r in row], {r.case.id: [v.blocks for v in visits[r.case.id] if v.blocks] for r in row}
+        )
     timings: dict[str, Timing] = {}
     for own in group_by(timed, lambda result: result.evidence.machine).values():
         quiet_ns = quietest(result.timing.canaries_ns for result in own if result.timing)
@@ -82,7 +83,9 @@ def _summarise_timing(case: Case, visits: Sequence[Visit]) -> Result:
 
 
 def _blocks(visits: Sequence[Visit]) -> list[Blocks]:
-    return [visit.blocks for visit in visits if visit.blocks]
+    """Those of the screening count only for a case that has no others."""
+    made = [visit.blocks for visit in visits if visit.blocks]
+    return [each for each in made if not each.screening] or made
 
 
 def _timing(visits: Sequence[Visit]) -> Timing:

@@ -141,7 +141,8 @@ def _axis_values(word: str) -> Iterator[tuple[str, Any]]:
 
 def _fields(case: Case) -> Iterator[tuple[str, Any]]:
     """Each key of a case, at any depth, with its value."""
-    keyed = ((path[-1], value) for path, value in nested(case.public()) if path)
+    keyed = [(path[-1], value) for path, value in nested(case.public()) if path]
+    keyed += [("rival", case.rival_name)] * bool(case.config)
     return ((parsers.key(key), value) for key, value in keyed if isinstance(key, str))
 
 

@@ -24,6 +24,7 @@ from bench.serialisation import Json
 from bench.worker.gate.answers.reference_cache import References
 from bench.worker.gate.checking.checks import CheckOptions
 from bench.worker.gate.comparing.judge import Judge
+from bench.worker.gate.reference import Reference
 from bench.worker.handlers import VisitContext
 from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Draw, Inputs
@@ -76,6 +77,7 @@ class CaseContext(VisitContext):
         code = case.code
         has_users_code = code.call or code.setup or code.imports or code.sources or code.library
         self._loaded = LoadedFiles(code.root, scratch, self._cache) if has_users_code else None
+        self.has_wider_rivals = case.mixed_dtypes and BYTES[case.dtype] < BYTES["float32"]
         self.scratch = scratch
         self.data = scratch / "data"  # the raw arrays of data files
         self.domain = Domain.of(case, self.device, self._cache)
@@ -177,6 +179,19 @@ class CaseContext(VisitContext):
             self.step("counting its operations", may_be_slow=True)
             flops, moved = self.references.cost(timer.call.draw, self.workload, is_backward)
             self.observed = replace(self.observed, counted_flops=flops, counted_bytes=moved)
+
+    def unrounded_reference(self, timer: CallTimer) -> Reference:
+        self.step("the check", may_be_slow=True)
+        case = replace(self.case, dtype="float32", code=replace(self.case.code, judged_by=None))
+        program = program_for(case, self.workload, self.step, False, self._cache, self._memory_bytes)
+        program.load()
+        draw = Inputs(self.workload, case.dtype, self._cache, self.data).draw()
+        # A backward call's incoming gradients
+        seeds = {n: t.float() for n, t in timer.call.draw.values.items() if n not in draw.values}
+        draw = replace(
+            draw, values=draw.values | seeds, key=draw.key | ({"": self.case.dtype} if seeds else {})
+        )
+        return References(case, self.workload, program, self._cache).on(draw, may_slice=False).first
 
     def prepare(self, draw: Draw) -> CallTimer:
         case = self.case

@@ -10,10 +10,11 @@ from typing import Any
 
 import torch
 
-from bench.records import Block, Evidence, GateResult, Status
+from bench.records import Block, CaseFailure, Evidence, GateResult, Status
 from bench.serialisation import Json, to_json
 from bench.worker.gate.checking.checks import CheckOptions, Checks
 from bench.worker.gate.comparing.judge import Judge
+from bench.worker.gate.reference import Reference
 from bench.worker.measure import instructions, profiling
 from bench.worker.measure.call_profiler import CallProfiler
 from bench.worker.measure.call_timer import CallTimer
@@ -30,6 +31,7 @@ class VisitContext(ABC):
 
     observed = Evidence()  # all but the judge's part of it
     is_first_visit = True
+    has_wider_rivals = False  # whether its row has the same inputs in a wider dtype
     judge: Judge  # once its code is loaded
     settings: ExitStack  # which the end of the visit undoes
     scratch: Path
@@ -58,6 +60,10 @@ class VisitContext(ABC):
 
     def prepare_timing(self, timer: CallTimer) -> None:  # noqa: B027
         """Called once the first call has passed."""
+
+    def unrounded_reference(self, timer: CallTimer) -> Reference:
+        """If it has wider rivals: the answer for the inputs as they were before they were narrowed."""
+        raise NotImplementedError
 
     def cores_for_a_turn(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -166,10 +172,20 @@ class VisitHandlers:
         if self._context.is_first_visit:
             checks.after_timing(profile=self._profile)
             self._context.count_cost(self._timer)
+            if not checks.unchecked and self._context.has_wider_rivals:
+                checks.restore_first_values()
+                try:
+                    checks.measure_accuracy(self._context.unrounded_reference(self._timer))
+                except CaseFailure as failure:
+                    note = f"its accuracy leaves out the rounding of its inputs: {failure.reason}"
+                    self._context.judge.notes.append(note)
         else:
             checks.after_later_timing(self._turns.gate_ns)
         status: Status = "unchecked" if checks.unchecked else "ok"
         return self._context.gate_result(status, checks.unchecked, checks.checksum, self._dispatches)
+
+    def last_elements_read(self) -> list[str]:
+        return self._checks.last_elements_read()
 
     def restore(self) -> None:
         """Puts the first values back in the call's tensors, if it got as far as a call."""

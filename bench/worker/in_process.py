@@ -6,8 +6,8 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from bench.serialisation import Json
 from bench.worker.gate.bounds.other_algorithms import cudnn_layers
 from bench.worker.gate.checking.checks import CheckOptions, require_threads
 from bench.worker.gate.comparing.judge import Judge
-from bench.worker.gate.reference import dtype_name
+from bench.worker.gate.reference import Reference, dtype_name
 from bench.worker.handlers import VisitContext, VisitHandlers
 from bench.worker.inputs.input_values import Tensors
 from bench.worker.inputs.varied_values import is_constant
@@ -62,6 +62,7 @@ class _JudgeByFirst(Judge):
 class GatedCall(LiveCall, VisitContext):
     tolerance: Tolerance | None = None
     _original: "GatedCall | None" = None  # of a rival
+    wider: "GatedCall | None" = None  # the call on the user's own tensors, if these are narrowed copies
     _switches = BACKENDS["dense"].switches  # those of a suite's case, which the bounds assume
 
     def keep_cudnn_tf32(self) -> None:
@@ -88,7 +89,7 @@ class GatedCall(LiveCall, VisitContext):
         )
         is_own = self.origin == "self" and kernel is self.kernel
         other = GatedCall(kernel, args, kwargs, None if is_own else self._reference.native, self._canonical)
-        other.product_dtype = self.product_dtype
+        other.product_dtype, other.reference_config = self.product_dtype, self.reference_config
         return other
 
     def asking(self, kernel: Callable[..., Any]) -> AbstractContextManager[Ask]:
@@ -133,6 +134,10 @@ class GatedCall(LiveCall, VisitContext):
         # The loop of the tool that timed it is unknown, so blocks of our own show what repeated calls do.
         timer.block(1 if self.written else timer.calibrate(timed_loop.BLOCK_NS))
         return None
+
+    def unrounded_reference(self, timer: CallTimer) -> Reference:
+        assert self.wider
+        return self.wider.references.on(self.wider.draw, may_slice=False).first
 
     def count_cost(self, timer: CallTimer) -> None:
         if self._original:
@@ -197,16 +202,19 @@ class GatedCall(LiveCall, VisitContext):
 class LiveRival:
     """Each visit has new copies of the tensors, so that no rival can change another's, or the user's."""
 
-    def __init__(self, original: GatedCall, kernel: Callable[..., Any], threads: int) -> None:
-        self._original, self._kernel, self._threads = original, kernel, threads
+    def __init__(
+        self, original: GatedCall, kernel: Callable[..., Any], config: Mapping[str, Any], threads: int
+    ) -> None:
+        self._original, self._kernel, self._config, self._threads = original, kernel, config, threads
 
     def asking(self) -> AbstractContextManager[Ask]:
-        return self._original.asking(self._kernel)
+        return self._original.asking(partial(self._kernel, **self._config) if self._config else self._kernel)
 
     @contextmanager
     def visit(self) -> Iterator[Callable[..., Any]]:
         """Gives what answers a request. No error or setting of one rival reaches another."""
         handlers = VisitHandlers(call := self._original.of_rival(self._kernel))
+        call.config, call.has_wider_rivals = self._config, bool(call.wider)
 
         def ask(command: str, **arguments: Any) -> Any:
             try:
@@ -224,6 +232,10 @@ class LiveRival:
         finally:  # both are in cycles, which would keep the visit's tensors until the next collection
             vars(handlers).clear()
             vars(call).clear()
+
+
+def has_tensors(values: Any) -> bool:
+    return any(isinstance(leaf, torch.Tensor) for leaf in tree_leaves(values))
 
 
 def describe(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Json, Json]:
@@ -258,25 +270,58 @@ def building_in(libraries: str, build: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def rivals(
-    kernels: Sequence[Callable[..., Any]],
-    args: Sequence[Any],
-    kwargs: Mapping[str, Any],
-    reference: Callable[..., Any] | None,
-    canonical: Callable[[Any], Any] | None,
-    tolerance: Tolerance | None,
-    whole_domain: bool,
-    threads: int,
-) -> Iterator[list[LiveRival]]:
-    """With no `reference`, the first kernel is one. torch's settings are put back afterwards."""
-    warm_up_heap()
-    original = GatedCall(kernels[0], args, kwargs, reference, canonical)
-    original.tolerance, original.whole_domain = tolerance, whole_domain
-    original.keep_cudnn_tf32()
-    with original.gate_settings(), _buffers_kept([*kernels, *tree_leaves((args, kwargs))]):
-        torch.set_num_threads(threads)
-        yield [LiveRival(original, kernel, threads) for kernel in kernels]
+@dataclass
+class Rivals:
+    """Callables that get the same arguments. With no `reference`, the first is one."""
+
+    kernels: Sequence[Callable[..., Any]]
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    reference: Callable[..., Any] | None
+    canonical: Callable[[Any], Any] | None
+    tolerance: Tolerance | None
+    whole_domain: bool
+    threads: int
+    dtype: str  # that the tensors have
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """torch's settings are put back afterwards."""
+        warm_up_heap()
+        self._originals: dict[tuple[str, str], GatedCall] = {}  # each holds its references
+        self._cast: dict[tuple[int, str], Any] = {}
+        owners = [*self.kernels, *tree_leaves((self.args, self.kwargs))]
+        with self._original(self.dtype, {}).gate_settings(), _buffers_kept(owners):
+            torch.set_num_threads(self.threads)
+            yield
+
+    def rival(
+        self, index: int, dtype: str, config: Mapping[str, Any], reference_config: Mapping[str, Any]
+    ) -> LiveRival:
+        original, is_narrower = self._original(dtype, reference_config), BYTES[dtype] < BYTES[self.dtype]
+        original.wider = self._original(self.dtype, reference_config) if is_narrower else None
+        return LiveRival(original, self._in_dtype(self.kernels[index], dtype), config, self.threads)
+
+    def _original(self, dtype: str, reference_config: Mapping[str, Any]) -> GatedCall:
+        if (key := (dtype, repr(reference_config))) not in self._originals:
+            given = self.kernels[0], self.args, self.kwargs, self.reference
+            if dtype != self.dtype:
+                given = tree_map(lambda leaf: self._in_dtype(leaf, dtype), given)
+            original = self._originals[key] = GatedCall(*given, self.canonical)
+            original.tolerance, original.whole_domain = self.tolerance, self.whole_domain
+            original.reference_config = reference_config
+            original.keep_cudnn_tf32()
+        return self._originals[key]
+
+    def _in_dtype(self, value: Any, dtype: str) -> Any:
+        """A copy of a module, or of a tensor that has the call's dtype. Any other value is left as it is."""
+        if dtype != self.dtype and (id(value), dtype) not in self._cast:
+            if isinstance(value, torch.nn.Module):
+                self._cast[id(value), dtype] = copy.deepcopy(value).to(getattr(torch, dtype))
+            elif isinstance(value, torch.Tensor) and dtype_name(value.dtype) == self.dtype:
+                cast = value.detach().to(getattr(torch, dtype))
+                self._cast[id(value), dtype] = cast.requires_grad_(value.requires_grad)
+        return self._cast.get((id(value), dtype), value)
 
 
 @contextmanager

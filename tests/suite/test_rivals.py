@@ -76,7 +76,7 @@ def test_exclude_and_expect_can_name_a_rival(load):
             "rivals:\n      a: {call: torch.tanh, mode: compil}",
             "s.yaml:8: unknown mode 'compil'; did you mean",
         ),
-        ("rivals:\n      a: {call: torch.tanh, dtype: fp16}", "s.yaml:8: unknown key 'dtype'"),
+        ("rivals:\n      a: {call: torch.tanh, threads: 2}", "s.yaml:8: unknown key 'threads'"),
         ("rivals:\n      a: $k", "s.yaml:8: $k is not a key of the matrix"),
         ("rivals: [torch.tanh, torch.tanh]", "torch.tanh is a rival twice"),
         ("rivals: torch.tanh", "rivals: expected a name for each call"),

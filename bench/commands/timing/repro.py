@@ -44,10 +44,10 @@ def repro(
     manifest, result = _find(open_store(Path(results)), case, run)
     root, base_root = _root_here(Path(result.case.code.root), manifest), result.case.code.judged_by
     here = replace(result.case.code, root=str(root), judged_by=None)
-    result = replace(result, case=replace(result.case, code=here))
+    result = replace(result, case=replace(result.case, code=here).judged_as_in(result.evidence))
     if result.evidence.counterexample and result.case.code.root:  # a live call's is no suite
         suite = TypedText(result.evidence.counterexample, root)
-        result = replace(result, case=replace(cases_in([suite])[0], suite=result.case.suite))
+        result = replace(result, case=replace(cases_in([suite])[-1], suite=result.case.suite))
     named = {Path(os.path.normpath(resolve_path(root, n))): d for n, d in result.case.code.files.items()}
     if missing := [path for path in named if not path.is_file()]:
         raise BenchError(f"the case needs {missing[0]}, which is no longer there")

@@ -38,8 +38,8 @@ def _typed_calls(
     calls: Annotated[
         Sequence[str],
         Argument(
-            "torch.tanh, mine.py:tanh, or with a name and a mode: fused=mine.py:tanh@compile. "
-            "The first is the baseline.",
+            "torch.tanh, mine.py:tanh, or with a name, and a mode, dtype or keyword of its own: "
+            "fused=mine.py:tanh@compile@bfloat16@terms=5. The first is the baseline.",
             "CALL...",
         ),
     ],
@@ -49,6 +49,14 @@ def _typed_calls(
             "One argument: a shape (256x256, or 256x for a vector), a value (1.5), or dim=-1. "
             "A list, as in 64x64,256x256, makes a sweep.",
             "ARG",
+        ),
+    ],
+    tune: Annotated[
+        Sequence[str],
+        Option(
+            "A keyword argument and the values to try, as in block=32,64,128. "
+            "Of several calls, the first is not tuned.",
+            "KEY=LIST",
         ),
     ],
     reference: Annotated[
@@ -68,7 +76,7 @@ def _typed_calls(
     ],
 ) -> TypedCalls:
     axes = {"backend": backend, "mode": mode, "dtype": dtype, "pass": pass_, "threads": threads}
-    return TypedCalls(calls, arg, reference, tolerance, axes, timeout)
+    return TypedCalls(calls, arg, reference, tolerance, axes, timeout, tune)
 
 
 def command(

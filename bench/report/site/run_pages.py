@@ -48,6 +48,7 @@ class PageSection:
 
 
 SECTIONS = (
+    PageSection("tuning", "Tuning", lambda p: p.view.tunings, charts=False),
     PageSection(
         "model",
         "The model",
@@ -65,7 +66,7 @@ SECTIONS = (
     PageSection(
         "threads",
         "Thread scaling",
-        lambda p: [(s, charts.scaling_figure(s, p.styles)) for s in scalings_of(p.view.results)],
+        lambda p: [(s, charts.scaling_figure(s, p.styles)) for s in scalings_of(p.view.charted)],
     ),
     PageSection("roofline", "Roofline", lambda p: p.rooflines),
     PageSection("payback", "When it pays", lambda p: p.view.paybacks, charts=False),
@@ -98,7 +99,7 @@ class PageContent:
 
     @cached_property
     def styles(self) -> charts.Styles:
-        return charts.styles_of(self.run.results)
+        return charts.styles_of(self.view.charted)
 
     @property
     def rooflines(self) -> Sequence[object]:

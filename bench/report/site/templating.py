@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from bench import wording
 from bench.history.detect.noise import MIN_LEVEL_RUNS
 from bench.metrics import evidence_texts
-from bench.records import FAILURES, across_keys
+from bench.records import FAILURES, across_keys, setting_text
 from bench.report.site import links
 from bench.report.site.charts import typeset
 from bench.report.site.history.overview import by_case, machine_name
@@ -62,6 +62,7 @@ def _templates() -> jinja2.Environment:
     )
     # What a page calls for each result is a filter, since calling a function or a macro costs far more.
     templates.filters.update(
+        accuracy_text=results.accuracy_text,
         axes=results.axis_words,
         case_link=_case_link,
         caveats=results.caveats,
@@ -78,6 +79,7 @@ def _templates() -> jinja2.Environment:
         page_name=links.page_name,
         percent=wording.percent_change,
         shade=_shade,
+        setting=setting_text,
         sparsity=sparsity_text,
         share=wording.share,
         thousands="{:,}".format,

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from bench.records import Result, Run
+from bench.records import Result, Run, count_statuses
 from bench.report.views.models import Layer, ModelView
 from bench.report.views.problem_scores import problem_scores
+from bench.report.views.ranks import Standing
 from bench.report.views.results import machine_slowdown
 from bench.report.views.run import RunView
+from bench.report.views.tuning import Tuning
 from bench.serialisation import Json, to_json
 from bench.stats.model_effect import effects_in
 
@@ -17,10 +19,12 @@ def run_json(run: Run) -> Json:
 
 
 def results_json(results: Sequence[Result]) -> Json:
-    """It has `problems` only where there are solutions, and `models` only where layers were timed."""
+    """It has `tuned`, `problems` and `models` only where the results have such cases."""
+    view = RunView(results)
     extras = {
+        "tuned": list(map(_tuning, view.tunings)),
         "problems": list(map(to_json, problem_scores(results))),
-        "models": [_model(model) for model in RunView(results).models if model.layers],
+        "models": [_model(model) for model in view.models if model.layers],
     }
     return {"results": [result.public() for result in results], **{k: v for k, v in extras.items() if v}}
 
@@ -54,6 +58,22 @@ def profiles_json(results: Sequence[Result], differences: Sequence[str]) -> Json
     unprofiled: Json = {"functions": [], "libraries": [], "cause": None}
     unprofiled |= dict.fromkeys(("base_call", "head_call", "not_sampled"))
     return {"differences": list(differences), "results": [unprofiled | r.public() for r in results]}
+
+
+def _tuning(tuning: Tuning) -> Json:
+    def entry(standing: Standing) -> Json:
+        result = standing.result.public()
+        figures = "time_ns", "speedup", "speedup_low", "speedup_high", "baseline_id"
+        return {name: result[name] for name in ("id", "config", *figures)}
+
+    case = tuning.case.public()
+    return {
+        **{name: case[name] for name in ("suite", "name", "params", "label", "call", *tuning.case.axes)},
+        "rival": tuning.case.rival or None,
+        "best": tuning.best and entry(tuning.best),
+        "ties": list(map(entry, tuning.ties)),
+        "counts": count_statuses(each.result for each in tuning.standings),
+    }
 
 
 def _model(model: ModelView) -> Json:

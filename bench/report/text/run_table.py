@@ -18,10 +18,12 @@ from bench.report.views.results import (
     disturbed_cases,
     limit_text,
     remarks,
+    shows_accuracy,
     time_cells,
     unusual_axes,
 )
 from bench.report.views.run import RunView
+from bench.report.views.tuning import tunings_of
 
 MAX_CASES_NAMED = 3  # cases for one reason, such as a compiler's error that they all share
 MAX_LAYERS = 12  # of a model, the costliest: with the heading, half a screen
@@ -55,25 +57,29 @@ def print_results(
     results: Sequence[Result], out: Console, disturbed: Collection[str] = (), thorough: str = "--thorough"
 ) -> None:
     """`thorough` is how the user would ask for that."""
-    view, is_long = RunView(results), len(results) > LONG_OUTPUT
-    for suite, rows in group_by(view.rows, lambda row: row.case.suite).items():
+    view = RunView(results)
+    is_long = len(view.charted) > LONG_OUTPUT
+    for suite, rows in group_by(view.whole_rows, lambda row: row.case.suite).items():
         line(out, suite, "bold")
         for model in (model for model in view.models if model.case.suite == suite and model.layers):
             _print_model(model, out)
         _print_rows(rows, out, disturbed)
+        for tuning in (each for each in view.tunings if each.case.suite == suite):
+            if sentences := tuning.sentences():
+                paragraph(out, f"{tuning.title}: {' '.join(sentences)}")
         for sweep in (each for each in view.sweeps if each.case.suite == suite):
             title = " ".join([sweep.case.name, *sweep.fixed])
             for sentence in sweep.sentences():
                 paragraph(out, f"{title}, against {sweep.baseline}: {sentence}")
         out.print()
-    _print_reasons(results, out)
+    _print_reasons(view, out)
     for title, sentences in view.summary() if is_long else ():
         paragraph(out, f"{title}: {' '.join(sentences)}")
     if untried := view.untried(thorough):
         paragraph(out, untried, "dim")
     for score in problem_scores(results):
         paragraph(out, str(score))
-    if is_long and (failed := [f"{r.case.name} on {r.case.contender}" for r in results if r.failed]):
+    if is_long and (failed := [f"{r.case.name} on {r.case.contender}" for r in view.charted if r.failed]):
         paragraph(
             out, f"Failed: {wording.first_few(list(dict.fromkeys(failed)), MAX_CASES_NAMED)}.", "bold red"
         )
@@ -110,8 +116,15 @@ def _print_rows(rows: Sequence[Row], out: Console, disturbed: Collection[str]) -
     narrow: list[GridRow] = []
     for row in rows:
         narrow.append(" ".join(filter(None, [row.case.name, row.case.label, *unusual_axes(row.case)])))
-        named = None
-        for standing in row.standings:
+        named, listed = None, list[Standing | str](each for each in row.standings if not each.case.config)
+        for tuning in tunings_of(row):
+            listed += tuning.listed
+            listed += filter(None, [tuning.rest_text()])
+        for standing in listed:
+            if isinstance(standing, str):
+                wide.append(f"{narrow[-1]}: {standing}" if named is None else GAP + standing)
+                narrow.append(GAP + standing)
+                continue
             case, style = standing.case, "bold" * standing.fastest
             figures, fastest = _figures(standing, style), standing.fastest_text
             notes = ["disturbed"] * (case.id in disturbed) + remarks(standing.result)
@@ -123,13 +136,13 @@ def _print_rows(rows: Sequence[Row], out: Console, disturbed: Collection[str]) -
     header = ["benchmark", "case", "backend", "status", *_FIGURES, ""]
     if not fits(out, header, wide):
         header, wide = ["case", *header[3:]], narrow
-    print_grid(out, header, wide, range(header.index("time"), len(header) - 1), _OPTIONAL)
+    # Between dtypes, the accuracy is half of the answer.
+    optional = sorted(_OPTIONAL, key=lambda name: name == "SQNR" and any(r.case.mixed_dtypes for r in rows))
+    print_grid(out, header, wide, range(header.index("time"), len(header) - 1), optional)
 
 
 def _figures(standing: Standing, style: str) -> list[Cell]:
     result = standing.result
-    # A timed table is wide enough already, so there only an approximate kernel shows its accuracy.
-    shows_accuracy = result.status == "ok" and (not result.time_ns or result.case.tolerance)
     time, spread, rate = time_cells(result)
     return [
         (result.status, _STYLES.get(result.status, "yellow" if result.known_fault else "bold red")),
@@ -140,7 +153,7 @@ def _figures(standing: Standing, style: str) -> list[Cell]:
         standing.interval_text(),
         rate,
         (limit_text(result.evidence), "bold yellow" if result.evidence.beats_limit else ""),
-        *(_accuracy_cells(result.evidence) if shows_accuracy else [""] * len(_ACCURACY)),
+        *(_accuracy_cells(result.evidence) if shows_accuracy(result) else [""] * len(_ACCURACY)),
     ]
 
 
@@ -150,7 +163,9 @@ def _accuracy_cells(evidence: Evidence) -> list[str]:
     return ["" if value is None else form.format(value) for value, form in zip(figures, formats, strict=True)]
 
 
-def _print_reasons(results: Sequence[Result], out: Console) -> None:
+def _print_reasons(view: RunView, out: Console) -> None:
+    """Of many configurations, a few stand for the rest."""
+    results = [each.result for each in view.listed]
     refusals = Counter((r.case.backend, r.reason) for r in results if r.status == "unsupported")
     for (backend, reason), number in refusals.items():
         line(out, f"unsupported on {backend} ({wording.count(number, 'case')}): {reason}", "dim")

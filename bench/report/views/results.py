@@ -22,7 +22,8 @@ def axis_words(case: Case, *without: str) -> list[str]:
 
 def unusual_axes(case: Case) -> list[str]:
     """The axes of the case's row that are not at their default."""
-    words = [each for each in (case.dtype, case.pass_) if each not in (Case.dtype, Case.pass_)]
+    dtype = Case.dtype if case.mixed_dtypes else case.dtype
+    words = [each for each in (dtype, case.pass_) if each not in (Case.dtype, Case.pass_)]
     words += [f"threads={case.threads}" * (case.threads not in (0, Case.threads)), "cold" * case.cold]
     return list(filter(None, words))
 
@@ -42,6 +43,20 @@ def time_cells(result: Result) -> list[str]:
         return ["", "", ""]
     spread = "" if result.spread is None else f"+{result.spread:.0%}"
     return [TIME.format(time), spread, wording.rate(time, result.flops, result.bytes)]
+
+
+def shows_accuracy(result: Result) -> bool:
+    """Beside a time, it matters only for an approximate kernel, and between dtypes."""
+    case = result.case
+    return result.status == "ok" and bool(not result.time_ns or case.tolerance or case.mixed_dtypes)
+
+
+def accuracy_text(result: Result) -> str:
+    """For a page, which has no columns for it."""
+    seen = result.evidence
+    if not (result.time_ns and shows_accuracy(result)) or seen.max_error is None:
+        return ""
+    return "exact" if seen.sqnr_db is None else f"SQNR {seen.sqnr_db:.0f} dB, max error {seen.max_error:.2g}"
 
 
 def figure_text(result: Result) -> str:
@@ -76,6 +91,7 @@ def remarks(result: Result) -> list[str]:
     figure = result.figure
     texts = [
         "known fault" * result.known_fault,
+        "dropped early" * (result.stage == "dropped"),
         *caveats(result),
         "raised as it should" if result.case.raises and result.status == "ok" else "",
         f"{figure.value:.12g} {figure.unit}".strip() if figure else "",

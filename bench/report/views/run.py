@@ -12,6 +12,7 @@ from bench.report.views.payback import Conversions, Payback, paybacks_of
 from bench.report.views.ranks import Standing, rows_of
 from bench.report.views.sweeps import Sweep, sweeps_of
 from bench.report.views.tables import BackendTable, tables_of
+from bench.report.views.tuning import Tuning, tunings_of, with_best_only
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,27 @@ class RunSummary:
 
 class RunView:
     def __init__(self, results: Sequence[Result]) -> None:
-        self.results, self.rows = results, rows_of(results)
+        self.results, self.whole_rows = results, rows_of(results)
+        self.rows = list(map(with_best_only, self.whole_rows))  # as they are charted and summed
 
     @cached_property
     def standings(self) -> dict[str, Standing]:
         """By the case's id."""
-        return {each.case.id: each for row in self.rows for each in row.standings}
+        return {each.case.id: each for row in self.whole_rows for each in row.standings}
+
+    @cached_property
+    def charted(self) -> list[Result]:
+        return [each.result for row in self.rows for each in row.standings]
+
+    @cached_property
+    def tunings(self) -> list[Tuning]:
+        return [tuning for row in self.whole_rows for tuning in tunings_of(row)]
+
+    @property
+    def listed(self) -> list[Standing]:
+        """All but the configurations that a tuning's sentences speak for."""
+        untuned = [self.standings[result.case.id] for result in self.results if not result.case.config]
+        return [*untuned, *(each for tuning in self.tunings for each in tuning.examples)]
 
     def untried(self, option: str) -> str | None:
         """What `ok` leaves out, if some of the user's code is `ok` without its variations."""

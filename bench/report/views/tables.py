@@ -8,7 +8,7 @@ from statistics import geometric_mean
 
 from bench import wording
 from bench.grouping import group_by
-from bench.records import Case
+from bench.records import Case, config_text
 from bench.report.views.ranks import Row, Standing
 from bench.report.views.results import axis_words, matrix_words
 
@@ -100,6 +100,7 @@ def _table(anchor: str, rows: Sequence[Row]) -> BackendTable:
     uses, lines = Counter(titles), []
     for number, ((continues, cells), case, title) in enumerate(zip(groups, firsts, titles, strict=True), 1):
         details = [words for words in title[2:] if words and words not in shared]
+        details += [text] if (text := config_text(case.config)) not in (case.rival or "") else []
         details += matrix_words(case) if uses[title] > 1 else []
         lines.append(TableLine(f"{anchor}-row-{number}", case, tuple(details), cells, continues))
     names = dict.fromkeys(backend for _, cells in groups for backend in cells)
@@ -113,7 +114,7 @@ def _by_line(row: Row) -> Iterable[dict[str, Standing]]:
     repeats: Counter[object] = Counter()
     for standing in row.standings:
         case = standing.case
-        key = case.code.call, case.rival, case.mode
+        key = case.code.call, case.rival, case.mode, case.dtype
         repeats[key, case.backend] += 1
         lines[key, repeats[key, case.backend]][case.backend] = standing
     return lines.values()

@@ -253,8 +253,10 @@ class _Dispatcher:
             if job.visiting is None:
                 raise self._failure(f"worker {job.worker} was lost as it started, and so was the one before")
             reason = "the case's Dask worker was lost, and so was the one that ran the case again"
-            blamed = [group for group in groups if group[-1].id == job.visiting]
-            groups = [group for group in groups if group[-1].id != job.visiting]
+            blamed = [
+                group for group in groups if any(case.id == job.visiting for case in plan.subjects(group))
+            ]
+            groups = [group for group in groups if group not in blamed]
             for group in blamed:
                 if len(cases := plan.subjects(group)) > 1:  # the cases of a row go on alone, to find the one
                     groups += [(case,) for case in cases]

@@ -11,7 +11,7 @@ from bench.paths import files_below
 from bench.suite.load.referenced_files import ReferencedFiles
 from bench.suite.load.suite_keys import Benchmark, RivalSection
 
-_OWN_CODE_KEYS = "call", "reference", "setup", "canonical", "rivals", "args", "kwargs", "shapes"
+_OWN_CODE_KEYS = "call", "reference", "setup", "canonical", "rivals", "tune", "args", "kwargs", "shapes"
 _MODEL, _SOLUTION = (
     re.compile(rb"^(class\s+%b\b|%b\s*=)" % (name, name), re.M) for name in (b"Model", b"ModelNew")
 )

@@ -28,11 +28,13 @@ class CaseCondition:
         matrix: Mapping[str, list[Any]],
         axis_keys: Mapping[str, str],
         describe: DescribeFile,
-        rivals: Collection[str] = (),
+        rivals: Collection[str],
+        tuned: Mapping[str, list[Any]],
     ) -> None:
         self._axes: dict[str, list[Any]] = {}
         self._matrix: dict[str, set[str]] = {}
         self._params: dict[str, set[str]] = {}
+        self._config: dict[str, set[str]] = {}
         params = {} if op.takes_args else op.params
         by_param = {name: partial(param.canonical, describe=describe) for name, param in params.items()}
         for written, value in given.items():
@@ -44,13 +46,15 @@ class CaseCondition:
                     self._axes[axis] = [
                         _rival(name, rivals) for name in (value if isinstance(value, list) else [value])
                     ]
+                elif name := resolve(typed, tuned):
+                    self._config[name] = _selected_items(name, value, tuned[name], _normalised, "`tune`")
                 elif name := resolve(typed, matrix):
                     parse = by_param.get(parsers.key(name), _normalised)
-                    self._matrix[name] = _selected_items(name, value, matrix[name], parse)
+                    self._matrix[name] = _selected_items(name, value, matrix[name], parse, "the matrix")
                 elif name := resolve(typed, by_param):
                     self._params[name] = _alternatives(value, by_param[name])
                 else:
-                    known = [*AXES, *["rival"] * bool(rivals), *matrix, *by_param]
+                    known = [*AXES, *["rival"] * bool(rivals), *tuned, *matrix, *by_param]
                     raise Invalid(f"unknown key {typed!r}{wording.suggestion(typed, known)}")
 
     def matches_point(self, point: Json) -> bool:
@@ -60,12 +64,15 @@ class CaseCondition:
         return all(_text(params[name]) in wanted for name, wanted in self._params.items())
 
     def matches_axes(self, axes: Json) -> bool:
-        """`axes` also has the name of the case's `rival`."""
-        return all(axes[name] in wanted for name, wanted in self._axes.items())
+        """`axes` also has the name of the case's `rival`, and its `config`."""
+        config = axes["config"]
+        return all(axes[name] in wanted for name, wanted in self._axes.items()) and all(
+            name in config and _text(config[name]) in wanted for name, wanted in self._config.items()
+        )
 
     @property
     def only_matrix_keys(self) -> bool:
-        return not self._axes and not self._params
+        return not (self._axes or self._params or self._config)
 
 
 def _rival(name: Any, rivals: Collection[str]) -> str:
@@ -87,7 +94,7 @@ def _normalised(value: Any) -> Any:
     return value
 
 
-def _selected_items(name: str, value: Any, row: list[Any], parse: Parser) -> set[str]:
+def _selected_items(name: str, value: Any, row: list[Any], parse: Parser, giver: str) -> set[str]:
     """The items of `row` that `value` selects. A list is one item if the row has it, or else several."""
 
     def canonical(item: Any) -> str:
@@ -102,7 +109,7 @@ def _selected_items(name: str, value: Any, row: list[Any], parse: Parser) -> set
     wanted: set[str] = set()
     for item in value if several else [value]:
         if canonical(item) not in spellings:
-            raise Invalid(f"{name} is never {item!r}; the matrix gives it {list(row)}")
+            raise Invalid(f"{name} is never {item!r}; {giver} gives it {list(row)}")
         wanted |= spellings[canonical(item)]
     return wanted
 

@@ -23,7 +23,7 @@ def point_digest(
         named |= {} if hf_parts(str(code.call)[3:])[1] or "module" in params else {"head": True}
     cpp_files = {"sources": code.sources, "library": code.library}
     named |= {key: [_file_name(name) for name in names] for key, names in cpp_files.items() if names}
-    settings = {"cflags": code.cflags, "cold": cold, "variation": variation}
+    settings = {"cflags": code.cflags, "kwargs": code.kwargs, "cold": cold, "variation": variation}
     named |= {key: value for key, value in settings.items() if value}
     # A data file counts by its content alone. `kwargs` is not a tensor spec, whatever its keys are called.
     by_content = partial(without_file_keys, names=("file", "entries", "shape"))

@@ -5,12 +5,13 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench.catalog.axes import parse_axis
 from bench.catalog.ops.model import HUBS
-from bench.catalog.parsers import Invalid, within
+from bench.catalog.parsers import Invalid, KeyPath, within
+from bench.catalog.tuning import check_grid, check_keywords
 from bench.records import Code
 from bench.serialisation import Json
 from bench.suite.load.referenced_files import ReferencedFiles, parse_function
@@ -84,6 +85,9 @@ class Rival:
     code: Json = field(default_factory=dict)
     axes: dict[str, list[Any]] = field(default_factory=dict)
     tolerance: ToleranceSection | None = None
+    kwargs: Json = field(default_factory=dict)
+    tune: dict[str, list[Any]] = field(default_factory=dict)
+    tune_path: KeyPath = ("tune",)  # where that is written
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -97,18 +101,34 @@ class Rival:
 
 
 def rivals_of(benchmark: Benchmark) -> list[Rival]:
+    """The benchmark's `tune` is not for torch's own functions, if it has others to rank against them."""
+    with within("tune"):
+        check_grid(benchmark.tune)
+    calls = {name: section.call or benchmark.call or "torch." for name, section in benchmark.rivals.items()}
+    users = [n for n, call in calls.items() if call.startswith("torch.ops.") or not call.startswith("torch.")]
     rivals = []
     for name, section in benchmark.rivals.items():
         given = {key: getattr(section, key) for key in section.model_fields_set}
         axes = {}
-        for axis in given.keys() & ROW_AXES:
+        for axis in given.keys() & {*ROW_AXES, "dtype"}:
             with within("rivals", name, axis):
                 axes[axis] = parse_axis(axis, given[axis])
         code = {key: given[key] for key in _CODE_KEYS if key in given}
         if not (section.call or benchmark.call):  # torch's own kernel, which needs none of the others' code
             code = {"setup": None, **{key: [] for key in CPP_KEYS}, **code}
-        rivals.append(Rival(name, code, axes, section.tolerance))
-    return rivals or [Rival()]
+        with within("rivals", name, "kwargs"):
+            check_keywords(section.kwargs)
+        rival = Rival(name, code, axes, section.tolerance, section.kwargs)
+        if "tune" in given:
+            with within(*(path := ("rivals", name, "tune"))):
+                check_grid(section.tune)
+            rival = replace(rival, tune=section.tune, tune_path=path)
+        elif name in users or not users:  # a rival's own keyword fixes that key
+            rival = replace(
+                rival, tune={k: row for k, row in benchmark.tune.items() if k not in rival.kwargs}
+            )
+        rivals.append(rival)
+    return rivals or [Rival(tune=benchmark.tune)]
 
 
 def with_first_as_reference(keys: Json, first: Json) -> Json:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bench import wording
@@ -14,8 +15,9 @@ from bench.catalog.op import Workload
 from bench.catalog.ops import OPS
 from bench.catalog.ops.model import step_params
 from bench.catalog.parsers import Invalid, KeyPath, within
-from bench.records import Case, Code, KnownFault, Tolerance
-from bench.serialisation import Json
+from bench.catalog.tuning import configurations, panel_of
+from bench.records import Case, Code, KnownFault, Tolerance, config_text
+from bench.serialisation import Json, digest
 from bench.suite.load import case_ids
 from bench.suite.load.case_conditions import CaseCondition
 from bench.suite.load.code_keys import (
@@ -51,6 +53,7 @@ class Expansion:
         }
         self._rivals = rivals_of(benchmark)
         self._template["rivals"] = {rival.name: rival.code for rival in self._rivals}
+        self._template["keywords"] = {rival.name: rival.kwargs for rival in self._rivals}
         self._tolerances = {rival.name: self._tolerance(rival) for rival in self._rivals}
         self._matrix = dict(benchmark.matrix)
         self._codes: dict[str, Code] = {}  # by how the keys are written: most points share one
@@ -61,6 +64,7 @@ class Expansion:
         self._shrink = (
             {"shrink": overrides["shrink"][0]} if "shrink" in overrides and benchmark.problem else {}
         )
+        self._has_dtype_rivals = any("dtype" in rival.axes for rival in self._rivals)
         self._parameter_keys = self._find_parameter_keys()
         self._check_keys()
         self._exclude = [self._condition(c, "exclude", i) for i, c in enumerate(benchmark.exclude)]
@@ -70,6 +74,7 @@ class Expansion:
         ]
         self.size = sum(
             math.prod(map(len, (*self._matrix.values(), *(self._axes | rival.axes).values())))
+            * math.prod(map(len, rival.tune.values()))
             for rival in self._rivals
         )
 
@@ -82,11 +87,13 @@ class Expansion:
 
     def cases(self) -> Iterator[Case]:
         # The cases of a row are neighbours, since they share a reference.
+        in_row = ("dtype", *ROW_AXES) if self._has_dtype_rivals else ROW_AXES
         grid = [
-            {**shared, "rival": rival.name, **own}
-            for shared in _combinations(self._axes, [name for name in reversed(AXES) if name not in ROW_AXES])
+            {**shared, "rival": rival.name, "config": config, **own}
+            for shared in _combinations(self._axes, [name for name in reversed(AXES) if name not in in_row])
             for rival in self._rivals
-            for own in _combinations(self._axes | rival.axes, ROW_AXES)
+            for config in configurations(rival.tune)
+            for own in _combinations(self._axes | rival.axes, in_row)
         ]
         for row in itertools.product(*self._matrix.values()):
             point = dict(zip(self._matrix, row, strict=True))
@@ -141,27 +148,30 @@ class Expansion:
             "skip_variations": tuple(dict.fromkeys([*defaults.skip_variations, *benchmark.skip_variations])),
             "variation": benchmark.variation,
             "cold": cold,
+            "mixed_dtypes": self._has_dtype_rivals and len({axes["dtype"] for axes in grid}) > 1,
             "whole_domain": benchmark.whole_domain,
             "count": len(benchmark.fqns) or None if benchmark.count is None else benchmark.count,
             "fqns": tuple(benchmark.fqns),
             "density": next((spec.stored / spec.size for spec in specs if spec.sparse and spec.size), None),
         }
-        digests = {
-            name: case_ids.point_digest(
-                shared["suite"], benchmark.name, op, params, code, cold, benchmark.variation
-            )
-            for name, code in codes.items()
-        }
+        codes = self._with_keywords(codes, bound, grid)
+        kernels: dict[str, tuple[Code, str]] = {}  # by name, each with its part of the id
         ids = set()
         for axes in grid:
-            rival, plain = axes["rival"], {name: axes[name] for name in AXES}
-            if (own_id := case_ids.case_id(digests[rival], plain)) in ids:
-                own_id = case_ids.case_id(digests[rival], plain, rival)
+            rival, config, plain = axes["rival"], axes["config"], {name: axes[name] for name in AXES}
+            if (name := f"{rival} {config_text(config)}".strip() if config else rival) not in kernels:
+                code = replace(codes[rival], kwargs=codes[rival].kwargs | config) if config else codes[rival]
+                named = shared["suite"], benchmark.name, op, params, code, cold, benchmark.variation
+                kernels[name] = code, case_ids.point_digest(*named)
+            code, point_id = kernels[name]
+            if (own_id := case_ids.case_id(point_id, plain)) in ids:
+                own_id = case_ids.case_id(point_id, plain, rival)
             ids.add(own_id)
             yield Case(
                 id=own_id,
-                rival=rival or None,
-                code=codes[rival],
+                rival=name or None,
+                config=config,
+                code=code,
                 tolerance=self._tolerances[rival],
                 backend=axes["backend"],
                 mode=axes["mode"],
@@ -196,6 +206,28 @@ class Expansion:
                 with rival.locating_errors():
                     self._codes[written] = parse_code(keys, named, self._suite.imports, self._files, model)
             codes[rival.name] = self._codes[written]
+        return codes
+
+    def _with_keywords(self, codes: dict[str, Code], bound: Json, grid: list[Json]) -> dict[str, Code]:
+        """Each rival's code with its own keywords, and with the first's for a reference that is the first."""
+        first, keywords = self._rivals[0], bound["keywords"]
+        if not any(rival.kwargs or rival.tune for rival in self._rivals):
+            return codes
+        codes = {name: replace(code, kwargs=keywords[name]) for name, code in codes.items()}
+        if bound["reference"] or self._op.built_in:
+            return codes
+        left = {digest(axes["config"]): axes["config"] for axes in grid if axes["rival"] == first.name}
+        panel = [
+            keywords[first.name] | each for each in panel_of([*left.values()] or configurations(first.tune))
+        ]
+        judged: Json = {"reference_kwargs": panel[0], "panel": tuple(panel) if len(panel) > 1 else ()}
+        for rival in self._rivals:
+            code = codes[rival.name]
+            if code.reference or code.call == codes[first.name].call:
+                codes[rival.name] = replace(code, **judged)
+            elif rival.tune:  # another model, which is its own reference
+                own = panel_of([axes["config"] for axes in grid if axes["rival"] == rival.name])
+                codes[rival.name] = replace(code, panel=tuple(code.kwargs | each for each in own))
         return codes
 
     def _tolerance(self, rival: Rival) -> Tolerance | None:
@@ -263,6 +295,22 @@ class Expansion:
                 if (canonical := parsers.key(name) if self._op.built_in else name) in seen:
                     raise Invalid(f"the parameter {name!r} is given twice", section, name)
                 seen.add(canonical)
+        for rival in self._rivals:
+            self._check_keywords(rival, seen)
+
+    def _check_keywords(self, rival: Rival, shared: set[str]) -> None:
+        for path, given in ((rival.tune_path, rival.tune), (("rivals", rival.name, "kwargs"), rival.kwargs)):
+            if given and not (self._template | rival.code)["call"]:
+                remedy = f"to vary a parameter of torch's own {self._op.name}, use `matrix`"
+                raise Invalid(
+                    f"`{path[-1]}` gives keyword arguments to a `call`, and there is none; {remedy}", *path
+                )
+        for name in rival.tune.keys() & {*shared, *rival.kwargs}:
+            raise Invalid(f"the parameter {name!r} is given twice", *rival.tune_path, name)
+        for name, path in variables(rival.tune, rival.tune_path):
+            raise Invalid(
+                f"a value to tune cannot be a name such as ${name}; use `exclude` to drop some", *path
+            )
 
     def _check_code_keys(self, keys: Json, rival: str) -> None:
         if self._op.takes_args and not keys["call"]:
@@ -281,7 +329,10 @@ class Expansion:
             if not given and path[0] == "exclude":
                 raise Invalid("an empty mapping would exclude every case")
             describe, rivals = self._files.describe, self._benchmark.rivals
-            return CaseCondition(given, self._op, self._matrix, self._axis_keys, describe, rivals)
+            tuned: dict[str, list[Any]] = {}
+            for name, row in (each for rival in self._rivals for each in rival.tune.items()):
+                tuned[name] = [*tuned.get(name, ()), *(v for v in row if v not in tuned.get(name, ()))]
+            return CaseCondition(given, self._op, self._matrix, self._axis_keys, describe, rivals, tuned)
 
     def _origin(self, path: KeyPath, point: Json) -> KeyPath:
         """Where the value at `path` is written, which is in the matrix if it came from there."""

@@ -68,6 +68,7 @@ def _parsed_by(parse: Callable[[Any], Any]) -> BeforeValidator:
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Point = dict[str, Any]
+Grid = dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]]
 Number = Annotated[float, _parsed_by(parsers.number)]
 CacheState = Annotated[
     Literal["warm", "cold"], _parsed_by(parsers.word("cache", {"warm": ("hot",), "cold": ()}))
@@ -152,6 +153,9 @@ class RivalSection(SuiteSection):
     setup: Text | None = None
     mode: Any = None
     backend: Any = None
+    dtype: Any = None
+    kwargs: Point = Field(default={}, description="Keyword arguments that only this rival gets.")
+    tune: Grid = Field(default={}, description="In place of the benchmark's; {} for none.")
     tolerance: ToleranceSection | None = None
     sources: Texts = []
     cflags: Texts = []
@@ -185,7 +189,7 @@ class Benchmark(Defaults):
     )
     solution: Texts = Field(default=[], description="Files that define ModelNew, or folders of them.")
     params: dict[str, Any] = Field(default={}, description="The op's parameters, under torch's names.")
-    matrix: dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]] = Field(
+    matrix: Grid = Field(
         default={}, description="Each key replaces $key, or is a parameter. Each combination is a case."
     )
     exclude: Annotated[list[Point], BeforeValidator(_as_list)] = Field(
@@ -199,6 +203,9 @@ class Benchmark(Defaults):
     optimizer: Text | None = Field(default=None, description="For `step: train`: adamw or sgd.")
     rivals: Annotated[dict[str, RivalSection], BeforeValidator(_rivals)] = Field(
         default={}, description="Calls to time in turns and rank, by name. The first is the baseline."
+    )
+    tune: Grid = Field(
+        default={}, description="Keyword arguments of the call, each with the values to try and rank."
     )
     reference: Text | None = Field(
         default=None,

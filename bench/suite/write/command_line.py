@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.catalog import parsers
+from bench.catalog.axes import AXES
 from bench.catalog.ops.custom import map_specs
 from bench.catalog.parsers import AmbiguousText, Invalid, KeyPath
 from bench.errors import BenchError, reraising
@@ -20,7 +21,7 @@ SWEPT = "n"  # the matrix key of a sweep
 
 _SHAPE = re.compile(r"\d+(?:[x×X]\d+)*[x×X]\d*")  # 4096x is a vector, since 4096 is a number
 _KEYWORD = re.compile(r"([^\W\d]\w*)=(.*)", re.DOTALL)
-_RIVAL = re.compile(r"(?:(?P<name>[^=]+)=)?(?P<call>.*?)(?:@(?P<mode>[\w-]+))?", re.DOTALL)
+_RIVAL = re.compile(r"(?:(?P<name>[^=@]+)=)?(?P<call>.*?)(?P<options>(?:@[\w-]+(?:=[^@]*)?)*)", re.DOTALL)
 _TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
 
 
@@ -34,12 +35,16 @@ class TypedCalls:
     tolerance: Sequence[str]
     axes: Json
     timeout: float | None = None
+    tune: Sequence[str] = ()
 
     def suite(self, folder: Path) -> tuple[Json, list[Json]]:
         """The head and the benchmarks of a suite that is to lie in `folder`."""
         rivals = self._rivals(folder)
         first = _parts(self.calls[0])[1]
         shared: Json = {"name": re.split("[.:]", first)[-1], "op": "custom", "rivals": rivals}
+        (name, only), *others = rivals.items()
+        if not others and name == first and isinstance(only, dict) and only.keys() == {"call", "tune"}:
+            shared = _non_empty(shared | {"rivals": None}) | only  # its configurations are names enough
         if self.reference:
             shared["reference"] = _relocated(self.reference, folder)
         if self.tolerance:
@@ -61,22 +66,61 @@ class TypedCalls:
 
     def _rivals(self, folder: Path) -> Json:
         rivals: Json = {}
-        for typed in self.calls:
-            given, written, mode = _parts(typed)
-            name, call = given or typed, _relocated(written, folder)
+        grid = _grid(self.tune, "--tune")
+        for at, typed in enumerate(self.calls):
+            given, written, options = _parts(typed)
+            keys, call = _own_keys(options, typed), _relocated(written, folder)
+            if grid and (at or len(self.calls) == 1):  # the first of several is the baseline
+                fixed = keys.get("kwargs", {})
+                keys["tune"] = {k: row for k, row in grid.items() if k not in fixed} | keys.get("tune", {})
+            untuned = (each for each in options if each.partition("=")[0] not in keys.get("tune", ()))
+            name = given or "@".join([written, *untuned])
             if given in rivals:
                 raise BenchError(f"two calls are named {name!r}")
             while name in rivals:  # the same call twice shows the noise
                 name += "'"
-            rivals[name] = {"call": call, "mode": mode} if mode else call
+            rivals[name] = {"call": call, **keys} if keys else call
         return rivals
 
 
-def _parts(typed: str) -> tuple[str | None, str, str | None]:
-    """The name, call and mode of NAME=CALL@MODE."""
+def _parts(typed: str) -> tuple[str | None, str, list[str]]:
+    """The name, call and options of NAME=CALL@OPTION@OPTION."""
     found = _RIVAL.fullmatch(typed)
     assert found
-    return found["name"], found["call"], found["mode"]
+    return found["name"], found["call"], found["options"].split("@")[1:]
+
+
+def _own_keys(options: Sequence[str], typed: str) -> Json:
+    """An option is a mode, a dtype, a keyword argument, or a list of values to tune one over."""
+    grid = _grid([each for each in options if "=" in each], typed)
+    keys: Json = {
+        "kwargs": {name: row[0] for name, row in grid.items() if len(row) == 1},
+        "tune": {name: row for name, row in grid.items() if len(row) > 1},
+    }
+    for word in (each for each in options if "=" not in each):
+        try:
+            AXES[axis := "dtype"].parse(word)
+        except Invalid:
+            axis = "mode"
+        if keys.setdefault(axis, word) != word:
+            raise BenchError(f"{typed}: a call has one {axis}; give it again for another")
+    return _non_empty(keys)
+
+
+def _grid(typed: Sequence[str], where: str) -> dict[str, list[Any]]:
+    grid = {}
+    for text in typed:
+        if not (found := _KEYWORD.fullmatch(text.strip())):
+            raise BenchError(
+                f"{where}: expected a keyword and its values, as in block=32,64,128, not {text!r}"
+            )
+        with reraising(BenchError, BenchError, f"{where} {text}: "):
+            if found[1] in grid:
+                raise BenchError(f"{found[1]} is given twice")
+            grid[found[1]] = [
+                item.strip() if _SHAPE.fullmatch(item.strip()) else _value(item) for item in _items(found[2])
+            ]
+    return grid
 
 
 def _relocated(call: str, folder: Path) -> str:

@@ -47,7 +47,8 @@ def suite_schema() -> Json:
                 del field["type"]
     benchmark = schema["$defs"]["Benchmark"]
     benchmark["properties"]["op"] = {"enum": list(OP_NAMES)}
-    benchmark["properties"]["matrix"]["additionalProperties"] = True
+    for section, grid in (("Benchmark", "matrix"), ("Benchmark", "tune"), ("RivalSection", "tune")):
+        schema["$defs"][section]["properties"][grid]["additionalProperties"] = True
     rivals = benchmark["properties"]["rivals"]
     rivals["additionalProperties"] = {"anyOf": [{"type": ["string", "null"]}, rivals["additionalProperties"]]}
     rivals |= {"type": ["object", "array"], "items": {"type": "string"}}

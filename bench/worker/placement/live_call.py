@@ -39,6 +39,9 @@ class LiveCall:
     statement = "kernel(*args, **kwargs)"
     product_dtype: torch.dtype | None = None  # as `DerivedSolver.least` gives it
     whole_domain = False  # as in a suite
+    # Of a tuned call: the keywords that only the kernel gets, and those that only the reference gets.
+    config: Mapping[str, Any] = {}
+    reference_config: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -109,7 +112,7 @@ class LiveCall:
             return self.inputs[self._names[id(leaf)]] if id(leaf) in self._names else leaf
 
         self.args, self.kwargs = tree_map(swap, (self.args, self.kwargs))
-        self.variables = {"args": self.args, "kwargs": self.kwargs}
+        self.variables = {"args": self.args, "kwargs": {**self.kwargs, **self.config}}
         self._names = {id(tensor): name for name, tensor in self.inputs.items()}
 
     def new_values(self, number: int, renewed: Collection[str], other: str | None = None) -> Draw:
@@ -191,7 +194,7 @@ class LiveCall:
             return tensors[self._names[id(leaf)]].detach().requires_grad_(leaf.requires_grad)
 
         args, kwargs = tree_map(swap, (self.args, self.kwargs))
-        return form(self._reference)(*args, **kwargs)
+        return form(self._reference)(*args, **kwargs, **self.reference_config)
 
 
 class _LiveReferences(SharedReferences):

@@ -38,6 +38,7 @@ class References(SharedReferences):
         author = [
             code.judged_by or code.root,
             [code.reference, None] if code.reference else [code.call, code.setup],
+            code.kwargs_of_reference,
             code.canonical,
             code.sources,
             code.cflags,

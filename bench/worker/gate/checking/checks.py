@@ -166,6 +166,25 @@ class Checks:
         drawn = self._call.draw.values
         self._timer.changed = [name for name, t in self._call.inputs.items() if not holds(t, drawn[name])]
 
+    def measure_accuracy(self, reference: Reference) -> None:
+        """Of a call on the first values, against this in place of the reference that it passed."""
+        self._judge.measure_accuracy(self._checked_call("a call on the first values again"), reference)
+
+    def last_elements_read(self) -> list[str]:
+        """The inputs whose last element moves the result. A kernel that drops a partial block misses it."""
+        first, read = self._draw(0), []
+        self._load(first)
+        before = self._checked_call("a call").checksum
+        for name, values in first.values.items():
+            if name in self._call.renewable and values.is_floating_point() and values.numel():
+                changed = values.to_dense().clone()
+                changed[(-1,) * changed.dim()] = 2 * changed.float().abs().max() + 1
+                self._announce_change([name])
+                self._load(replace(first, values=first.values | {name: changed}))
+                if self._checked_call("a call on new values").checksum != before:
+                    read.append(name)
+        return read
+
     def _require_able_to_fail(self) -> None:
         """Raises `unchecked` if a plainly wrong answer would pass, on other values too."""
         with self._checking():

@@ -11,13 +11,14 @@ import torch
 
 from bench.records import CaseFailure, Evidence, Tolerance
 from bench.worker.gate.answers import spare_hardware
+from bench.worker.gate.answers.right_answers import nearest_right_answers
 from bench.worker.gate.answers.shared_references import SharedReferences
 from bench.worker.gate.comparing.accuracy import Accuracy
 from bench.worker.gate.comparing.observed_output import Observation, plain
 from bench.worker.gate.comparing.verdict import Comparison, NeedsWhole
 from bench.worker.gate.derived.derivation import DerivedSolver
 from bench.worker.gate.derived.reference_runs import Ran
-from bench.worker.gate.reference import Mismatch, Reference
+from bench.worker.gate.reference import Mismatch, Reference, is_inexact
 from bench.worker.inputs.disk_cache import Entry
 from bench.worker.inputs.input_values import Draw
 from bench.worker.placement.buffers import holds
@@ -115,6 +116,14 @@ class Judge:
             sqnr_db = self.evidence.sqnr_db
             accuracy = "" if sqnr_db is None else f", with an SQNR of {sqnr_db:.1f} dB"
             self.notes.append(f"it passed by the tolerance that was set for it ({self.tolerance}){accuracy}")
+
+    def measure_accuracy(self, seen: Observation, reference: Reference) -> None:
+        """For the evidence alone. Indices are left out, since rounded inputs may rightly give others."""
+        shapes = {name: tensor.shape for name, tensor in seen.tensors.items()}
+        if shapes == {name: each.value.shape for name, each in reference.outputs.items()}:
+            got, expected = nearest_right_answers(seen.tensors, reference.outputs)
+            inexact = (name for name in got if is_inexact(got[name]))
+            self._accuracy = [Accuracy.of(got[n], expected[n].value) for n in inexact] or self._accuracy
 
     def forget_figures(self) -> None:
         """For a check that turned out to prove nothing, or to miss a fault."""

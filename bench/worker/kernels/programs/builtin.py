@@ -15,7 +15,8 @@ from bench.worker.gate.bounds.builtin_bounds import Precision
 from bench.worker.gate.bounds.other_algorithms import SPLIT_K, Algorithm, may_split_k, winograd_algorithms
 from bench.worker.gate.reference import Expected, Reference, widened
 from bench.worker.inputs.input_values import Tensors
-from bench.worker.kernels.call_source import source
+from bench.worker.inputs.operator_arguments import with_constants
+from bench.worker.kernels.call_source import Name, source
 from bench.worker.kernels.ops import DEFINITIONS
 from bench.worker.kernels.user_code import load_function
 from bench.worker.placement.backward_pass import gradient_name, seed_name
@@ -38,7 +39,11 @@ class BuiltInOp:
         self.call = self._definition.call_by_layout.get(backend.layout, self._definition.call)(case.params)
         if case.code.call:
             signature = self._definition.users_call(case.params) if self._definition.users_call else self.call
-            self.call = replace(signature, function="kernel")
+            self.call = replace(
+                signature,
+                function="kernel",
+                kwargs={**signature.kwargs, **with_constants(case.code.kwargs, Name)},
+            )
         layouts = {name: layout_of(operand, case) for name, operand in workload.operands.items()}
         pack = self._definition.pack.get(layouts["input"])
         packing = pack(case.params, layouts).items() if pack else ()

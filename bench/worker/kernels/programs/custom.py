@@ -13,6 +13,7 @@ from bench.catalog.backends import backend_named
 from bench.catalog.op import Workload
 from bench.catalog.ops.custom import map_specs, operand_name
 from bench.records import Case
+from bench.serialisation import Json
 from bench.worker.gate.derived.derivation import DerivedSolver, product_dtype
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Tensors
@@ -88,9 +89,12 @@ class CustomOp(DerivedProgram):
         self._step = step
         self.origin = "suite" if case.code.reference else "self"
         self.variables = {name: f"tensor{position}" for position, name in enumerate(workload.operands)}
-        arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
-        arguments = with_constants(arguments, Name)
-        self.call = Call("kernel", tuple(arguments["args"]), arguments.get("kwargs", {}))
+        self._arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
+        self.call = self.call_with(case.code.kwargs)
+
+    def call_with(self, keywords: Json) -> Call:
+        args, kwargs = self._arguments["args"], self._arguments.get("kwargs", {}) | keywords
+        return Call("kernel", tuple(with_constants(args, Name)), with_constants(kwargs, Name))
 
     def load(self) -> Callable[..., Any]:
         code = self.case.code
@@ -103,6 +107,7 @@ class CustomOp(DerivedProgram):
     def run_reference(self, tensors: Tensors) -> Any:
         self._step("the reference")
         given = map_specs(self.case.params, lambda _, path: tensors[operand_name(path)])
+        given["kwargs"] |= self.case.code.kwargs_of_reference
         given = with_constants(given)
         args = setup_arguments(self._setup, given["args"]) if self._setup else given["args"]
         return self._reference(*args, **given["kwargs"])

@@ -107,4 +107,4 @@ class Model(CustomOp):
 
     def _whole(self, values: Tensors) -> ModuleCall:
         tensors = {variable: values[name].to_dense() for name, variable in self.variables.items()}
-        return ModuleCall("", self._module, self.call, tensors)
+        return ModuleCall("", self._module, self.call_with(self.case.code.kwargs_of_reference), tensors)
