@@ -292,6 +292,7 @@ def test_a_case_that_the_base_lacks_is_new_and_one_that_it_fails_is_fixed(bench,
     }
     assert done.returncode == 1
     assert git(tmp_path, "rev-parse", "--short=10", "main") in document["differences"][0]
+    assert "other functions, sources or flags for renamed," in document["differences"][2]
     assert bench("show").stdout.count("\nnew ") == 4
 
 

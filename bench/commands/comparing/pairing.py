@@ -10,7 +10,7 @@ from bench import wording
 from bench.catalog.axes import AXES
 from bench.errors import BenchError
 from bench.paths import resolved, with_home
-from bench.records import Case, Location, across_keys, resolve_path
+from bench.records import Case, Code, Location, across_keys, resolve_path
 from bench.runner.builds.sides import BuildChoice
 from bench.serialisation import digest, file_digest
 from bench.suite.load.code_keys import ROW_AXES
@@ -66,9 +66,13 @@ def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Lo
 def judged_by_base(base: Case, head: Case) -> Pair:
     """Two copies of the code that a suite names have one reference, so that no edit to it hides a fault."""
     root = base.code.root
-    if root == head.code.root or replace(head.code, root=root, files=base.code.files) != base.code:
+    if root == head.code.root or not names_same_code(base.code, head.code):
         return Pair(base, head)
     return Pair(*(replace(each, code=replace(each.code, judged_by=root)) for each in (base, head)))
+
+
+def names_same_code(base: Code, head: Code) -> bool:
+    return replace(head, root=base.root, files=base.files) == base
 
 
 def pair_rivals(cases: Sequence[Case], across: str) -> list[Pair]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bench.commands.comparing.pairing import Pair, Pairing
+from bench.commands.comparing.pairing import Pair, Pairing, names_same_code
 from bench.commands.measuring.loaded_code import Record, differing, path_of
 from bench.environment import is_harmless, set_differently
 from bench.records import Build, Code, Result
@@ -63,6 +63,11 @@ def between_kernels(paired: Pairing, results: Sequence[Result]) -> Iterator[str]
         yield "Each side has its own copy of the kernels, and no file that they load differs."
     elif edited:
         yield f"The files that the sides load differ in {edited}."
+    if copy and (
+        renamed := [head for base, head in paired.pairs if not names_same_code(base.code, head.code)]
+    ):
+        names = _listed({case.name for case in renamed})
+        yield f"The two suites name other functions, sources or flags for {names}, and each side has its own."
     if copy and not copy.command and any(result.status == "error" for result in results):
         yield "Neither side was built. If the project needs that, name the command with --build."
     shared = {
