@@ -8,14 +8,19 @@ from functools import partial
 from bench.plans.gating import failed_pair, is_compared, is_small, remade_reference, sides_of
 from bench.profiles.causes import cause_of
 from bench.profiles.differences import ProfiledSide, profile_of
+from bench.profiles.moved_code import has_only_moved
 from bench.records import CAUSE_NOT_FOUND, Visit
-from bench.runner.builds.sides import HEAD
+from bench.runner.builds.sides import BASE, HEAD
 from bench.runner.scheduler import CaseGroup, Job, Phase, Round
 from bench.runner.visits.profile_visit import SPAN_NS, SideFailure, profile_sides
 
 SHORT_SPAN_NS = 60_000_000  # for which a side is sampled at first; it is enough for a large change
 RATIO_NOISE = 0.07  # of one profile; where its ratio lies within this of the verdict's, that is the better
 ATTEMPTS = 3  # pairs of processes, since a change that comes from memory's layout is not in every pair
+MOVED = (
+    "its machine code is the same on both sides, and other code has moved it within its cache lines; "
+    "build both with -falign-functions=64 to decide it"
+)
 
 
 class Profiling(Phase):
@@ -65,6 +70,8 @@ class FindingCauses(Phase):
                 cause = found.words
                 break
         verdict = replace(latest.verdict, cause=cause)
+        if verdict.verdict == "slower" and group[BASE].id == group[HEAD].id and has_only_moved(base, head):
+            verdict = replace(verdict, verdict="inconclusive", explanation=MOVED, cause=None)
         yield replace(latest, blocks=None, verdict=verdict, profile=profile_of([base, head]))
 
 

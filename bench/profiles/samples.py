@@ -42,6 +42,13 @@ class Samples:
         # The clock runs on inside the system, where no sample may be taken.
         return times + Counter({SYSTEM: int(self.cpu_ns) - times.total()})
 
+    def symbols(self) -> dict[str, set[str]]:
+        """Of the functions that were sampled, by the path of their library."""
+        found: dict[str, set[str]] = {}
+        for path, function in (self._locate(address) for address, _ in self.counts):
+            found.setdefault(path, set()).update(filter(None, [function.symbol]))
+        return found
+
     def allocator(self) -> str:
         return library_name(self._locate(self.entries["malloc"])[0])
 

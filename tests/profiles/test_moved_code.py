@@ -1,0 +1,59 @@
+"""Code that an edit has only moved, in libraries from a real compiler."""
+
+import platform
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from bench.profiles.differences import ProfiledSide
+from bench.profiles.moved_code import CACHE_LINE, has_only_moved
+from bench.profiles.samples import Recording, Samples
+
+pytestmark = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it reads x86 code"
+)
+SOURCE = """
+float expf(float);
+static float scale = 3;
+%(before)s
+__attribute__((noinline)) float helper(float x) { return expf(x) %(in_helper)s 1.5f; }
+__attribute__((noinline)) void hot(float* x, int n) {
+  for (int i = 0; i < n; i += %(step)s) x[i] = helper(x[i]) * scale;
+}
+void caller(float* x) { scale += 1; hot(x, %(size)s); }
+int unrelated(int x) { return x * %(factor)s; }
+"""
+USUAL = {"before": "", "in_helper": "+", "step": 1, "size": 1000, "factor": 77}
+MOVED = {"before": "float added(float x) { return x * 2.5f; }"}
+
+
+def side(folder, time_ns, **edits):
+    """All of whose samples lie in `hot`. Also gives that function's address."""
+    folder.mkdir()
+    command = ["cc", "-O2", "-fno-toplevel-reorder", "-shared", "-fPIC", "-xc", "-", "-o", folder / "ops.so"]
+    subprocess.run(command, input=SOURCE % (USUAL | edits), text=True, check=True)
+    symbols = subprocess.check_output(["nm", folder / "ops.so"], text=True).splitlines()
+    address = next(int(line.split()[0], 16) for line in symbols if line.endswith(" hot"))
+    samples = Samples(1, 1000, [(address, 1000)], [(0, 2**20, 0, str(folder / "ops.so"))], {"malloc": 0})
+    return ProfiledSide(Recording(1, 1000, [], {}, 1, 0, 0, 0, samples=samples), time_ns), address
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_excused"),
+    [
+        (MOVED, True),
+        (MOVED | {"factor": 78}, True),
+        ({"factor": 78}, False),  # it has not moved, so the cause is another
+        (MOVED | {"step": 2}, False),
+        (MOVED | {"size": 1200}, False),
+        (MOVED | {"in_helper": "/"}, False),
+    ],
+)
+def test_only_code_that_is_the_same_with_its_callers_and_callees_is_excused(tmp_path, edits, is_excused):
+    (base, before), (head, after) = side(tmp_path / "a", 1000), side(tmp_path / "b", 1200, **edits)
+    assert bool((after - before) % CACHE_LINE) == ("before" in edits)
+    assert has_only_moved(base, head) == is_excused
+    assert not has_only_moved(base, replace(head, time_ns=2000))
+    assert not has_only_moved(base, replace(head, recording=replace(head.recording, operators=2)))
