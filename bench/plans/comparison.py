@@ -133,7 +133,8 @@ class TimingPairs(Phase):
 
     def rounds(self, job: Job) -> Iterator[Round]:
         self._job, self._log_threshold, sides = job, math.log1p(self.threshold / 100), job.sides
-        self._sweeper = Sweeps(TurnSettings(SPAN_NS, absolute=False), random.Random(sides.seed))
+        settings = TurnSettings(SPAN_NS, absolute=False, shared_code=sides.shared_code)
+        self._sweeper = Sweeps(settings, random.Random(sides.seed))
         self._began = job.now() - sides.start_s - min(job.gate_s, GATE_S * len(job.groups))
         passed = [group for group in job.groups if is_compared(job.visits[group[HEAD].id][-1].verdict)]
         self.undecided = {group[HEAD].id: PairedCase(group, gates_of(job, group)) for group in passed}

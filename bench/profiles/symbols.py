@@ -4,12 +4,13 @@ import contextlib
 import re
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pycxxfilt
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 from elftools.elf.segments import NoteSegment
 
 DEBUG_FILES = Path("/usr/lib/debug/.build-id")  # where a distribution puts the symbols that it has stripped
@@ -36,13 +37,19 @@ class Function(NamedTuple):
     symbol: str | None
 
 
+class _Library(ELFFile):
+    def _make_gnu_hash_section(self, section_header: Any, name: str) -> Any:
+        """Left unparsed: no lookup needs it, and parsing libtorch's takes most of the time."""
+        return Section(section_header, name, self)
+
+
 class SymbolTable:
     def __init__(self, path: Path) -> None:
-        with ELFFile.load_from_path(str(path)) as elf:
+        with _Library.load_from_path(str(path)) as elf:
             loaded = elf.iter_segments("PT_LOAD")
             self._segments = [(each["p_offset"], each["p_filesz"], each["p_vaddr"]) for each in loaded]
             self._starts, self._path = _function_starts(elf), _debug_file(elf) or path
-        with ELFFile.load_from_path(str(self._path)) as elf:
+        with _Library.load_from_path(str(self._path)) as elf:
             table = elf.get_section_by_name(".symtab") or elf.get_section_by_name(".dynsym")
             symbols = np.frombuffer(table.data() if table else b"", _SYMBOL)
             self._names_at = elf.get_section(table["sh_link"])["sh_offset"] if table else 0

@@ -110,7 +110,7 @@ class CaseContext(VisitContext):
             self.workload = replace(self.workload, output=None)
         self.step("loading its code")
         if case.code.call or case.code.reference:
-            seed_everything()  # for a table that a file draws when it is imported
+            seed_everything(cpu_only=device == "cpu")  # for a table that a file draws when it is imported
         self.settings.enter_context(devices.made_current(device))  # for tensors that its imports make
         self.settings.enter_context(importable(case.code))
         self.settings.enter_context(devices.made_current(device))  # if it is one that they have added

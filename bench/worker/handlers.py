@@ -20,6 +20,7 @@ from bench.worker.measure.call_profiler import CallProfiler
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.gpu_clocks import GpuClocks
 from bench.worker.measure.turns import Turns
+from bench.worker.process.code_pages import move_code
 from bench.worker.process.heap import padded
 
 HEARTBEAT_S = 0.05  # between messages while timing: rare enough not to disturb, and below any useful timeout
@@ -133,8 +134,14 @@ class VisitHandlers:
             context.prepare_timing(self._timer)
         return {"timeable": stages is None, "gate": context.gate_result()}
 
-    def warm_up(self, block_ns: float, call_ns: float | None = None) -> tuple[int, float]:
-        return self._turns.warm_up(block_ns, call_ns)
+    def warm_up(
+        self, block_ns: float, call_ns: float | None = None, shared_code: Sequence[int] = ()
+    ) -> tuple[int, float]:
+        """With `shared_code`, as in `TurnSettings`, the other code that the call has run is then moved."""
+        warm = self._turns.warm_up(block_ns, call_ns)
+        if shared_code and self._context.device == "cpu":
+            move_code(but_for=set(shared_code))
+        return warm
 
     def turn(self, calls: int, blocks: int = 1) -> list[Block]:
         with self._context.cores_for_a_turn():

@@ -71,6 +71,7 @@ def _fill_caches() -> None:
     """Or each forked case would fill them again, which is a fifth of the time of a small case's process."""
     from_json(Case, to_json(Case("", "", "", "")))
     pkgutil.resolve_name("torch")
+    getattr(sys.modules.get("numpy"), "random", None)  # which is imported on first use, to be seeded
     inspect.getmodule(_fill_caches.__code__)  # looks at every module's file, for each `custom_op`
 
 

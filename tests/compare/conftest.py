@@ -21,7 +21,7 @@ PARAMS = {"args": [{"shape": [4]}], "kwargs": {}}
 class FakeSides:
     """Its speed flips and drifts, blocks meet spikes, and processes and interpreters are biased."""
 
-    start_s, call_ns = 2.5, 2e6
+    start_s, call_ns, shared_code = 2.5, 2e6, ()
 
     def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02, dispatches=0):
         """With `dispatches`, the sides lie at different addresses, and a call runs so many operators."""

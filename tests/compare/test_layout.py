@@ -36,7 +36,7 @@ def test_a_layout_fixes_the_addresses_of_a_workers_code_and_of_no_later_process(
     addresses = []
     for worker in workers:
         with closing(worker):
-            addresses.append(worker.build and worker.addresses)
+            addresses.append(worker.build and tuple(worker.code_places))
     assert addresses[0] == addresses[1]
     assert len(set(addresses)) == 4
 

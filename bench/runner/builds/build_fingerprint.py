@@ -30,12 +30,12 @@ def fingerprint(pid: int | None, torch_root: Path) -> str:
     return digest(sorted((path.name, _content(path)) for path in files if is_binary(path.name)))
 
 
-def code_addresses(pid: int) -> str | None:
-    """A digest of where the process's code lies, which changes how fast it runs; None except on Linux."""
+def code_places(pid: int) -> dict[str, int]:
+    """For each range of addresses that holds the process's code, its file's inode. Only Linux tells."""
     if sys.platform != "linux":
-        return None
+        return {}
     mappings = map(bytes.split, Path(f"/proc/{pid}/maps").read_bytes().splitlines())
-    return digest([span.decode() for span, access, *_ in mappings if b"x" in access])
+    return {span.decode(): int(inode) for span, access, _, _, inode, *_ in mappings if b"x" in access}
 
 
 def library_cache(build: Build) -> Json:

@@ -148,9 +148,15 @@ class Sides:
 
     @property
     def share_layout(self) -> bool:
-        """Whether the sides have the same binaries at the same addresses."""
-        base, head = ((worker.addresses, worker.build.fingerprint) for worker in self.workers)
-        return base[0] is not None and base == head
+        """Whether the sides have the same files' code at the same addresses."""
+        base, head = (worker.code_places for worker in self.workers)
+        return bool(base) and base == head
+
+    @property
+    def shared_code(self) -> list[int]:
+        """The inodes of the binaries that both sides have loaded."""
+        base, head = (set(worker.code_places.values()) for worker in self.workers)
+        return sorted(base & head)
 
     @property
     def builds(self) -> list[Build]:

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -107,9 +108,11 @@ def other_cores(cores: Sequence[int]) -> list[int]:
 def pin(pid: int, cores: Sequence[int]) -> None:
     """Pins each of the process's threads to these cores. Threads that start later inherit that."""
     with contextlib.suppress(psutil.Error, OSError):
-        threads = [thread.id for thread in psutil.Process(pid).threads()] if psutil.LINUX else [pid]
-        for thread in threads if cores else ():
-            psutil.Process(thread).cpu_affinity(list(cores))
+        if cores and sys.platform == "linux":
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                os.sched_setaffinity(int(thread.name), cores)
+        elif cores:
+            psutil.Process(pid).cpu_affinity(list(cores))
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from bench.catalog.backends import backend_named
 from bench.catalog.variations import Answer, Ask, Question
 from bench.errors import BenchError
 from bench.records import Build, Case, CaseFailure
-from bench.runner.builds.build_fingerprint import code_addresses, fingerprint, library_cache
+from bench.runner.builds.build_fingerprint import code_places, fingerprint, library_cache
 from bench.runner.hardware import machine
 from bench.runner.processes import crash_messages
 from bench.runner.processes.case_process import START_S, CaseProcess, preloads
@@ -63,7 +63,7 @@ class Worker:
         self._is_holding = self._has_counters = self._is_closed = False
         self._pid = 0
         self.answers: dict[str, Answer] = {}
-        self.addresses: str | None = None  # once it has started
+        self.code_places: Mapping[str, int] = {}  # once it has started
         self._loaded_code: list[Any] | None = None  # of the cases that it has run without forking, if any
 
     @property
@@ -248,7 +248,7 @@ class Worker:
         build = from_json(Build, {**message["ready"], "fingerprint": binaries})
         if self._build and build != self._build:
             raise torch_changed(python)
-        self._build, self._ready, self.addresses = build, True, code_addresses(message["pid"])
+        self._build, self._ready, self.code_places = build, True, code_places(message["pid"])
         self._pid, self._has_counters = message["pid"], message["has_counters"]
 
 

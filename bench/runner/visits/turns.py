@@ -38,6 +38,8 @@ class TurnSettings(NamedTuple):
     # Whether the sides' own times matter, and not only their ratio. A turn then has a second block, which
     # finds the caches warm, and the canaries are timed beside the turns.
     absolute: bool
+    # If the sides are builds, the inodes of the binaries that both have. Other code gets new pages.
+    shared_code: Sequence[int] = ()
 
 
 class SideOutcome(NamedTuple):
@@ -108,7 +110,8 @@ def timed_visit(
 
     def warm_up(index: int) -> None:
         process = processes.running[index]
-        takers[index] = _Taker(process.ask("warm_up", block_ns=block_ns, call_ns=gates[index].call_ns)[0])
+        options = {"call_ns": gates[index].call_ns, "shared_code": settings.shared_code}
+        takers[index] = _Taker(process.ask("warm_up", block_ns=block_ns, **options)[0])
         process.pause()
 
     def turn(index: int) -> bool:

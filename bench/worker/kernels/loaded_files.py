@@ -10,7 +10,7 @@ import sys
 import sysconfig
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, wraps
 from importlib.machinery import SourceFileLoader
@@ -42,9 +42,11 @@ def _libraries() -> set[str]:
     return {line[line.index("/") :] for line in lines if " r-xp " in line and "/" in line}
 
 
-def _modules() -> set[str]:
+def _modules(but_for: Collection[str] = ()) -> set[str]:
+    """Their files. To look at a module makes a forked process copy its pages, so it is worth leaving out."""
+    found = (sys.modules.get(name) for name in list(sys.modules) if name not in but_for)
     # A lazy module runs code when it is asked for any attribute.
-    modules = (each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType))
+    modules = (each for each in found if issubclass(type(each), ModuleType))
     files = (object.__getattribute__(each, "__dict__").get("__file__") for each in modules)
     return {file for file in files if isinstance(file, str)}
 
@@ -67,7 +69,8 @@ _STARTED_NS = time.time_ns()
 _PART_OF_BUILD = (_libraries() - _modules()) | {
     name for name in _modules() if name.startswith(TORCH_AND_BENCH + _SYSTEM) or "-packages" in name
 }
-_used: set[str] = set()  # that neither `sys.modules` nor the memory map shows
+_FIRST_MODULES = frozenset(sys.modules)
+_used = _modules() - _PART_OF_BUILD  # with files that neither `sys.modules` nor the memory map shows
 _opened: set[str] = set()
 _built: set[str] = set()
 
@@ -122,7 +125,7 @@ class LoadedFiles:
 
     def record(self) -> tuple[LoadedFile, ...]:
         """Each file keeps the digest that it had when it was first seen."""
-        code = (_modules() | _libraries() | _used) - _PART_OF_BUILD - self._seen
+        code = (_modules(but_for=_FIRST_MODULES) | _libraries() | _used) - _PART_OF_BUILD - self._seen
         opened = _opened - code - self._seen
         self._seen |= code | opened
         for name in (*code, *filter(self._is_input, opened)):

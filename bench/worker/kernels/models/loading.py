@@ -134,8 +134,9 @@ def weights_checksum(model: torch.nn.Module) -> int:
     return total
 
 
-def seed_everything(seed: int = SEED) -> None:
-    torch.manual_seed(seed)
+def seed_everything(seed: int = SEED, cpu_only: bool = False) -> None:
+    """Seeding the devices takes milliseconds, even where there are none."""
+    (torch.default_generator if cpu_only else torch).manual_seed(seed)
     random.seed(seed)
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(seed)
