@@ -6,6 +6,7 @@ import random
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from bench import wording
@@ -40,9 +41,7 @@ BUDGET_IN_FIRST_SWEEPS = 1.5  # times what the fewest replicas took, which even 
 GATE_S, SET_UP_S = 1.0, 0.5
 CALLS_IN_SET_UP = 12  # of the two sides together, which the set-up is allowed besides
 OVERTIME_FACTOR = 2  # on the default budget, for the cases that have probably changed
-# Interpreters are replaced once they have served for so many times what a new pair takes to start: if some
-# case needs other interpreters more than it needs replicas, and otherwise.
-SHORT_LIFE, LONG_LIFE = 1, 3
+LONG_LIFE = 3  # interpreters serve for at most so many times what a new pair takes to start
 FEWEST_SWEEPS = MIN_REPLICAS // stopping_rules.MIN_INTERPRETERS  # for a pair, where they are quick
 MIN_REPLICAS_FOR_INTERVAL = 3
 
@@ -101,11 +100,6 @@ class PairedCase:
     spent_s: float = 0.0
 
     @property
-    def needs_interpreters(self) -> bool:
-        """Whether new ones would narrow its interval more than further replicas."""
-        return bool(self.estimate and self.estimate.interpreter_share > 1 / 2)
-
-    @property
     def replica_s(self) -> float:
         return self.spent_s / max(1, len(self.replicas))
 
@@ -133,7 +127,8 @@ class TimingPairs(Phase):
 
     def rounds(self, job: Job) -> Iterator[Round]:
         self._job, self._log_threshold, sides = job, math.log1p(self.threshold / 100), job.sides
-        settings = TurnSettings(SPAN_NS, absolute=False, shared_code=sides.shared_code)
+        are_rivals = any(group[BASE].id != group[HEAD].id for group in job.groups)
+        settings = TurnSettings(SPAN_NS, absolute=False, shared_code=() if are_rivals else sides.shared_code)
         self._sweeper = Sweeps(settings, random.Random(sides.seed))
         self._began = job.now() - sides.start_s - min(job.gate_s, GATE_S * len(job.groups))
         passed = [group for group in job.groups if is_compared(job.visits[group[HEAD].id][-1].verdict)]
@@ -173,13 +168,12 @@ class TimingPairs(Phase):
         if sides.generation and not self._has_left(2 * sides.start_s):  # the second pair has already started
             return False
         if sides.generation < (stopping_rules.SHOWING_INTERPRETERS if is_confirming else 1):
-            life = 0 if self._served >= FEWEST_SWEEPS else LONG_LIFE  # no verdict can come without them
+            life = 0.0 if self._served >= FEWEST_SWEEPS else LONG_LIFE  # no verdict can come without them
         elif self._served < stopping_rules.CONFIRMING_REPLICAS:
             life = LONG_LIFE
-        elif all(case.needs_interpreters for case in due):
-            life = 0
-        else:
-            life = SHORT_LIFE if is_confirming or any(case.needs_interpreters for case in due) else LONG_LIFE
+        else:  # an interval narrows soonest if time is divided as its variance is
+            share = fmean(case.estimate.interpreter_share if case.estimate else 1 for case in due)
+            life = min((1 - share) / share, 1 if is_confirming else LONG_LIFE)
         return bool(self._served and self._job.now() - self._renewed_at > life * sides.start_s)
 
     def _has_left(self, seconds: float) -> bool:

@@ -101,12 +101,15 @@ def trimmed(values: Sequence[float], share: float = TRIMMED_VISITS) -> list[floa
 
 
 def _variance_between(groups: Sequence[Sequence[float]]) -> float:
-    """The variance of the groups' means that the variance within them does not explain."""
-    if len(groups) < 2 or not (within := [own for own in groups if len(own) > 1]):
+    """The variance of the groups' means that the variance within them does not explain, as in ANOVA."""
+    count, means = sum(map(len, groups)), [fmean(own) for own in groups]
+    if len(groups) in (1, count):
         return 0.0
-    pooled = fmean([_variance(own) for own in within], [len(own) - 1 for own in within])
-    by_chance = pooled * fmean(1 / len(own) for own in groups)
-    return max(0.0, _variance([fmean(own) for own in groups]) - by_chance)
+    mean = fmean(means, [len(own) for own in groups])
+    between = sum(len(own) * (each - mean) ** 2 for own, each in zip(groups, means, strict=True))
+    within = sum((value - each) ** 2 for own, each in zip(groups, means, strict=True) for value in own)
+    by_chance = within / (count - len(groups)) * (len(groups) - 1)
+    return max(0.0, between - by_chance) / (count - sum(len(own) ** 2 for own in groups) / count)
 
 
 def _variance(values: Sequence[float]) -> float:

@@ -66,7 +66,7 @@ def seeming_outcome(
 
 
 def may_be_layout(found: Estimate, layout_sd: float, threshold: float) -> bool:
-    """Two copies of one library differ by this much in every interpreter, so no replica can tell."""
+    """Two builds of one source may differ by this much in every interpreter, so no replica can tell."""
     return threshold < abs(found.ratio) <= layout_sd
 
 

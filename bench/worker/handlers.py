@@ -135,11 +135,11 @@ class VisitHandlers:
         return {"timeable": stages is None, "gate": context.gate_result()}
 
     def warm_up(
-        self, block_ns: float, call_ns: float | None = None, shared_code: Sequence[int] = ()
+        self, block_ns: float, call_ns: float | None = None, shared_code: Sequence[int] | None = None
     ) -> tuple[int, float]:
         """With `shared_code`, as in `TurnSettings`, the other code that the call has run is then moved."""
         warm = self._turns.warm_up(block_ns, call_ns)
-        if shared_code and self._context.device == "cpu":
+        if shared_code is not None and self._context.device == "cpu":
             move_code(but_for=set(shared_code))
         return warm
 

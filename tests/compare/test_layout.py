@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -55,6 +58,27 @@ def test_luck_is_allowed_for_unless_the_sides_run_one_code_at_one_address(
             assert next(iter(list(schedule(plan, plan.job_on(sides))))).gate.dispatches == 3
     assert (allowed[0] == 0) == MAY_FIX_ADDRESSES
     assert 0 < allowed[-1] <= paired.LAYOUT_SD
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process copy its code")
+def test_code_gets_new_pages_unless_both_sides_have_its_file(write_suite, worker):
+    def copied(pid):
+        code = re.findall(r" r-xp [^\n]*/(\S+)\n.*?^Anonymous: +(\d+)", smaps(pid), re.DOTALL | re.MULTILINE)
+        return {name.partition(".")[0] for name, kib in code if int(kib)}
+
+    def smaps(pid):
+        return Path(f"/proc/{pid}/smaps").read_text()
+
+    with worker.hold(case_of(write_suite, THRICE)) as holder:
+        holder.open()
+        holder.ask("warm_up", block_ns=1e5)
+        assert not copied(holder.pid)
+        own = int(re.search(r"(\d+) +/.*/libtorch_cpu\.so", smaps(holder.pid))[1])
+        holder.ask("warm_up", block_ns=1e5, shared_code=list(set(worker.code_places.values()) - {own}))
+        assert {"libtorch_cpu", "libc10"} & copied(holder.pid) == {"libtorch_cpu"}
+        holder.ask("turn", calls=1)
+        holder.confirm()
+    assert holder.gate.status == "ok"
 
 
 @pytest.mark.skipif(len(usable_cores()) < 2, reason="it needs two cores")

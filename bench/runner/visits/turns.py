@@ -38,8 +38,8 @@ class TurnSettings(NamedTuple):
     # Whether the sides' own times matter, and not only their ratio. A turn then has a second block, which
     # finds the caches warm, and the canaries are timed beside the turns.
     absolute: bool
-    # If the sides are builds, the inodes of the binaries that both have. Other code gets new pages.
-    shared_code: Sequence[int] = ()
+    # In a comparison, the inodes of the binaries that both sides run alike. All other code gets new pages.
+    shared_code: Sequence[int] | None = None
 
 
 class SideOutcome(NamedTuple):

@@ -42,13 +42,13 @@ def _libraries() -> set[str]:
     return {line[line.index("/") :] for line in lines if " r-xp " in line and "/" in line}
 
 
-def _modules(but_for: Collection[str] = ()) -> set[str]:
-    """Their files. To look at a module makes a forked process copy its pages, so it is worth leaving out."""
-    found = (sys.modules.get(name) for name in list(sys.modules) if name not in but_for)
+def _modules(but_for: Collection[str] = ()) -> dict[str, str]:
+    """Their names, by file. A forked process copies the pages of each module that it looks at."""
+    found = ((name, sys.modules.get(name)) for name in list(sys.modules) if name not in but_for)
     # A lazy module runs code when it is asked for any attribute.
-    modules = (each for each in found if issubclass(type(each), ModuleType))
-    files = (object.__getattribute__(each, "__dict__").get("__file__") for each in modules)
-    return {file for file in files if isinstance(file, str)}
+    modules = ((name, each) for name, each in found if issubclass(type(each), ModuleType))
+    files = ((name, object.__getattribute__(each, "__dict__").get("__file__")) for name, each in modules)
+    return {file: name for name, file in files if isinstance(file, str)}
 
 
 def _site_of(path: Path) -> Path | None:
@@ -66,11 +66,11 @@ _SYSTEM = _folders(
 )
 _STARTED_NS = time.time_ns()
 # What came with torch is part of the build. A plugin of the user's that torch imports by itself is not.
-_PART_OF_BUILD = (_libraries() - _modules()) | {
+_PART_OF_BUILD = (_libraries() - _modules().keys()) | {
     name for name in _modules() if name.startswith(TORCH_AND_BENCH + _SYSTEM) or "-packages" in name
 }
-_FIRST_MODULES = frozenset(sys.modules)
-_used = _modules() - _PART_OF_BUILD  # with files that neither `sys.modules` nor the memory map shows
+_BUILDS_MODULES = {name for file, name in _modules().items() if file in _PART_OF_BUILD}
+_used: set[str] = set()  # that neither `sys.modules` nor the memory map shows
 _opened: set[str] = set()
 _built: set[str] = set()
 
@@ -125,7 +125,7 @@ class LoadedFiles:
 
     def record(self) -> tuple[LoadedFile, ...]:
         """Each file keeps the digest that it had when it was first seen."""
-        code = (_modules(but_for=_FIRST_MODULES) | _libraries() | _used) - _PART_OF_BUILD - self._seen
+        code = (_modules(but_for=_BUILDS_MODULES).keys() | _libraries() | _used) - _PART_OF_BUILD - self._seen
         opened = _opened - code - self._seen
         self._seen |= code | opened
         for name in (*code, *filter(self._is_input, opened)):

@@ -8,6 +8,7 @@ import contextlib
 import mmap
 import os
 import re
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def move_code(but_for: Collection[int]) -> None:
     Writing a page's own bytes to /proc/self/mem copies it, as a debugger's breakpoint does. A system that
     forbids this leaves the pages where they are.
     """
+    if sys.platform != "linux":
+        return
     with contextlib.suppress(OSError), contextlib.ExitStack() as files:
         mappings = _CODE.findall(Path("/proc/self/maps").read_bytes())
         pagemap = files.enter_context(Path("/proc/self/pagemap").open("rb", 0)).fileno()
