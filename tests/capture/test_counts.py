@@ -36,6 +36,15 @@ def test_the_built_in_models_count_all_their_layers_and_need_no_download(suite, 
     assert all((case.code.call or "torch.").startswith("torch.") for case in cases)
 
 
+def test_models_has_a_thousand_distinct_calls_of_every_kind_and_needs_only_torch():
+    cases = load_cases(["models"], "backend=dense")
+    assert len({repr((case.op, case.code.call, case.params)) for case in cases}) == len(cases) >= 1000
+    kinds, models, steps, _ = map(set, zip(*(case.name.split("/") for case in cases), strict=True))
+    assert (kinds, len(models)) == ({"vision", "text", "speech", "decoder"}, 12)
+    assert steps == {"forward", "prefill", "decode", "train"}
+    assert all(case.code.is_torchs and case.dtype == "float32" for case in cases)
+
+
 def relu(backend, time_ns, size, fqns, **more):
     params = {"input": [size], "inplace": False}
     return result(

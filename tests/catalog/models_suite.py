@@ -6,6 +6,7 @@ It downloads the models, and needs an interpreter that has transformers.
 import argparse
 import json
 import math
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +16,14 @@ from bench import wording
 from bench.catalog.ops import OPS
 from bench.catalog.ops.custom import map_specs
 from bench.commands.suites.capture import capture
+from bench.grouping import group_by
 from bench.suite.write.yaml_writer import suite_text
 
 SUITE = Path(__file__).parents[2] / "suites" / "models.yaml"
 # So that a case is checked and compared in under a second. They leave out the products with a vocabulary.
 MAX_ELEMENTS = 3_000_000  # of a call's inputs together, and of its output
 MAX_FLOPS = 1e9
+MAX_ALIKE = 12  # calls of one op in one step: the sums and updates of every weight would swamp the rest
 
 IMAGE, TOKENS, SENTENCES = ["1,3,224,224"], ["1,128"], ["2,64", "attention_mask=2,64"]
 TRANSLATION = [*TOKENS, "decoder_input_ids=1,32"]
@@ -67,6 +70,10 @@ def parameters(layer):
     return OPS[layer["op"]].parse(given)
 
 
+def identity(layer):
+    return json.dumps([layer["op"], layer.get("call"), parameters(layer), layer.get("dtype")])
+
+
 def is_modest(layer):
     workload = OPS[layer["op"]].workload(parameters(layer))
     read = sum(operand.spec.size for operand in workload.operands.values())
@@ -85,25 +92,29 @@ def as_benchmark(layer, prefix):
     return {"name": f"{prefix}/{layer.get('call', layer['op']).rpartition('.')[2]}", **keys, **backends}
 
 
+def spread(layers):
+    """At most `MAX_ALIKE` of them, at even steps from the first to the last."""
+    if len(layers) <= MAX_ALIKE:
+        return layers
+    return [layers[step * (len(layers) - 1) // (MAX_ALIKE - 1)] for step in range(MAX_ALIKE)]
+
+
 def text(folder, python):
-    sections, seen, large = {}, set(), 0
+    sections, seen = {}, set()
     for name, (kind, checkpoint, steps) in MODELS.items():
         for step, inputs in steps.items():
-            benchmarks = sections[f"{checkpoint}, {step}, on {' and '.join(inputs)}"] = []
-            for layer in captured(name, step, folder, python):
-                call = json.dumps([layer["op"], layer.get("call"), parameters(layer), layer.get("dtype")])
-                if call not in seen and is_modest(layer):
-                    benchmarks.append(as_benchmark(layer, f"{kind}/{name}/{step}"))
-                elif call not in seen:
-                    large += 1
-                seen.add(call)
-            print(f"{name} {step}: {len(benchmarks)} new calls", flush=True)
-    description = f"{len(seen) - large:,} distinct calls of {len(MODELS)} models, in inference and training."
-    remark = (
-        f"{large} calls are left out for their size. A call is listed under the first step that makes it."
-    )
-    body = suite_text({"suite": "models", "description": description}, sections, [remark])
-    return f"# Written by `make models`.\n{body}"
+            every = {identity(layer): layer for layer in captured(name, step, folder, python)}
+            new = [layer for call, layer in every.items() if call not in seen and is_modest(layer)]
+            benchmarks = [as_benchmark(layer, f"{kind}/{name}/{step}") for layer in new]
+            kept = [
+                each for alike in group_by(benchmarks, itemgetter("name")).values() for each in spread(alike)
+            ]
+            sections[f"{checkpoint}, {step}, on {' and '.join(inputs)}"] = kept
+            seen.update(every)
+            print(f"{name} {step}: {len(kept)} new calls", flush=True)
+    calls = f"{sum(map(len, sections.values())):,} of the {len(seen):,} distinct calls"
+    head = {"suite": "models", "description": f"{calls} of {len(MODELS)} models, in inference and training."}
+    return f"# Written by `make models`.\n{suite_text(head, sections, [])}"
 
 
 if __name__ == "__main__":

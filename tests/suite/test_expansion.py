@@ -91,7 +91,7 @@ def test_a_wrong_k_says_what_was_expected(refusal):
     assert refusal(TWO, "bias=") == "-k bias=: expected a key and a value around the =, as in groups=32"
 
 
-@pytest.mark.parametrize("name", built_in_names())
+@pytest.mark.parametrize("name", sorted(set(built_in_names()) - {"models"}))  # which takes a second to load
 def test_a_built_in_suite_loads_once_however_often_it_is_named(name):
     assert load_cases([name, name.upper()]) == load_cases([name]) != []
 

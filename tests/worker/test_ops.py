@@ -219,5 +219,6 @@ def test_the_built_in_suites_are_valid_and_resnet50_has_its_23_convolutions():
     assert {"smoke", "resnet50", "conv2d", "pooling", "batchnorm", "linear", "sparse"} <= set(
         built_in_names()
     )
-    assert {case.suite for case in load_cases(built_in_names())} == set(built_in_names())
+    names = set(built_in_names()) - {"models"}  # which has a test of its own
+    assert {case.suite for case in load_cases(names)} == names
     assert len({case.label for case in load_cases(["resnet50"], "op=conv2d")}) == 23
