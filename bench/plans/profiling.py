@@ -46,7 +46,13 @@ class FindingCauses(Phase):
     def rounds(self, job: Job) -> Iterator[Round]:
         verdicts = ((group, job.visits[group[HEAD].id][-1].verdict) for group in job.groups)
         timed = [(group, each) for group, each in verdicts if each and is_compared(each) and each.ratio]
-        due = [group for group, each in timed if self.profiles_all or each.verdict == "slower"]
+        due = [
+            group
+            for group, each in timed
+            if self.profiles_all
+            or each.verdict == "slower"
+            or (each.verdict == "faster" and _may_move(group))
+        ]
         # The sides of a case take turns on one core, so what runs on another affects both alike.
         yield Round("profiling", due, partial(self._visit, job), overlaps=partial(is_small, job))
 
@@ -70,9 +76,15 @@ class FindingCauses(Phase):
                 cause = found.words
                 break
         verdict = replace(latest.verdict, cause=cause)
-        if verdict.verdict == "slower" and group[BASE].id == group[HEAD].id and has_only_moved(base, head):
+        quick_and_slow = {"slower": (base, head), "faster": (head, base)}.get(verdict.verdict)
+        if quick_and_slow and _may_move(group) and has_only_moved(*quick_and_slow):
             verdict = replace(verdict, verdict="inconclusive", explanation=MOVED, cause=None)
         yield replace(latest, blocks=None, verdict=verdict, profile=profile_of([base, head]))
+
+
+def _may_move(group: CaseGroup) -> bool:
+    """Whether the sides may be two builds of one kernel of the user's."""
+    return group[BASE].id == group[HEAD].id and not group[HEAD].code.is_torchs
 
 
 def _profile(job: Job, group: CaseGroup, span_ns: float) -> list[ProfiledSide]:

@@ -136,7 +136,8 @@ class _Change:
     def _other_functions(self) -> _Cause:
         def only_in(side: ProfiledSide, other: ProfiledSide) -> list[Place]:
             own = (place for place in self._left if kind_of(place) == "computing")
-            return [place for place in own if other.times[place] < NEW * side.times[place]]
+            whole = sum(other.times.values())  # or a function that is far slower would seem new
+            return [place for place in own if other.times[place] < NEW * min(side.times[place], whole)]
 
         new, gone = only_in(self.head, self.base), only_in(self.base, self.head)
         if not self._clear_growth(new):

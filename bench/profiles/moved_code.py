@@ -37,7 +37,10 @@ def has_only_moved(base: ProfiledSide, head: ProfiledSide) -> bool:
     samples, lost_ns = (base.recording.samples, head.recording.samples), head.time_ns - base.time_ns
     if not (samples[0] and samples[1] and base.time_ns < head.time_ns < MAX_RATIO * base.time_ns):
         return False
-    if base.facts.operators != head.facts.operators:
+    if (
+        base.facts.operators != head.facts.operators
+        or base.recording.python_digest != head.recording.python_digest
+    ):
         return False
     before, after = (
         {library_name(path): (path, ran) for path, ran in s.symbols().items()} for s in samples if s

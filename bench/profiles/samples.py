@@ -75,6 +75,7 @@ class Recording:
     page_faults: float | None = None
     samples: Samples | None = None
     why_not_sampled: str | None = None
+    python_digest: str = ""  # equal for calls that run the same Python
 
     def times(self) -> Iterator[tuple[Place, float]]:
         """The nanoseconds that a call spent in each place."""

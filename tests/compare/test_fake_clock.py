@@ -61,7 +61,7 @@ def test_a_very_noisy_machine_raises_at_most_one_false_alarm_in_200(fake_sides, 
 
 def test_strongly_biased_interpreters_raise_at_most_one_false_alarm_in_200(fake_sides, compare_on):
     results = [
-        r for seed in range(50) for r in compare_on(fake_sides([1.0] * 16, seed, interpreter_bias=0.013))[0]
+        r for seed in range(100) for r in compare_on(fake_sides([1.0] * 16, seed, interpreter_bias=0.013))[0]
     ]
     assert outcomes(results)["slower"] + outcomes(results)["faster"] <= len(results) / 200
 

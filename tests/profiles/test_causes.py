@@ -111,3 +111,8 @@ def test_no_time_is_lost_from_a_long_list_of_functions():
     for places in (profile.functions, profile.libraries):
         assert sum(each.base_ns for each in places) == pytest.approx(100e3)
         assert sum(each.head_ns for each in places) == pytest.approx(5050e3)
+
+
+def test_a_function_that_becomes_far_slower_is_not_called_new():
+    words = cause_of(side(USUAL), side(USUAL | {MUL: 3000})).words
+    assert "more time in at::native::mul_kernel" in words

@@ -10,6 +10,7 @@ import pytest
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.moved_code import CACHE_LINE, has_only_moved
 from bench.profiles.samples import Recording, Samples
+from bench.worker.measure.call_profiler import python_digest
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it reads x86 code"
@@ -57,3 +58,24 @@ def test_only_code_that_is_the_same_with_its_callers_and_callees_is_excused(tmp_
     assert has_only_moved(base, head) == is_excused
     assert not has_only_moved(base, replace(head, time_ns=2000))
     assert not has_only_moved(base, replace(head, recording=replace(head.recording, operators=2)))
+    assert not has_only_moved(base, replace(head, recording=replace(head.recording, python_digest="other")))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_alike"),
+    [
+        ("BLOCK = 64", "# a comment\ndef unused(): pass\nBLOCK = 64", True),
+        ("BLOCK = 64", "BLOCK = 8", False),
+        ("rounds=2", "rounds=3", False),
+        ("+ 1", "+ 2", False),
+        ("max", "min", False),
+        ("[0]", "[0, 0]", False),
+    ],
+)
+def test_python_that_may_ask_for_other_work_has_another_digest(old, new, is_alike):
+    source = "BLOCK = 64\nROWS = [0]\ndef kernel(rounds=2):\n for _ in ROWS: max(BLOCK, rounds + 1)"
+    digests = set()
+    for text in source, source.replace(old, new):
+        exec(text, module := {})
+        digests.add(python_digest(module["kernel"]))
+    assert len(digests) == 2 - is_alike

@@ -15,9 +15,10 @@ from functools import reduce
 from operator import add
 from pathlib import Path
 from time import perf_counter_ns
+from types import FrameType
 from typing import NamedTuple
 
-from bench.serialisation import Json
+from bench.serialisation import Json, digest
 from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.perf_events import TASK_CLOCK, ThreadEvents
@@ -30,6 +31,8 @@ RING_BYTES = 2**16  # for each thread; a sample takes 16
 MAX_SAMPLES_PER_CALL = 2000  # so that one long call cannot fill a ring
 # glibc picks these functions' code for the CPU at load time, and a stripped library has no symbol for it.
 CHOSEN_AT_LOAD = "memcpy memset memcmp exp expf exp2f log logf log2f pow powf sin sinf cos cosf tan atan"
+
+_PLAIN_TYPES = bool, int, float, str
 
 # From linux/perf_event.h.
 _RECORD_SAMPLE = 9
@@ -154,6 +157,8 @@ class CallProfiler:
             traces.append(profiling.onednn_primitives(timer.call_directly))
             timer.restore()
             operators.append(profiling.operator_times(timer.call_directly))
+        timer.restore()
+        python = python_digest(timer.call_directly)
         quartile_ns = sorted(turn.call_ns for turn in self._turns)[len(self._turns) // 4]
         quiet = (turn for turn in self._turns if turn.call_ns <= DISTURBED * quartile_ns)
         calls, elapsed, faults, addresses, cpu_ns = (reduce(add, each) for each in zip(*quiet, strict=True))
@@ -163,6 +168,7 @@ class CallProfiler:
             "samples": self._sampler.described(addresses, cpu_ns) if self._sampler else None,
             "why_not_sampled": None if self._sampler else self._why_not,
             "page_faults": None if sys.platform == "win32" else faults / calls,
+            "python_digest": python,
             "primitives": min(traces, key=lambda trace: sum(ns for *_, ns in trace)),
             **min(operators, key=lambda each: sum(each.operator_ns.values()))._asdict(),
         }
@@ -175,6 +181,27 @@ class CallProfiler:
         faults_after, sleeps_after = _page_faults_and_sleeps()
         self._page_faults += faults_after - faults
         self._sleeps += sleeps_after - sleeps
+
+
+def python_digest(call: Callable[[], object]) -> str:
+    """Of the Python that one call runs: each function in turn, with the numbers and strings that it sees."""
+    ran: list[object] = []
+
+    def note(frame: FrameType, event: str, _: object) -> None:
+        if event == "call":
+            code = frame.f_code
+            seen = *code.co_consts, *frame.f_locals.values(), *map(frame.f_globals.get, code.co_names)
+            ran.append([code.co_code.hex(), code.co_names, [v for v in seen if type(v) in _PLAIN_TYPES]])
+        else:
+            ran.append(event)
+
+    before = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        call()
+    finally:
+        sys.setprofile(before)
+    return digest(repr(ran))
 
 
 def _page_faults_and_sleeps() -> tuple[int, int]:
