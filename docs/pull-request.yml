@@ -31,6 +31,9 @@ jobs:
       - name: Install torch, bench and the build's tools
         run: pip install --requirement benchmarks/requirements.txt
 
+      # Ubuntu forbids sampling, without which a slowdown's cause names no function.
+      - run: sudo sysctl kernel.perf_event_paranoid=2
+
       # It writes the job summary, and fails if a kernel is slower or wrong.
       - name: Compare with the base branch
         run: bench compare "$SUITE" --base-ref "origin/$GITHUB_BASE_REF" --build "$BUILD" --results "$RUNNER_TEMP/results"

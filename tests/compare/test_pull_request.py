@@ -56,10 +56,9 @@ def test_a_branch_that_slows_breaks_adds_and_leaves_a_kernel_gets_those_four_ans
     assert list(packages.glob("__editable__*finder.py")), installed
     before = contents(clone / ".git"), contents(packages)
     (job,) = WORKFLOW["jobs"].values()
+    commands = [step["run"] for step in job["steps"] if not step.get("run", "sudo").startswith("sudo")]
     # At so wide a threshold, no noise can change a verdict.
-    scripts = [
-        step["run"].replace(" --build", " --threshold 200 --build") for step in job["steps"] if "run" in step
-    ]
+    scripts = [each.replace(" --build", " --threshold 200 --build") for each in commands]
     done = list(map(shell, scripts))
     assert [each.returncode for each in done] == [0, 1, 0], done
     assert (contents(clone / ".git"), contents(packages)) == before
