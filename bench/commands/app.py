@@ -18,7 +18,7 @@ from bench.commands.terminal.failures import ending_on_bugs, ending_on_errors
 COMMANDS = {
     "Suites": {
         "suites.init": "Write a starter suite, with comments that explain it.",
-        "suites.capture": "Run a model, and write a suite with a benchmark for each of its layers.",
+        "suites.capture": "Write a suite with a benchmark for each call of a model, or of a trace.",
         "suites.list": "Validate suites and list their cases, without running any of their code.",
         "suites.schema": "Print the JSON Schema of suite files, for an editor to check them with.",
     },

@@ -20,6 +20,7 @@ import torch
 from bench.records import Case, CaseFailure, GateResult
 from bench.serialisation import from_json, to_json
 from bench.worker.capture.handlers import CaptureHandlers
+from bench.worker.capture.trace_handlers import TraceHandlers
 from bench.worker.case_context import CaseContext
 from bench.worker.handlers import VisitHandlers
 from bench.worker.measure.instructions import has_counters
@@ -35,6 +36,7 @@ _HANDLERS = {
     "open": VisitHandlers,
     "vary": SuiteTrial,
     "capture": CaptureHandlers,
+    "capture_trace": TraceHandlers,
     "load": ReproHandlers,
     "write_script": ReproHandlers,
 }

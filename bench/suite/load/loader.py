@@ -121,12 +121,12 @@ def axis_overrides(axes: Mapping[str, Any]) -> Json:
             name: value for name, value in parsers.keys(axes, OVERRIDES, "axis").items() if value is not None
         }
         return {
-            name: _limit(value) if name == "shrink" else parse_axis(name, value)
+            name: parse_shrink(value) if name == "shrink" else parse_axis(name, value)
             for name, value in given.items()
         }
 
 
-def _limit(value: Any) -> list[int]:
+def parse_shrink(value: Any) -> list[int]:
     """The elements that `--shrink` allows a tensor, in a list as the values of an axis are."""
     (text,) = map(str, value[-1:] if isinstance(value, list) and value else [value])
     found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?(?:e\d\d?)?)([kmg]?)", text.strip().lower())

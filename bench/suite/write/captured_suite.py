@@ -33,10 +33,14 @@ class LayerShare:
     count: int
     share: float
 
+    def __str__(self) -> str:
+        called = self.name if self.name == self.op else f"{self.name} ({self.op})"
+        return f"{called}, {wording.count(self.count, 'call')}"
+
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Calls of one op that could not be made into a benchmark."""
+    """Calls that could not be made into a benchmark, or only with a change."""
 
     op: str
     reason: str
@@ -45,9 +49,8 @@ class LeftOut:
     fqns: Sequence[str]
 
     def __str__(self) -> str:
-        more = f" and {len(self.fqns) - MAX_FQNS_SHOWN} more" if len(self.fqns) > MAX_FQNS_SHOWN else ""
-        calls = f"{wording.count(self.count, 'call')} in {', '.join(self.fqns[:MAX_FQNS_SHOWN])}{more}"
-        return f"{self.share:.2%} {self.op}, {calls}: {self.reason}"
+        where = f" in {wording.first_few(self.fqns, MAX_FQNS_SHOWN)}" if self.fqns else ""
+        return f"{self.share:.2%} {self.op}, {wording.count(self.count, 'call')}{where}: {self.reason}"
 
 
 def write_data(path: Path, spec: TensorSpec, raw: Path) -> None:

@@ -16,14 +16,18 @@ WIDTH = 110  # columns
 
 
 def suite_text(head: Json, sections: Mapping[str, Sequence[Json]], remarks: Sequence[str]) -> str:
-    """`sections` maps a comment to the benchmarks that it introduces. `remarks` are comments at the end."""
+    """`sections` maps a comment to the benchmarks that it introduces. `remarks` are comments at the end.
+
+    A benchmark's key `#` is a comment above it.
+    """
     lines = [line for key, value in head.items() for line in _entry(key, value, "")]
     lines.append("benchmarks:")
     for comment, benchmarks in sections.items():
         lines += _comment(comment, "  ") if benchmarks else []
         for benchmark in benchmarks:
-            first, *rest = (line for key, value in benchmark.items() for line in _entry(key, value, "    "))
-            lines += [f"  - {first.lstrip()}", *rest]
+            keys = {key: value for key, value in benchmark.items() if key != "#"}
+            first, *rest = (line for key, value in keys.items() for line in _entry(key, value, "    "))
+            lines += [*_comment(benchmark.get("#", ""), "  "), f"  - {first.lstrip()}", *rest]
         lines += [""] * bool(benchmarks)
     lines += [line for remark in remarks for line in _comment(remark, "", hang="  ")]
     return "\n".join(lines).rstrip() + "\n"

@@ -2,20 +2,32 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+import torch
+
+from bench import wording
 from bench.catalog.memory_cost import layout_conversions
-from bench.catalog.ops.embedding import REDUCTIONS
 from bench.catalog.ops.model import ROOT
 from bench.grouping import group_by
 from bench.serialisation import Json, to_json
+from bench.worker.capture import resizing
 from bench.worker.capture.dry_run import after_dry_run, workload_of
 from bench.worker.capture.module_fqns import effective_name, is_within
 from bench.worker.capture.pruning import SavedTensors, WeightProduct, as_product, pruned, square_side
 from bench.worker.capture.recording import RecordedCall, RecordedModule
-from bench.worker.capture.translation import CapturedOp, NotBenchmarkable, spec_of, translate
+from bench.worker.capture.translation import (
+    BAGS,
+    CapturedOp,
+    NotBenchmarkable,
+    as_functional_bags,
+    require_real_work,
+    translate,
+)
 from bench.worker.capture.whole_modules import as_one_layer, kind_of, try_alone
+
+MAX_OPS_NAMED = 3  # among those that one change applies to
 
 Pruning = tuple[set[str], list[float]]  # the FQNs that were chosen, and their sparsities
 
@@ -30,8 +42,7 @@ class BenchmarkBuilder:
         self._calls: list[RecordedCall] = []
         self._ops: dict[str, set[str]] = defaultdict(set)  # by FQN
         self._sparse: dict[object, tuple[str, ...]] = {}  # the names of each weight that is sparse already
-        self.layers: list[Json] = []
-        self.times_ns: list[int] = []  # of each layer's calls in one pass
+        self._layers: list[tuple[Json, list[RecordedCall]]] = []
         self.notes: list[str] = []
         self.pruned: list[Json] = []
         self.left_out: dict[tuple[str, str], list[RecordedCall]] = defaultdict(list)  # by op and reason
@@ -44,6 +55,7 @@ class BenchmarkBuilder:
         products: dict[object, tuple[WeightProduct, list[RecordedCall]]] = {}
         for call in calls:
             try:
+                require_real_work(call)
                 layer = translate(call, self._dtype)
             except NotBenchmarkable as why:
                 if kept_whole.isdisjoint(call.within):
@@ -63,11 +75,52 @@ class BenchmarkBuilder:
             self._step(f"a dry run of {self._name(same)}")
             try:
                 own = products.pop(key, None)
-                self.layers.append(self._with_weight(*own, len(same)) if own else self._layer(layer, same))
-                self.times_ns.append(sum(call.time_ns for call in same))
+                self._keep(self._with_weight(*own, len(same)) if own else self._layer(layer, same), same)
             except NotBenchmarkable as why:
                 self.left_out[same[0].name, str(why)] += same
         self._products = list(products.values())
+
+    def add_tried(self, layer: CapturedOp, calls: list[RecordedCall]) -> None:
+        """For a trace's calls, which have had their dry run. They name no backend, so they run on any."""
+        self._keep(self._benchmark(layer, calls, [], _count(calls)), calls)
+
+    def shrunk(self, calls: list[RecordedCall], limit: int) -> Iterator[RecordedCall]:
+        """Those that cannot be made so small are left out."""
+        for call in calls:
+            self._step(f"shrinking {call.name}")
+            try:
+                require_real_work(call)
+                yield resizing.shrunk(call, limit)
+            except NotBenchmarkable as why:
+                self.left_out[call.name, str(why)].append(call)
+
+    def summary(self, total_ns: int) -> Json:
+        """The benchmarks, and what was left out or changed, each with its share of the total."""
+
+        def share(calls: list[RecordedCall]) -> float:
+            return sum(call.time_ns for call in calls) / (total_ns or 1)
+
+        def listed(op: str, reason: str, calls: list[RecordedCall]) -> Json:
+            fqns = list(dict.fromkeys(fqn for call in calls for fqn in call.fqns[:1]))
+            return {"op": op, "reason": reason, "count": _count(calls), "share": share(calls), "fqns": fqns}
+
+        changed: dict[str, list[RecordedCall]] = defaultdict(list)
+        for call in sorted((call for _, calls in self._layers for call in calls), key=lambda c: -c.time_ns):
+            for change in call.changes:
+                changed[change].append(call)
+        return {
+            "dtype": self._dtype,
+            "layers": [benchmark for benchmark, _ in self._layers],
+            "shares": [share(calls) for _, calls in self._layers],
+            "left_out": [listed(*key, calls) for key, calls in self.left_out.items()],
+            "changed": [listed(_names(calls), change, calls) for change, calls in changed.items()],
+            "torch": torch.__version__,
+        }
+
+    def _keep(self, benchmark: Json, calls: list[RecordedCall]) -> None:
+        if shapes := [*dict.fromkeys(call.own_shapes for call in calls if call.own_shapes)]:
+            benchmark = {"#": f"Shrunk from {'; '.join(shapes)}.", **benchmark}
+        self._layers.append((benchmark, calls))
 
     def _add_whole_modules(self, calls: list[RecordedCall], every: list[RecordedCall]) -> set[RecordedModule]:
         """Returns the module calls that now have a benchmark. Those inside them get none."""
@@ -79,11 +132,11 @@ class BenchmarkBuilder:
                 try:
                     if any(len(ops) < sizes[called] for called, ops in same):
                         raise NotBenchmarkable("only some of its calls are selected")
-                    self.layers.append(self._whole_module([called for called, _ in same]))
+                    benchmark = self._whole_module([called for called, _ in same])
                 except NotBenchmarkable as why:
                     self.notes.append(f"{same[0][0].fqns[0]} is not kept whole: {why}")
                     continue
-                self.times_ns.append(sum(call.time_ns for _, ops in same for call in ops))
+                self._keep(benchmark, [call for _, ops in same for call in ops])
                 kept.update(called for called, _ in same)
         return kept
 
@@ -138,26 +191,13 @@ class BenchmarkBuilder:
         ]
 
     def _layer(self, layer: CapturedOp, calls: list[RecordedCall]) -> Json:
-        if layer.call == "torch.ops.aten.embedding_bag":
-            return self._benchmark(self._ragged_bags(layer, calls[0]), calls, ["dense"], len(calls))
+        if layer.call == BAGS:  # it keeps the real offsets, since the bags may be of unequal size
+            offsets = self._saved.array(f"{calls[0].fqns[0]}.offsets", calls[0].arguments["offsets"].values)
+            return self._benchmark(as_functional_bags(layer, calls[0], offsets), calls, ["dense"], len(calls))
         layer, layouts = after_dry_run(layer, self._layouts)
         for shape, _ in layout_conversions(workload_of(layer)) if layouts else ():
             self._conversions[layer.dtype, shape].update(layouts)
         return self._benchmark(layer, calls, ["dense", *layouts], len(calls))
-
-    def _ragged_bags(self, layer: CapturedOp, call: RecordedCall) -> CapturedOp:
-        """A custom op for bags of unequal size. It keeps the real offsets: random ones would be unsorted."""
-        given = call.arguments
-        table, indices, offsets = (spec_of(given[n], layer.dtype) for n in ("weight", "indices", "offsets"))
-        indices |= {"fill": "integers", "high": table["shape"][0]}
-        saved = self._saved.array(f"{call.fqns[0]}.offsets", given["offsets"].values)
-        kwargs = {"mode": REDUCTIONS[given["mode"]], "include_last_offset": given["include_last_offset"]}
-        if given.get("padding_idx") not in (None, -1):
-            kwargs["padding_idx"] = given["padding_idx"]
-        if given["per_sample_weights"]:
-            kwargs["per_sample_weights"] = spec_of(given["per_sample_weights"], layer.dtype)
-        params = {"args": [indices, table, saved | {"dtype": offsets["dtype"]}], "kwargs": kwargs}
-        return replace(layer, call="torch.nn.functional.embedding_bag", params=params)
 
     def _with_weight(self, product: WeightProduct, calls: list[RecordedCall], count: int) -> Json:
         file = self._saved.matrix(product.weight.names[0], product.matrix)
@@ -188,16 +228,24 @@ class BenchmarkBuilder:
             "op": layer.op,
             **({"call": layer.call} if layer.call else {}),
             **given,
-            "backend": backends,
+            **({"backend": backends} if backends else {}),
             **({"dtype": layer.dtype} if layer.dtype != self._dtype else {}),
             **({"cache": "cold"} if count and 2 * sum(call.cold for call in calls) > len(calls) else {}),
             "count": count,
-            "fqns": [call.fqns[0] for call in calls],
+            **({"fqns": [call.fqns[0] for call in calls]} if calls[0].fqns else {}),
         }
 
     def _name(self, calls: list[RecordedCall]) -> str:
         """The FQN of the first module that makes the call, and the op's name if that module makes others."""
-        first, fqn = calls[0], calls[0].fqns[0]
+        first, fqn = calls[0], next(iter(calls[0].fqns), ROOT)
         if fqn == ROOT:
             return first.name
         return fqn if first.leaf and len(self._ops[fqn]) == 1 else f"{fqn}:{first.name}"
+
+
+def _count(calls: list[RecordedCall]) -> int:
+    return sum(call.count for call in calls)
+
+
+def _names(calls: list[RecordedCall]) -> str:
+    return wording.first_few([*dict.fromkeys(call.name for call in calls)], MAX_OPS_NAMED)

@@ -19,6 +19,7 @@ from bench.catalog.tensor_specs import cannot_hold
 from bench.records import Case, CaseFailure
 from bench.serialisation import Json
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable
+from bench.worker.gate.checking import dependence
 from bench.worker.gate.comparing.observed_output import observe
 from bench.worker.gate.derived.float64_run import Float64Run, Setting
 from bench.worker.gate.derived.native_run import NativeRun
@@ -36,7 +37,7 @@ from bench.worker.process.error_messages import describe
 
 POSITIVE = {"fill": "uniform", "offset": 0.5}  # for ops such as log and rsqrt
 ON_MKLDNN = ("tanh",)  # the ops that have an mkldnn kernel and are not built in
-_PROVES_NOTHING = "on drawn inputs it gives zeros, NaN or no tensor, which proves nothing"
+_PROVES_NOTHING = "on drawn inputs it gives zeros, NaN, one truth value or no tensor, which proves nothing"
 _NAMESPACES = {"torch": torch, "torch.nn.functional": torch.nn.functional, "torch.Tensor": torch.Tensor}
 
 
@@ -79,8 +80,7 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     if layer.op != "custom":
         return layer, suited(layer, workload, layouts)
     if not _has_no_nan(expected := _checkable(layer)):
-        positive = map_specs(layer.params, lambda spec, _: spec if "dtype" in spec else spec | POSITIVE)
-        workload = workload_of(layer := replace(layer, params=positive))
+        workload = workload_of(layer := made_positive(layer))
         expected = _checkable(layer)
     if not _has_no_nan(expected):
         raise NotBenchmarkable(_PROVES_NOTHING)
@@ -95,6 +95,11 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     return layer, [each for each in layouts if _tried(layer, each)]
 
 
+def made_positive(layer: CapturedOp) -> CapturedOp:
+    positive = map_specs(layer.params, lambda spec, _: spec if "dtype" in spec else spec | POSITIVE)
+    return replace(layer, params=positive)
+
+
 def _checkable(layer: CapturedOp) -> Tensors:
     """What the layer returns and writes. Raises if the gate could not check the call against itself."""
     if "empty" in str(layer.call).rpartition(".")[2].split("_"):
@@ -103,15 +108,17 @@ def _checkable(layer: CapturedOp) -> Tensors:
         first = _run(layer, values := _values(layer))
         wide = {name: widened(tensor) for name, tensor in values.items()}
         dtypes = {name: tensor.dtype for name, tensor in values.items() if tensor.is_floating_point()}
-        _run(layer, wide, exact := Float64Run(Setting(NativeRun(), dtypes, {})))
-        others = (_run(layer, _values(layer, 1, kind)) for kind in (None, "zeros and ones"))
+        in_float64 = _run(layer, wide, exact := Float64Run(Setting(NativeRun(), dtypes, {})))
+        others = (_run(layer, _values(layer, 1, kind)) for kind in dependence.KINDS)
         is_constant = all(_equal(first, other) for other in others)
     except Exception as error:
         reason = error.reason if isinstance(error, CaseFailure) else f"it raises {describe(error)}"
         raise NotBenchmarkable(f"on drawn inputs or in float64 {reason}") from error
+    if any(in_float64[name].shape != first[name].shape for name in in_float64.keys() & first.keys()):
+        raise NotBenchmarkable("its results have other shapes in float64, so it has no reference")
     if exact.narrowed:
         raise NotBenchmarkable("it does not compute in float64, so it has no reference")
-    if is_constant and not any(tensor.any() for tensor in first.values()):
+    if is_constant and not any(t.any() and t.dtype != torch.bool for t in first.values()):
         raise NotBenchmarkable(_PROVES_NOTHING)
     if is_constant and first.keys().isdisjoint(values):
         raise NotBenchmarkable("its result is constant or only random, whatever its inputs hold")

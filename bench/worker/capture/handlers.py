@@ -47,6 +47,7 @@ class CaptureHandlers:
         sparsify: list[tuple[str, list[float]]],
         block: tuple[int, int],
         folder: str,
+        shrink: int | None,
     ) -> Json:
         """`folder` is where the suite will find the files that go with it."""
         self._load()
@@ -68,32 +69,17 @@ class CaptureHandlers:
         layouts = ["channels_last", "mkldnn"] if images else ["mkldnn"]
         saved = SavedTensors(self._data, folder)
         benchmarks = BenchmarkBuilder(self._dtype, layouts, saved, self._step)
-        benchmarks.add(calls, every)
+        benchmarks.add([*benchmarks.shrunk(calls, shrink)] if shrink else calls, every)
         notes = [*benchmarks.notes, *benchmarks.sparsify(prunings, (block[0], block[1]))]
-        total_ns = sum(call.time_ns for call in every) or 1
-        return {
-            "dtype": self._dtype,
+        return benchmarks.summary(sum(call.time_ns for call in every)) | {
             "inputs": self._params,
             "calls": len(calls),
-            "layers": benchmarks.layers,
-            "shares": [time_ns / total_ns for time_ns in benchmarks.times_ns],
             "pruned": benchmarks.pruned,
             "conversions": benchmarks.conversions(),
-            "whole": [] if only or skip else self._backends_of_whole(layouts, notes),
-            "left_out": [
-                {
-                    "op": op,
-                    "reason": reason,
-                    "count": len(left),
-                    "share": sum(call.time_ns for call in left) / total_ns,
-                    "fqns": list(dict.fromkeys(call.fqns[0] for call in left)),
-                }
-                for (op, reason), left in benchmarks.left_out.items()
-            ],
+            "whole": [] if only or skip or shrink else self._backends_of_whole(layouts, notes),
             "files": saved.files,
             "notes": notes,
             "hints": whole_modules.suggestions(self._model, calls),
-            "torch": torch.__version__,
         }
 
     def _load(self) -> None:

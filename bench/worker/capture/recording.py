@@ -64,6 +64,9 @@ class RecordedCall:
     view: bool  # whether it only returned its input, or a view of it
     within: tuple[RecordedModule, ...] = ()  # the outermost first
     cold: bool = False  # whether most of what it read had left the CPU's caches since it was last used
+    count: int = 1  # of such calls in a trace, which `time_ns` is the sum of
+    changes: tuple[str, ...] = ()  # in words: what was guessed, or is not as the job had it
+    own_shapes: str = ""  # of its tensors in the job, if it was shrunk
 
     @property
     def name(self) -> str:

@@ -15,6 +15,7 @@ from bench.serialisation import Json
 from bench.worker.capture.recording import RecordedCall, RecordedTensor
 
 CONVOLUTIONS = ("conv1d", "conv2d", "conv3d")
+BAGS = "torch.ops.aten.embedding_bag"
 TRIVIAL_ELEMENTS = 2**16  # of positions or a mask: an op on so few takes microseconds, most of it in dispatch
 _BOOKKEEPING = {"bool", "int32", "int64"}  # the narrower integers hold quantised values, which are real work
 
@@ -57,17 +58,24 @@ def _folded(pad: RecordedCall, conv: RecordedCall) -> RecordedCall | None:
     return replace(conv, kwargs=conv.kwargs | changed, time_ns=pad.time_ns + conv.time_ns)
 
 
-def translate(call: RecordedCall, model_dtype: str) -> CapturedOp:
+def require_real_work(call: RecordedCall) -> None:
+    """For a model, whose whole step is timed too. A trace keeps such calls, which may be half of all."""
     if call.view:
         raise NotBenchmarkable("it returns a view, and moves no data")
+    trivial = (
+        each.dtype in _BOOKKEEPING and math.prod(each.shape) <= TRIVIAL_ELEMENTS for each in call.tensors
+    )
+    if call.tensors and all(trivial):
+        raise NotBenchmarkable("it is a trivial op on integers or booleans")
+    if call.name in ("item", "_local_scalar_dense"):
+        raise NotBenchmarkable("it only reads one number")
+
+
+def translate(call: RecordedCall, model_dtype: str) -> CapturedOp:
     if not call.tensors:
         raise NotBenchmarkable("it takes no tensor")
     if unknown := [each.dtype for each in call.tensors if each.dtype not in FLOATING | INTEGRAL]:
         raise NotBenchmarkable(f"a suite cannot describe {unknown[0]} tensors")
-    if all(each.dtype in _BOOKKEEPING and math.prod(each.shape) <= TRIVIAL_ELEMENTS for each in call.tensors):
-        raise NotBenchmarkable("it is a trivial op on integers or booleans")
-    if call.name in ("item", "_local_scalar_dense"):
-        raise NotBenchmarkable("it only reads one number")
     floating = [each.dtype for each in call.tensors if each.dtype in FLOATING]
     dtype = floating[0] if floating else model_dtype
     built_in = _BUILT_IN.get(call.name.removesuffix("_")) if call.op.namespace == "aten" else None
@@ -78,6 +86,23 @@ def translate(call: RecordedCall, model_dtype: str) -> CapturedOp:
             return CapturedOp(op.name, {k: _compact(k, v) for k, v in op.non_defaults(params).items()}, dtype)
     params = {"args": as_json(call.args, dtype), "kwargs": as_json(call.kwargs, dtype)}
     return CapturedOp("custom", params, dtype, f"torch.ops.{call.op.namespace}.{call.name}")
+
+
+def as_functional_bags(layer: CapturedOp, call: RecordedCall, offsets: Json | None) -> CapturedOp:
+    """The operator's further results differ with the dtype. Without `offsets`, the bags are of equal size."""
+    given = call.arguments
+    table, indices = (spec_of(given[name], layer.dtype) for name in ("weight", "indices"))
+    kwargs = {"mode": REDUCTIONS[given["mode"]], "include_last_offset": given["include_last_offset"]}
+    bags = given["offsets"].shape[0] - given["include_last_offset"]
+    in_rows = {} if offsets else {"shape": [bags, indices["shape"][0] // max(bags, 1)]}
+    args = [indices | {"fill": "integers", "high": table["shape"][0]} | in_rows, table]
+    if offsets:
+        args.append(offsets | {"dtype": given["offsets"].dtype})
+    if given.get("padding_idx") not in (None, -1):
+        kwargs["padding_idx"] = given["padding_idx"]
+    if given["per_sample_weights"]:
+        kwargs["per_sample_weights"] = spec_of(given["per_sample_weights"], layer.dtype) | in_rows
+    return replace(layer, call="torch.nn.functional.embedding_bag", params={"args": args, "kwargs": kwargs})
 
 
 def _compact(name: str, value: Any) -> Any:
@@ -142,9 +167,15 @@ def _given_values(given: Json, *names: str) -> Json:
 
 def _convolution(call: RecordedCall, given: Json) -> BuiltInMatch:
     out_channels, _, *kernel_size = given["weight"].shape
-    if given.get("transposed") or not 1 <= len(kernel_size) <= len(CONVOLUTIONS):
+    if not 1 <= len(kernel_size) <= len(CONVOLUTIONS):
         return None
-    return CONVOLUTIONS[len(kernel_size) - 1], {
+    name, more = CONVOLUTIONS[len(kernel_size) - 1], {}
+    if given.get("transposed") or "transpose" in call.name:
+        if name != "conv2d":
+            return None
+        name, more = "conv_transpose2d", _given_values(given, "output_padding")
+        out_channels = given["weight"].shape[1] * given["groups"]
+    return name, more | {
         "input": _input(given["input"]),
         "out_channels": out_channels,
         "kernel_size": kernel_size,
@@ -214,6 +245,13 @@ def _softmax(call: RecordedCall, given: Json) -> BuiltInMatch:
     return None if is_sparse(source) else (call.name.strip("_"), {"input": _input(source), "dim": dim})
 
 
+def _cross_entropy(call: RecordedCall, given: Json) -> BuiltInMatch:
+    if given["weight"] or given["target"].dtype not in INTEGRAL:
+        return None
+    params = {"input": _input(given["self"]), "reduction": ("none", "mean", "sum")[given["reduction"] % 3]}
+    return "cross_entropy", params | _given_values(given, "label_smoothing", "ignore_index")
+
+
 def _attention(call: RecordedCall, given: Json) -> BuiltInMatch:
     """The built-in op's keys and values are contiguous, whatever their strides were."""
     query, key, mask = given["query"], given["key"], given.get("attn_mask") or given.get("attn_bias")
@@ -276,7 +314,7 @@ _ATTENTIONS = "flash_attention_for_cpu", "flash_attention", "efficient_attention
 
 # An op has one name in inference mode, and often another under autograd, which takes it apart first.
 _BUILT_IN: dict[str, Callable[[RecordedCall, Json], BuiltInMatch]] = {
-    **dict.fromkeys((*CONVOLUTIONS, "convolution"), _convolution),
+    **dict.fromkeys((*CONVOLUTIONS, "convolution", "conv_transpose2d"), _convolution),
     **dict.fromkeys((*_POOLS, "gelu", "sum", "mean"), _same_parameters),
     **dict.fromkeys(("relu", "sigmoid", "silu", "add"), _elementwise),
     **dict.fromkeys(("mm", "bmm", "matmul", "_sparse_mm"), _product),
@@ -287,6 +325,7 @@ _BUILT_IN: dict[str, Callable[[RecordedCall, Json], BuiltInMatch]] = {
     **dict.fromkeys((f"_scaled_dot_product_{kernel}" for kernel in _ATTENTIONS), _attention),
     "scaled_dot_product_attention": _attention,
     "linear": _linear,
+    "cross_entropy_loss": _cross_entropy,
     "addmm": _linear_as_addmm,
     "embedding": _embedding,
     "embedding_bag": _embedding_bag,

@@ -113,13 +113,18 @@ class Domain:
     def _saved_from(self, values: Tensors) -> Tensors:
         """In the dtypes that the forward operator gives them on this device."""
         try:
-            results = self._forward.results(self._arguments(values), self._device)
+            results = self._forward.results(given := self._arguments(values), self._device)
         except Exception as error:
             if is_out_of_memory(error):
                 raise
             reason = f"its forward operator does not take these arguments: {describe(error)}"
             raise CaseFailure("error", reason) from error
-        found = {operand: results[self._places[operand][0]] for operand in self.saved}
+        # Many backward kernels check no size, and would read past the end of a tensor.
+        name, output = next(iter(results.items()))
+        if given[name] is not None and given[name].shape != output.shape:
+            got, wanted = wording.shape(given[name].shape), wording.shape(output.shape)
+            raise CaseFailure("error", f"`{name}` is {got}, and the forward operator gives {wanted}")
+        found = {operand: results[self._places[operand][0]].cpu() for operand in self.saved}
         for operand, result in found.items():
             if result.numel() != values[operand].numel() and result.numel():
                 got, wanted = wording.shape(values[operand].shape), wording.shape(result.shape)
@@ -143,6 +148,8 @@ class Domain:
             return (torch.arange(len(like)) * int(given["indices"].numel()) // bags).to(like.dtype)
         if like.dtype in (torch.bool, torch.uint8):
             return _mask(like, given, source) if argument == "indices" else None
+        if self._name in ("eq", "ne") and type(given["other"]) is int:  # so that some are equal, and some not
+            return like.masked_fill(torch.rand(like.shape, generator=source) < 0.25, given["other"])
         if not (bound := _bound(self._name, argument, position, given)):
             return None
         is_summed = given.get("accumulate") or given.get("reduce")

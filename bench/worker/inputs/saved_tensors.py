@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from bench import wording
 from bench.serialisation import Json
 from bench.worker.inputs.operator_arguments import items_of, overloads, takes_tensors
 
 _SYNONYMS = {"input": "self", "train": "training"}
+INPUT_SIZES = "input_size", "input_sizes", "self_sizes"
 _USUAL = {"eps": 1e-5, "momentum": 0.1, "half_to_float": False}  # settings that the backward is not told
 
 
@@ -30,40 +30,39 @@ class ForwardOperator:
         if not is_backward or given.get("is_result") is False:
             return None
         known = {*map(_plain, given), *_USUAL, "self", *(["weight"] if "num_weights" in given else [])}
+        found = []
         for op in (*overloads(f"{stem}_forward"), *overloads(stem)):
             taken = {_plain(each.name) for each in op._schema.arguments}
             needed = {_plain(each.name) for each in op._schema.arguments if _is_required(each)}
             saved = tuple(
                 each.name
                 for each in backward._schema.arguments
-                if takes_tensors(each) and not (each.is_out or _is_gradient(each.name))
+                if takes_tensors(each) and not (each.is_out or is_gradient(each.name))
                 if _plain(each.name) not in taken
             )
-            if needed <= known and 0 < len(saved) <= len(op._schema.returns):
-                return ForwardOperator(op, saved)
-        return None
+            if needed <= known and len(saved) <= len(op._schema.returns):
+                found.append(ForwardOperator(op, saved))
+        return max(found, key=lambda each: bool(each.saved), default=None)
 
     def has_input(self, given: Json) -> bool:
-        """Whether the backward operator is given what its saved tensors were computed from."""
-        return _plain(self.op._schema.arguments[0].name) in map(_plain, given)
+        """Whether the backward operator is given the forward one's input, or its sizes."""
+        return not {_plain(self.op._schema.arguments[0].name), *INPUT_SIZES}.isdisjoint(map(_plain, given))
 
     def results(self, given: Json, device: str) -> dict[str, Tensor]:
-        """By the backward operator's names. Raises if its arguments do not fit together."""
-        gradient = next(value for name, value in given.items() if _is_gradient(name))
-        # The backward of softmax is given no input, so the values that were drawn for its output serve.
-        known = _USUAL | {"self": given[self.saved[0]]} | {_plain(n): v for n, v in given.items()}
+        """Its output under the name of the gradient, and then what it saves, under the backward's names."""
+        name, gradient = next((name, value) for name, value in given.items() if is_gradient(name))
+        known = _USUAL | {_plain(name): value for name, value in given.items()}
+        if sizes := next(filter(None, map(given.get, INPUT_SIZES)), None):
+            known["self"] = gradient.new_zeros(sizes)
+        elif "self" not in known:  # as for softmax: the values that were drawn for its output serve
+            known["self"] = given[self.saved[0]]
         if rows := given.get("num_weights"):  # nor is the backward of a bag of embeddings given its table
             known["weight"] = gradient.new_zeros(rows, gradient.shape[-1]).requires_grad_()
         arguments = {a.name: known.get(_plain(a.name), a.default_value) for a in self.op._schema.arguments}
         # Copies, since batch norm writes to its running statistics.
         copies = tree_map_only(Tensor, lambda tensor: tensor.to(device, copy=True).contiguous(), arguments)
-        results = [each.detach().cpu() for each in items_of(self._run(copies))]
-        found = dict(zip(self.saved, results[-len(self.saved) :], strict=True))
-        # Many backward kernels check no size, and would read past the end of a tensor.
-        if gradient is not None and gradient.shape != results[0].shape:
-            got, wanted = wording.shape(gradient.shape), wording.shape(results[0].shape)
-            raise ValueError(f"the gradient is {got}, and {self.op.overloadpacket.__name__} gives {wanted}")
-        return found
+        results = [each.detach() for each in items_of(self._run(copies))]
+        return {name: results[0]} | dict(zip(self.saved[::-1], results[::-1], strict=False))
 
     def _run(self, arguments: Json) -> Any:
         keywords = {each.name for each in self.op._schema.arguments if each.kwarg_only}
@@ -77,7 +76,7 @@ def _plain(name: str) -> str:
     return _SYNONYMS.get(name, name.removeprefix("saved_"))
 
 
-def _is_gradient(name: str) -> bool:
+def is_gradient(name: str) -> bool:
     return name.startswith("grad")
 
 
