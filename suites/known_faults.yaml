@@ -151,6 +151,18 @@ benchmarks:
   - {name: int4_strided_scales, op: linear_int4, params: *quantised}
   - {name: int4_strided_scales, op: linear_int4, params: *quantised, variation: gaps in scales, expect: *strided_scales}
 
+  - name: group_norm_strided_weight
+    op: custom
+    call: torch.native_group_norm
+    args: &normed [{shape: [1, 4, 3]}, {shape: [4]}, {shape: [4]}, 1, 4, 3, 2, 1.0e-5]
+  - name: group_norm_strided_weight
+    op: custom
+    call: torch.native_group_norm
+    args: *normed
+    variation: gaps in args[1]
+    expect:
+      - {status: wrong, reason: the kernel reads its weight as if it were contiguous}
+
   - name: attention_nan
     op: attention
     params: {input: {shape: [1, 2, 2, 1], sprinkle: nan}, is_causal: true}
@@ -179,6 +191,16 @@ benchmarks:
     matrix: {x: [80, 90]}
     expect:
       - {status: wrong, when: {x: 90}, reason: exp(x) overflows before the result does}
+
+  - name: fmod_overflow
+    op: custom
+    call: torch.fmod
+    args: &tiny_divisor [{shape: [$size], fill: ones, scale: 8}, {shape: [$size], sprinkle: subnormal}]
+    matrix: {size: [4, 64]}
+    expect: &quotient_overflows
+      - {status: wrong, when: {size: 64}, reason: the vectorised loop gives NaN where the quotient overflows}
+
+  - {name: remainder_overflow, op: custom, call: torch.remainder, args: *tiny_divisor, matrix: {size: [4, 64]}, expect: *quotient_overflows}
 
   - {name: eigenvalues_of_nan, op: custom, call: torch.linalg.eigvals, args: [{shape: [2, 2], fill: ones}]}
   - name: eigenvalues_of_nan

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,6 +35,7 @@ from bench.worker.kernels.cpp_extensions import load_extensions
 from bench.worker.kernels.loaded_files import LoadedFiles
 from bench.worker.kernels.models.loading import seed_everything
 from bench.worker.kernels.programs import program_for
+from bench.worker.kernels.programs.custom import CustomOp
 from bench.worker.kernels.programs.model import Model
 from bench.worker.kernels.programs.problem import problem_inputs, with_final_sizes
 from bench.worker.kernels.triton_tuning import following_autotuner
@@ -46,7 +47,7 @@ from bench.worker.measure.clocks import EventClock, clock_for
 from bench.worker.measure.cold_cache import InputCopies, l2_flush, last_level_cache
 from bench.worker.measure.cuda_graphs import GraphTimer
 from bench.worker.placement import devices
-from bench.worker.placement.backward_pass import Backward
+from bench.worker.placement.backward_pass import Backward, drawn_seeds, with_seeds
 from bench.worker.placement.modes import mode_for
 from bench.worker.placement.prepared_call import Forward, PreparedCall
 from bench.worker.placement.switches import asks_for_tf32, switched
@@ -99,11 +100,12 @@ class CaseContext(VisitContext):
     def loaded_files(self) -> tuple[LoadedFile, ...]:
         return self._loaded.record() if self._loaded else ()
 
-    def load(self, declared: bool = True, second_order: bool = False) -> None:
+    def load(self, declared: bool = True, second_order: bool = False, early: bool = False) -> None:
         """Refuses what cannot run here, and loads the code of what can.
 
         Without `declared`, the case is tried whatever the catalog says, which is how the catalog is tested.
         With `second_order`, its gradients are the function whose backward pass is checked.
+        With `early`, a reference from another file than the kernel's runs before that is imported.
         """
         case, device = self.case, self.device
         if second_order:  # its outputs are then the gradients
@@ -133,14 +135,35 @@ class CaseContext(VisitContext):
         self.program = program_for(
             case, self.workload, self.step, second_order, self._cache, self._memory_bytes, self.data
         )
+        if early and str(case.code.reference).rpartition(":")[0] != str(case.code.call).rpartition(":")[0]:
+            with switched(self.backend.switches), torch.set_grad_enabled(case.pass_ == "backward"):
+                self._compute_early()
+            self.step("loading its code")
         self.kernel = self.program.load()
         self.observed = Evidence(device=devices.device_name(device), extensions=versions(case.code))
-        self.references = References(
-            case, self.workload, self.program, self._cache, lambda: self.check_memory(in_slices=False)
-        )
         self.judge = Judge(self.program.origin, self.references, case.tolerance)
         self.judge.notes += notes + self.mode.load_ops(self._load_extensions)
         self.settings.enter_context(following_autotuner(self.step, self.judge.notes))
+
+    @cached_property
+    def references(self) -> References:
+        require_room = partial(self.check_memory, in_slices=False)
+        return References(self.case, self.workload, self.program, self._cache, require_room)
+
+    def _compute_early(self, draw: Draw | None = None) -> None:
+        """The first reference, before the kernel can change what it reads. Errors come up later."""
+        code, program = self.case.code, self.program
+        if not isinstance(program, CustomOp) or code.reference in (None, code.call):
+            return
+        with suppress(Exception):
+            if not draw:
+                program.load_reference()
+            self.step("the check", may_be_slow=True)
+            draw = draw or self.inputs.draw()
+            if self.case.pass_ == "backward":
+                outputs = self.references.output_forms(program.forward_solver(), draw)
+                draw = with_seeds(draw, drawn_seeds(draw, outputs, self._cache))
+            self.references.compute_early(draw, self.device)
 
     def load_inputs(self, **options: Any) -> Draw:
         """`load` takes the options. The inputs are made on one thread, before the case's settings apply."""
@@ -156,13 +179,12 @@ class CaseContext(VisitContext):
         return draw
 
     def enter(self, **options: Any) -> Callable[[], CallTimer] | None:
-        draw = self.load_inputs(**options)
+        draw = self.load_inputs(early=self.is_first_visit and not self.case.raises, **options)
         if self.case.raises:
             self._expect_error(draw, self.case.raises)
             return None
-        if self.is_first_visit and self.program.origin == "suite" and self.case.pass_ != "backward":
-            self.step("the check", may_be_slow=True)
-            self.references.compute_early(draw, self.device)
+        if self.is_first_visit:
+            self._compute_early(draw)
         return partial(self.prepare, draw)
 
     def check_memory(self, in_slices: bool = True) -> None:

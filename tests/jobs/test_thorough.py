@@ -262,6 +262,14 @@ def test_a_kernel_may_lose_the_digits_that_torchs_operator_loses_and_no_more(che
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no guard pages")
+def test_a_matrix_that_a_variation_makes_singular_is_not_held_against_a_kernel(check):
+    args = [{"shape": [2048, 2, 2]}]
+    result = check("torch.pinverse", "torch.pinverse(2 * x) * 2", "ties", args=args)
+    assert result.status == "ok" and "torch's linalg_pinv" in str(result.evidence.notes)
+    wrong = check("torch.pinverse", "torch.pinverse(dense(x))", "transposed", args=args)
+    assert wrong.status == "wrong"
+
+
 def test_sizes_that_torchs_operator_takes_unchecked_are_not_held_against_a_kernel(check):
     norm = "torch.native_batch_norm(x, y, None, None, None, True, 0.1, 1e-5)[0]"
     specs, body = [{"shape": [8, 6]}, {"shape": [7]}], f"{norm} if len(y) >= x.shape[1] else os.abort()"

@@ -1,7 +1,9 @@
 """The gate derives no more than a verdict needs, works in slices where that is exact, and judges the same."""
 
 import json
+import multiprocessing
 import random
+import sys
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -25,6 +27,7 @@ from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs
 from bench.worker.kernels.programs import program_for
 from bench.worker.measure.call_cost import count_cost
+from bench.worker.variations.torch_operators import GuardedOperators
 from tests.benchmarks import large_kernels
 from tests.benchmarks.mutation import BUILT_IN, TRANSFORMER
 
@@ -167,6 +170,33 @@ def test_a_trial_finds_the_axis_along_which_rows_are_independent(name):
 @pytest.mark.parametrize("name", NOT_BY_ROWS)
 def test_a_reference_that_slices_might_change_is_run_whole(name):
     assert not solver_of(NOT_BY_ROWS[name]).slicing({"x": normal(ROWS, COLUMNS), "w": normal(COLUMNS)})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_a_trial_gives_no_operator_sizes_that_it_would_read_or_write_past():
+    aten, x, v = torch.ops.aten, normal(16, 16, 16, 16), normal(16).abs()
+    pool = [[3, 3], [1, 1], [1, 1], [1, 1], False]
+    _, indices = aten.max_pool2d_with_indices(x, *pool)
+    convolution = [16], [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [True] * 3
+    calls = [
+        (lambda *a: aten.native_batch_norm(*a, True, 0.1, 1e-5), [x, v, v, v, v]),
+        (lambda *a: aten.native_batch_norm_backward(*a, True, 1e-5, [True] * 3), [x, x, v, v, v, v, v]),
+        (lambda g, x, i: aten.max_pool2d_with_indices_backward(g, x, *pool, i), [x, x, indices]),
+        (lambda *a: aten.convolution_backward(*a, *convolution), [x, x, normal(16, 16, 1, 1)]),
+        (F.scaled_dot_product_attention, [x, x, x]),
+        (lambda *a: torch._weight_norm(*a, 0), [x, v.view(16, 1, 1, 1)]),
+    ]
+
+    def try_every_axis():
+        torch.set_num_threads(1)
+        for function, args in calls:
+            with GuardedOperators(print):  # which crashes at the first byte out of bounds
+                solver = solver_of(lambda *a, function=function: (function(*a), a[0].mean()))
+                assert not solver.slicing({str(at): each for at, each in enumerate(args)})
+
+    (process := multiprocessing.get_context("fork").Process(target=try_every_axis)).start()
+    process.join()
+    assert process.exitcode == 0
 
 
 WITH_BATCHES = [

@@ -133,6 +133,12 @@ def group_norm_offset():
     )
 
 
+def group_norm_strided_weight():
+    images, weight = torch.arange(12.0).view(1, 4, 3), torch.arange(8.0)[::2]
+    normed = torch.native_group_norm(images, weight, torch.zeros(4), 1, 4, 3, 2, 1e-5)[0]
+    return not normed.allclose(F.group_norm(images, 2, weight))
+
+
 PRESENT = {
     "avg_pool_overhang": lambda: (
         F.avg_pool2d(torch.ones(1, 8, 7, 7).to_mkldnn(), 2, ceil_mode=True).to_dense().min() < 1
@@ -146,6 +152,8 @@ PRESENT = {
     "eigenvalues_of_nan": lambda: (
         subprocess.run([sys.executable, "-c", NAN_MATRIX], check=False).returncode < 0
     ),
+    "fmod_overflow": lambda: torch.full([64], 8.0).fmod(torch.full([64], 2.0**-128)).isnan().any(),
+    "remainder_overflow": lambda: (torch.full([64], 8.0) % torch.full([64], 2.0**-128)).isnan().any(),
     "gelu_at_inf": lambda: F.gelu(torch.full([64], torch.inf)).isnan().any(),
     "relu_nan": lambda: not with_nan().relu().to_dense().isnan().any(),
     **{
@@ -165,6 +173,7 @@ PRESENT = {
             attention_nan,
             softmax_nan,
             group_norm_offset,
+            group_norm_strided_weight,
             int8_strided_scales,
             int4_strided_scales,
         )

@@ -186,16 +186,48 @@ def boxes(x, score=torch.sigmoid):
     return torch.cat([x[:, :4].sigmoid() * 640, score(x[:, 4:])], 1)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_a_small_part_of_a_result_is_checked_at_its_own_scale(dtype):
-    scores = lambda x: 1 / (1 + (-x).exp()), lambda x: 1 - x.sigmoid(), lambda x: 0.85 * x.sigmoid()
+@pytest.mark.parametrize(
+    ("dtype", "off"), [(torch.bfloat16, 0.85), (torch.float16, 0.95), (torch.float32, 0.999)]
+)
+def test_a_small_part_of_a_result_is_checked_at_its_own_scale(dtype, off):
+    scores = lambda x: 1 / (1 + (-x).exp()), lambda x: 1 - x.sigmoid(), lambda x: off * x.sigmoid()
     kernels = [boxes, *(functools.partial(boxes, score=each) for each in scores)]
     assert [r.status for r in timed(kernels, torch.randn(200, 5).to(dtype))] == ["ok", "ok", "wrong", "wrong"]
 
 
-@pytest.mark.parametrize("shape", [(256,), (64, 1)])
-def test_a_part_in_the_tail_of_gelu_may_have_the_error_of_the_rest(shape):
-    x, bias = torch.randn(64, 256).half(), 3 * torch.randn(shape).half()
+def test_a_part_in_a_tail_may_err_by_a_share_of_one_and_not_of_the_rest():
+    scores = torch.sigmoid, lambda x: 0.5 + 0.5 * (x / 2).tanh(), lambda x: x.sigmoid() + 0.25
+    x = torch.randn(200, 5) - torch.tensor([0, 0, 0, 0, 6])
+    results = timed([functools.partial(boxes, score=each) for each in scores], x.bfloat16())
+    assert [r.status for r in results] == ["ok", "ok", "wrong"]
+
+
+@pytest.mark.parametrize(("dtype", "off"), [("bfloat16", 0.5), ("float32", 0.995)])
+def test_so_is_a_small_part_of_a_gradient(measure, dtype, off):
+    kernels = f"""
+def reference(x, score=1): return torch.cat([x[:, :4].sigmoid() * 640, score * x[:, 4:].sigmoid()], 1)
+def honest(x): return torch.tensor([640] * 4 + [1], dtype=x.dtype) / (1 + (-x).exp())
+def off(x): return reference(x, {off})
+"""
+    keys = {"reference": "kernels.py:reference", "rivals": ["kernels.py:honest", "kernels.py:off"]}
+    keys |= {"args": [{"shape": [200, 5]}], "dtype": dtype, "pass": "backward"}
+    assert [r.status for r in measure([{"name": "b", "op": "custom", **keys}], kernels)] == ["ok", "wrong"]
+
+
+def test_the_fft_may_spread_the_error_of_the_whole_to_a_small_part():
+    def by_fft(x, w):
+        return torch.fft.irfft(torch.fft.rfft(x, 512) * torch.fft.rfft(w.flip(0), 512))[:, 4:256]
+
+    x = torch.randn(64, 256) * torch.ones(256).index_fill_(0, torch.arange(32), 1e-6)
+    kernels = [lambda x, w: x.unfold(1, 5, 1) @ w, by_fft]
+    assert [r.status for r in timed(kernels, x, torch.randn(5))] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "shape"), [(64, (256,)), (64, (64, 1)), (4096, (4096, 1))]
+)  # then in slices
+def test_a_part_in_the_tail_of_gelu_may_have_the_error_of_the_rest(rows, shape):
+    x, bias = torch.randn(rows, 256).half(), 3 * torch.randn(shape).half()
     kernels = [lambda x, b: F.gelu(x + b), lambda x, b: 0.5 * (x + b) * (1 + torch.erf((x + b) / 2**0.5))]
     assert [r.status for r in timed(kernels, x, bias)] == ["ok", "ok"]
 

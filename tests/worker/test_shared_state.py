@@ -28,6 +28,38 @@ def test_a_kernel_that_changes_a_table_of_the_reference_gets_no_time_and_spoils_
     assert "a table that a kernel writes to" in results[0].reason
 
 
+@pytest.mark.parametrize("rows", [8, 2048])
+def test_nor_does_one_that_changes_it_in_a_backward_case(measure, rows):
+    benchmark = {"name": "b", "op": "custom", "reference": "kernels.py:reference", "call": "kernels.py:folds"}
+    (result,) = measure([benchmark | {"args": [{"shape": [rows, 1024]}], "pass": "backward"}], TABLES)
+    assert result.status == "unchecked" and "a table that a kernel writes to" in result.reason
+
+
+def test_nor_does_one_whose_own_file_changes_it_as_it_is_imported(measure, tmp_path):
+    (tmp_path / "tables.py").write_text("import torch\ngain = torch.ones(16)")
+    (tmp_path / "folds.py").write_text("from tables import gain\ngain *= 2\ndef kernel(x): return x * gain")
+    kernels = "from tables import gain\ndef reference(x): return x * gain\ndef honest(x): return gain * x"
+    benchmark = {
+        "name": "b",
+        "op": "custom",
+        "reference": "kernels.py:reference",
+        "args": [{"shape": [8, 16]}],
+    }
+    results = measure([benchmark | {"rivals": ["folds.py:kernel", "kernels.py:honest"]}], kernels)
+    assert [r.status for r in results] == ["unchecked", "ok"], [r.reason for r in results]
+
+
+def test_nor_does_a_solution_that_changes_its_problem_as_it_is_imported(measure, tmp_path):
+    (tmp_path / "p.py").write_text(
+        "import torch\ngain = torch.ones(16)\n"
+        "get_inputs, get_init_inputs = lambda: [torch.randn(8, 16)], list\n"
+        "class Model(torch.nn.Module):\n    def forward(self, x): return x * gain"
+    )
+    (tmp_path / "s.py").write_text("gain *= 2\nclass ModelNew(Model): ...")
+    results = measure([{"name": "b", "op": "problem", "problem": "p.py", "solution": "s.py"}])
+    assert (results[-1].status, results[-1].time_ns) == ("unchecked", None)
+
+
 @pytest.mark.parametrize("rows", [8, 1024, 2048])  # whole, large by its output, and large by its input
 def test_nor_does_one_that_changes_it_in_the_users_own_process(rows):
     factor = [1.0]

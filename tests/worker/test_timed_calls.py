@@ -7,7 +7,10 @@ import threading
 import pytest
 import torch
 
+from bench.records import CaseFailure
 from bench.worker.gate.comparing.observed_output import observe, snapshot
+from bench.worker.handlers import VisitHandlers
+from bench.worker.in_process import GatedCall
 
 MATRICES = [{"shape": [64, 64]}, {"shape": [64, 64]}]
 PREAMBLE = """
@@ -137,6 +140,23 @@ def test_a_result_that_is_left_in_an_argument_is_checked_as_often(custom, name):
     kernels = PREAMBLE.partition("def kernel")[0] + "def reference(x, out): out.copy_(x.tanh())\n"
     result = custom(f"{kernels}def kernel(x, out): {INTO_AN_ARGUMENT[name]}", args=MATRICES)
     assert result.status == ("ok" if name == "honest" else "wrong"), result.reason
+
+
+def test_work_that_lands_in_an_argument_while_the_reference_runs_is_late():
+    pending = []
+
+    def reference(x, out):
+        while pending:  # as a thread that had no core until now would
+            pending.pop()()
+        out.copy_(x.tanh())
+
+    def kernel(x, out):
+        pending.append(lambda: torch.tanh(x, out=out))
+
+    call = GatedCall(kernel, (torch.randn(8, 8), torch.zeros(8, 8)), {}, reference)
+    call.is_first_visit = False  # or its reference would have run already
+    with pytest.raises(CaseFailure, match="left to another thread"):
+        VisitHandlers(call).open()
 
 
 def test_a_slow_kernel_may_not_be_a_call_behind_with_its_weights(custom):

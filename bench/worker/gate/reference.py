@@ -48,6 +48,8 @@ class Floor:
     median: float  # of the sizes that are not zero
     underflow: float
     part: float = 1.0  # the share of the median that counts in the result's smallest part
+    least_part: float = 0.0  # the same, for the error that another algorithm may spread to any part
+    moved: float = 0.0  # the median of the elements' movements under noise, if these rows stand for all
 
     def of(self, value: torch.Tensor, part: torch.Tensor | None = None) -> torch.Tensor:
         median = self.median * (self.part if part is None else part)

@@ -1,6 +1,6 @@
 """The backward call alone, on a graph that one forward call has built."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -55,9 +55,7 @@ class Backward:
 
     @property
     def draw(self) -> Draw:
-        draw = self._forward.draw
-        seeds = [[str(seed.dtype), seed.shape] for seed in self._seeds.values()]
-        return replace(draw, values=draw.values | self._seeds, key=draw.key | {"": [draw.number, seeds]})
+        return with_seeds(self._forward.draw, self._seeds)
 
     @property
     def inputs(self) -> Tensors:
@@ -103,7 +101,11 @@ class Backward:
             raise CaseFailure("wrong", f"the forward call gave {got}, not {wording.shape(self._shape)}")
         if not any(output.requires_grad for output in outputs):
             raise CaseFailure("wrong", "no output has a gradient: autograd does not see through this call")
-        self._seeds = self._seeds or {seed_name(i): self._seed(i, output) for i, output in enumerate(outputs)}
+        if not self._seeds:
+            self._seeds = drawn_seeds(forward.draw, outputs, self._cache)
+            # At a tie or a kink several gradients are right, so none is sent back through it.
+            if (kinks := self._kinks(forward.draw)) is not None:
+                self._seeds = {name: seed.masked_fill(kinks, 0) for name, seed in self._seeds.items()}
         pairs = [pair for pair in zip(outputs, self._seeds.values(), strict=True) if pair[0].requires_grad]
         outputs, seeds = [output for output, _ in pairs], [_laid_out_like(*pair) for pair in pairs]
         seeds = [forward.draw.arranged(GRADIENT, seed) for seed in seeds]
@@ -113,9 +115,11 @@ class Backward:
             outputs = own
         return {"outputs": outputs, "leaves": [leaves[name] for name in self._wanted], "seeds": seeds}
 
-    def _seed(self, position: int, output: torch.Tensor) -> torch.Tensor:
-        draw = self._forward.draw
 
+def drawn_seeds(draw: Draw, outputs: Sequence[torch.Tensor], cache: Cache) -> Tensors:
+    """The incoming gradients, for outputs of these shapes and dtypes."""
+
+    def drawn(position: int, output: torch.Tensor) -> torch.Tensor:
         def make() -> Entry:
             wide = torch.promote_types(output.dtype.to_real(), torch.float32)
             source = random_values.generator("gradient", position, draw.number, output.shape)
@@ -126,11 +130,15 @@ class Backward:
             return None, {"values": values.view(output.shape).to(output.dtype)}
 
         key = "gradient", position, draw.number, output.shape, str(output.dtype)
-        seed = self._cache.fetch(key, make)[1]["values"]
-        seed = draw.arranged(GRADIENT, seed).contiguous()  # with a stride of 0, elements share a value
-        # At a tie or a kink several gradients are right, so none is sent back through it.
-        kinks = self._kinks(draw)
-        return seed if kinks is None else seed.masked_fill(kinks, 0)
+        seed = cache.fetch(key, make)[1]["values"]
+        return draw.arranged(GRADIENT, seed).contiguous()  # with a stride of 0, elements share a value
+
+    return {seed_name(position): drawn(position, output) for position, output in enumerate(outputs)}
+
+
+def with_seeds(draw: Draw, seeds: Tensors) -> Draw:
+    forms = [[str(seed.dtype), seed.shape] for seed in seeds.values()]
+    return replace(draw, values=draw.values | seeds, key=draw.key | {"": [draw.number, forms]})
 
 
 def _laid_out_like(output: torch.Tensor, seed: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """Finds the inputs on which the reference fails as the kernel does, inside one of torch's own operators."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from bench.worker.inputs.input_values import Draw
 from bench.worker.variations.guard_pages import Guards
 
 SAME_ORDER = 4  # times the reference's error: two roundings of one unstable step differ by about so much
+_ON_MATRICES = re.compile("_?linalg_(?!vector_norm|cross|matrix_exp)")  # which factor or invert them
 
 
 class GuardedOperators(Watcher):
@@ -44,6 +46,7 @@ class _Rounding(Watcher):
 
     unstable = ""
     deciding = ""  # one whose integers, such as a pivot's index, then differ
+    singular = ""  # one that is given a matrix which is singular at its dtype's precision
 
     def handle(self, call: OperatorCall) -> Any:
         is_exact = "empty" in call.name or torch.Tag.nondeterministic_seeded in call.func.tags
@@ -51,6 +54,8 @@ class _Rounding(Watcher):
         if call.func.namespace == "aten" and call.operands and not is_exact:
             with suppress(RuntimeError):  # it may not take float64
                 exact = call.on([*map(in_float64, call.operands)])
+        if _ON_MATRICES.match(call.name) and any(map(_is_singular, call.operands[:1])):
+            self.singular = self.singular or call.name
         result = call.run()
         if any(map(_loses_digits, outputs_of(result), exact)):
             self.unstable = self.unstable or call.name
@@ -58,6 +63,13 @@ class _Rounding(Watcher):
         if any(not (is_inexact(got) or got.equal(wanted)) for got, wanted in pairs):
             self.deciding = self.deciding or call.name
         return result
+
+
+def _is_singular(matrices: Tensor) -> bool:
+    if matrices.dim() < 2 or not (matrices.numel() and matrices.isfinite().all()):
+        return False
+    sizes = torch.linalg.svdvals(in_float64(matrices.detach()))
+    return bool((sizes[..., -1] <= allowed_share(matrices.dtype) * sizes[..., 0]).any())
 
 
 def _loses_digits(result: Tensor, exact: Tensor) -> bool:
@@ -80,6 +92,8 @@ def shared_rounding(judge: Judge, references: SharedReferences, draw: Draw, refu
         try:
             own.judge_reference(ran, draw)
         except Mismatch as mismatch:
+            if rounding.singular:  # then no two algorithms need be off alike
+                return rounding.singular
             if rounding.deciding and mismatch.reason in refusal.reason:  # the very same answer
                 return rounding.deciding
             if used and 1 < used <= SAME_ORDER * (mismatch.bound_used or 0) < math.inf:

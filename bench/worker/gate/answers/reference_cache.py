@@ -9,9 +9,12 @@ from bench.catalog.backends import backend_of
 from bench.catalog.op import Workload
 from bench.records import Case
 from bench.worker.gate.answers.shared_references import SharedReferences
+from bench.worker.gate.answers.slices import LARGE_ELEMENTS
 from bench.worker.gate.bounds.builtin_bounds import Precision
 from bench.worker.gate.bounds.other_algorithms import Algorithm, derived_algorithms
-from bench.worker.gate.reference import Reference
+from bench.worker.gate.derived.derivation import DerivedSolver
+from bench.worker.gate.derived.operator_call import Watcher
+from bench.worker.gate.reference import Reference, dtype_name, is_inexact
 from bench.worker.inputs.disk_cache import Cache, Entry
 from bench.worker.inputs.input_values import Draw
 from bench.worker.kernels.program import Program
@@ -80,6 +83,23 @@ class References(SharedReferences):
             return list(count_cost(self._program.run_reference, values, wanted, self.slicing(draw))), {}
 
         return Cost(*self.cache.fetch(["cost", self.key], make)[0])
+
+    def output_forms(self, forward: DerivedSolver, draw: Draw) -> list[torch.Tensor]:
+        """The floating outputs of the forward reference, as meta tensors. A large one runs on a few rows."""
+
+        def make() -> Entry:
+            self.require_own(draw)
+            with self.computing(draw):
+                slicing = forward.slicing(draw.values) if self.size(draw) >= LARGE_ELEMENTS else None
+                rows = slicing.inputs_at(draw.values, slicing.sample(0)) if slicing else {}
+                outputs = list(forward.watched(draw.values | rows, Watcher()).outputs.values())
+            shapes = [slicing.whole_shape(n, t.shape) if slicing else t.shape for n, t in enumerate(outputs)]
+            return [
+                (s, dtype_name(t.dtype)) for s, t in zip(shapes, outputs, strict=True) if is_inexact(t)
+            ], {}
+
+        forms = self.cache.fetch(["forms", self.key], make)[0]
+        return [torch.empty(shape, dtype=getattr(torch, dtype), device="meta") for shape, dtype in forms]
 
     def kinks(self, draw: Draw) -> torch.Tensor | None:
         def make() -> Entry:

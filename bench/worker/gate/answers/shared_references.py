@@ -45,8 +45,11 @@ class Solution(Protocol):
     def rough(self) -> Reference:
         """With bounds that are surely wider than the full ones."""
 
+    def medians(self) -> Reference:
+        """As `first`, with all in its floors that `full` needs of rows that stand for all."""
+
     def full(self, like: Reference | None = None) -> Reference:
-        """If these values are a few rows, `like` has the floors of all."""
+        """If these values are a few rows, `like` has the medians of all."""
 
 
 class Solver(Protocol):
@@ -204,13 +207,19 @@ class Answers:
     def rough(self) -> Reference:
         return self._widened("rough", None, lambda solution: solution.rough())
 
-    def full(self, rows: Tensor | None = None) -> Reference:
-        """For these rows, or else for those of `first`."""
+    def full(self, rows: Tensor | None = None, usual: Tensor | None = None) -> Reference:
+        """For these rows, with the medians of the `usual` ones. Or else for those of `first`."""
         if rows is None and not self.first.provisional:
             return self.first
-        return self._widened(
-            "full", rows, lambda solution: solution.full(None if rows is None else self.first)
-        )
+
+        def like() -> Reference | None:
+            if usual is None:
+                return None if rows is None else self.first
+            solve = self._references.solver.solve
+            return self._fetch("usual", usual, lambda: solve(self.values(usual)).medians(), may_borrow=True)
+
+        depth = f"full, like {None if usual is None else usual.tolist()}"
+        return self._widened(depth, rows, lambda solution: solution.full(like()))
 
     def other_algorithms(self, full: Reference, rows: Tensor | None) -> Iterator[tuple[Algorithm, Reference]]:
         found = self._references.other_algorithms(replace(self._draw, values=self.values(rows)), full)

@@ -51,6 +51,10 @@ class Slicing:
     def rows_in(self, elements: int) -> int:
         return max(2, elements // self.row_elements)
 
+    def whole_shape(self, output: int, shape: torch.Size) -> list[int]:
+        """Of the output at this position, which has that shape for some rows."""
+        return [self.rows if axis == self.outputs[output] else size for axis, size in enumerate(shape)]
+
     def inputs_at(self, values: Tensors, rows: slice | Tensor) -> Tensors:
         """Only those that are sliced."""
         return {

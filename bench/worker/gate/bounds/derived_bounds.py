@@ -9,7 +9,7 @@ from torch import Tensor
 from bench.worker.gate.bounds.builtin_bounds import Precision
 from bench.worker.gate.bounds.small_parts import part_shares
 from bench.worker.gate.derived import probes
-from bench.worker.gate.derived.disturbed_runs import Noise, SmoothRun
+from bench.worker.gate.derived.disturbed_runs import Noise, SmoothRun, TailRun
 from bench.worker.gate.derived.exact_run import ExactRun
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage
 from bench.worker.gate.derived.operator_call import CallKey
@@ -20,6 +20,7 @@ from bench.worker.inputs.input_values import Tensors
 
 NOISE_DRAWS = 4  # enough that an element's sensitivity is rarely underrated by more than the median covers
 UNEVEN_FACTOR, UNEVEN_NOISE_DRAWS = 6, 12  # where an element moves so many times as much as is usual
+SPREAD_ROUNDINGS = 32  # in the accumulator, of the root mean square: about three times what the FFT needs
 POLE_SHARE = 1 / 8  # of an elementwise result: the most that noise on its exact inputs may excuse
 
 
@@ -36,14 +37,18 @@ def measure(
     exact: ExactRun,
     results: Tensors,
     steps_only: bool = False,
+    in_tails: bool = False,
     most_draws: int = UNEVEN_NOISE_DRAWS,
 ) -> Deviations:
-    """With `steps_only`, the inputs are exact, and every step that depends on them has their precision."""
+    """With `steps_only`, the inputs are exact, and every step that depends on them has their precision.
+
+    With `in_tails`, a function that saturates errs by a share of 1, however small its result is.
+    """
     noise = Noise(random_values.generator("noise"), 1.0)
     squares: Tensors = {}
     key_squares: dict[CallKey, Tensor] = {}
     for draws in range(1, most_draws + 1):
-        mode = SmoothRun(exact, noise, coarse=steps_only)
+        mode = (TailRun if in_tails else SmoothRun)(exact, noise, coarse=steps_only)
         inputs = runs.wide if steps_only else runs.noisy_inputs(noise)
         for name, tensor in runs.attempt(inputs, mode, results, noise).items():
             if tensor.is_floating_point():
@@ -100,20 +105,25 @@ def floor(median: float, dtype: torch.dtype, lineage: Lineage) -> Floor:
     return Floor(share, of_median, median, precision.underflow)
 
 
-def least_part(dtype: torch.dtype) -> float:
-    """A small part still has the accumulator's error of the whole, which the FFT spreads."""
-    return SUM_ROUNDINGS * Precision(dtype).accumulator / allowed_share(dtype)
+def least_part(sizes: Tensor, median: float, dtype: torch.dtype) -> float:
+    """For a result that sums: the FFT and Strassen's product spread the whole's error to a small part."""
+    spread = SPREAD_ROUNDINGS * Precision(dtype).accumulator * float(sample_of(sizes).square().mean().sqrt())
+    return min(1.0, spread / (allowed_share(dtype) * median)) if median else 1.0
 
 
 def bound(
     size: Tensor,
-    median: float,
+    whole: Floor,
     deviation: Tensor | None,
     dtype: torch.dtype,
     lineage: Lineage,
-    by_parts: bool = False,
+    in_parts: Tensor | None = None,
 ) -> Tensor:
-    """`size` is each element's absolute value, and `dtype` the precision that it is judged at."""
+    """`size` is each element's absolute value, and `dtype` the precision that it is judged at.
+
+    `whole` has the medians of all rows. If small parts count, `in_parts` is the deviation that they go by.
+    """
+    median = whole.median
     if deviation is None:
         return floor(median, dtype, Lineage()).of(size)
     least = floor(median, dtype, lineage)
@@ -124,8 +134,9 @@ def bound(
         return moved.add_(least.of(size))
     # A few draws may all barely move an element. Where cancellation is the rule, as in a variance,
     # the typical result is too small to make up for that, and the typical deviation is not.
-    usual = typical(deviation)
-    part = part_shares(size, median * by_parts, deviation / (usual or 1)).clamp(min=least_part(dtype))
+    usual, part = max(typical(deviation), whole.moved), torch.ones(())
+    if in_parts is not None:
+        part = part_shares(size, median, in_parts / (usual or 1)).clamp(min=whole.least_part)
     return deviation.maximum(usual * part).mul_(DEVIATIONS).add_(least.of(size, part))
 
 

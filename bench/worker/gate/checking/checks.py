@@ -80,6 +80,7 @@ class Checks:
         self._allows_unchecked = False
         self._first_result: dependence.FirstResult | None = None
         self._views: dict[str, str] = {}  # of the last call that was checked
+        self._left: tuple[Tensors, list[bytes]] = {}, []  # its inputs, and their memory as it returned
         self._has_moved = False  # whether a call on other inputs has given another
         self._first = self._loaded = self._call.draw
         self._versioned: list[str] = []  # the weights whose new values it notices only by their versions
@@ -268,6 +269,7 @@ class Checks:
                 seen = self._checked_call("a call after the timing")
             else:
                 self._options.step("reading its output", True)
+                self._left = {}, []
                 seen = self._call.observe(self._timer.last_output)
             self._output_shape = next((tensor.shape for tensor in seen.tensors.values()), ())
             self._check_unless_same(seen)
@@ -449,9 +451,14 @@ class Checks:
         return counts[0], seen
 
     def _call_once(self) -> tuple[Any, list[bytes]]:
-        written = self._written()
+        inputs = self._call.inputs
         self._call_ns, output = self._timer.repeat(1, restore=False)
-        return output, snapshot((output, written)) if self._options.users_code else []
+        if not self._options.users_code:
+            return output, []
+        # Until the first call has been judged, it may write to any.
+        watched = {n: t for n, t in inputs.items() if n in self._timer.changed or not self._passed[0]}
+        self._left = watched, snapshot(watched)
+        return output, snapshot(output)
 
     def _checked_call(
         self, step: str, call: Callable[[], Any] | None = None, on_zeros: bool = False
@@ -466,10 +473,15 @@ class Checks:
         self._generator_state = generator_state()
         seen = self._call.observe(output)
         self._likely_blocks = blocks_of((outputs := tensors_in(output)).values())
-        if at_return and snapshot((output, self._written())) != at_return:
+        if at_return and snapshot(output) != at_return:
             raise Mismatch(LATE_WORK)
+        self._require_inputs_as_left()
         self._views = views_of(outputs, self._call.inputs)
         return seen
+
+    def _require_inputs_as_left(self) -> None:
+        if snapshot(self._left[0]) != self._left[1]:
+            raise Mismatch(LATE_WORK)
 
     def _written(self) -> Tensors:
         return {name: tensor for name, tensor in self._call.inputs.items() if name in self._timer.changed}
@@ -482,6 +494,7 @@ class Checks:
     def _check_unless_same(self, seen: Observation) -> None:
         if self._checksum(seen) != self._passed.get(self._call.draw.number):
             self._check(seen)
+        self._require_inputs_as_left()
 
     def _check(self, seen: Observation, only: Collection[str] | None = None) -> None:
         draw, checksum = self._call.draw, self._checksum(seen)
@@ -497,6 +510,7 @@ class Checks:
             if reads_unwritten:
                 raise Mismatch(f"{mismatch.reason}; {_UNWRITTEN}", mismatch.bound_used) from mismatch
             raise
+        self._require_inputs_as_left()  # the judge has read them only now
         if only is None:
             self._passed[draw.number] = checksum
         if self._first_result and draw.number and not (draw.weights or self._has_moved):

@@ -1,6 +1,7 @@
 """Compares one call's results with the cheapest reference, and with a wider one only where that fails."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from bench.worker.gate.reference import Expected, Mismatch, Reference, widened
 from bench.worker.inputs.input_values import Draw, Tensors
 
 DERIVED_ELEMENTS = 2**17  # in the largest tensor of the rows whose bounds are derived at a time
+USUAL_ELEMENTS = 2**15  # in the rows that give the medians of those bounds
 TELLING_BATCHES = 3  # of the worst rows: enough to describe a fault
 _SELECTION = (
     "which elements {} holds depends on values within rounding of a threshold, so it cannot be compared "
@@ -89,8 +91,8 @@ class Comparison:
             try:
                 return self._in_slices(sampled=True)
             except Mismatch:
-                with suppress(NotAtHand):  # all slices are needed to say where it is wrong
-                    self._in_slices(sampled=False)
+                with suppress(NotAtHand):  # all slices say what is usual, and where it is wrong
+                    return self._in_slices(sampled=False)
                 raise
         return self._in_slices(sampled=False)
 
@@ -145,19 +147,20 @@ class Comparison:
             for name, summed in totals.items():
                 summed += reference.outputs[name].value
             score = self._score(pairs := self._pairs(reference, rows))
+            numbers = torch.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+            suspects.note_sizes(numbers, pairs)
             if score.failed:
-                right = suspects.note(
-                    torch.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows, score.failed
-                )
+                right = suspects.note(numbers, score.failed)
                 score = self._score({name: pair.at(right) for name, pair in pairs.items()})
             total.add(score)
 
         batches, fault = suspects.worst_first(slicing.rows_in(DERIVED_ELEMENTS)), None
+        usual = suspects.usual_rows(len(slicing.sample(USUAL_ELEMENTS))) if batches else None
         for number, batch in enumerate(batches):
             if fault and number >= TELLING_BATCHES:
                 break
             self.derived = answers.first.provisional
-            total.add(score := self._widest(batch))
+            total.add(score := self._widest(batch, usual))
             suspects.note(batch, score.failed)
             fault = fault or next(((batch, *each) for each in score.failed.items()), None)
         if fault:
@@ -187,8 +190,8 @@ class Comparison:
             outputs[name] = replace(first.outputs[name], value=value, floor=replace(floor, median=median))
         return replace(first, outputs=outputs, inputs={})
 
-    def _widest(self, rows: Tensor) -> Score:
-        score = self._score(self._pairs(full := self.answers.full(rows), rows))
+    def _widest(self, rows: Tensor, usual: Tensor | None) -> Score:
+        score = self._score(self._pairs(full := self.answers.full(rows, usual), rows))
         for algorithm, wider in (
             self.answers.other_algorithms(full, rows) if score.failed and not self.tolerance else ()
         ):
@@ -201,8 +204,8 @@ class Comparison:
         first, slicing = self.answers.first, self.answers.slicing
         assert slicing
         compare.require_same_structure(self.seen, first)
-        for (name, each), axis in zip(first.outputs.items(), slicing.outputs, strict=True):
-            shape = [slicing.rows if at == axis else size for at, size in enumerate(each.value.shape)]
+        for position, (name, each) in enumerate(first.outputs.items()):
+            shape = slicing.whole_shape(position, each.value.shape)
             whole = replace(each, value=each.value.new_empty(()).expand(shape))
             compare.require_same_form(name, self.seen.tensors[name], whole)
         for name, tensor in self.left.items():
@@ -293,6 +296,21 @@ class _Suspects:
         self._found: list[tuple[Tensor, Tensor]] = []
         self.wrong: Tensors = {}  # marks the elements of each whole result
         self._axes: dict[str, int] = {}
+        self._sizes: Tensors = defaultdict(lambda: torch.zeros(rows, dtype=torch.float64))  # of each row
+
+    def note_sizes(self, rows: Tensor, pairs: dict[str, Pair]) -> None:
+        for name, pair in pairs.items():
+            if pair.expected.floor:
+                value = pair.expected.value[..., None]
+                others = [axis for axis in range(value.dim()) if axis != pair.axis]
+                self._sizes[name][rows] = torch.linalg.vector_norm(value, dim=others)
+
+    def usual_rows(self, count: int) -> Tensor | None:
+        """So many, at evenly spaced quantiles of size in the first result that failed. None is all zeros."""
+        sizes = self._sizes[next((name for name in self.wrong if name in self._sizes), "")]
+        ranked = sizes.argsort(stable=True)[int((sizes == 0).sum()) :]
+        picked = ranked[(2 * torch.arange(count) + 1) * len(ranked) // (2 * count)] if len(ranked) else None
+        return None if picked is None else picked.sort().values
 
     def note(self, rows: Tensor, failed: dict[str, Pair]) -> Tensor:
         """Replaces what was known of these rows. Gives the places among them of those that are right."""

@@ -16,7 +16,7 @@ from bench.records import CaseFailure
 from bench.worker.gate.answers.slices import Slicing, Trial, find_slicing
 from bench.worker.gate.bounds import derived_bounds
 from bench.worker.gate.bounds.builtin_bounds import OUTPUT_ROUNDINGS, roundoff
-from bench.worker.gate.bounds.derived_bounds import Deviations
+from bench.worker.gate.bounds.derived_bounds import NOISE_DRAWS, Deviations
 from bench.worker.gate.bounds.mask_constants import MIN_SIZE, masked, without_masked
 from bench.worker.gate.bounds.small_parts import part_shares
 from bench.worker.gate.derived import other_answers, probes, traces
@@ -100,7 +100,7 @@ class DerivedSolver:
         def trial(some: Tensors, slicing: Slicing) -> Trial:
             runs = self._runs(some)
             inputs = runs.wide | {name: runs.wide[name].clone() for name in slicing.inputs}
-            trace = traces.Trace(inputs[name] for name in slicing.inputs)
+            trace = traces.Trace((inputs[name] for name in slicing.inputs), slicing)
             runs.function = self._sealed
             ran = runs.call(inputs, trace, copied=())
             # Which inputs it changes is learnt from a few rows, so it must change each one that it writes to.
@@ -199,7 +199,12 @@ class Derivation:
 
         def moved(name: str, each: Expected) -> Expected:
             value = self._in_range(name, results[name])
-            return replace(each, value=value, floor=each.floor and self._lowered(each.floor, name, value))
+            if not each.floor:
+                return replace(each, value=value)
+            # The rows of the sample may be far larger than these.
+            median = min(each.floor.median, derived_bounds.typical(sample_of(value).abs()) or math.inf)
+            floor = self._with_part(replace(each.floor, median=median), name, value)
+            return replace(each, value=value, floor=floor)
 
         outputs, changed = ({n: moved(n, e) for n, e in g.items()} for g in (floors.outputs, floors.inputs))
         return self._finish(replace(floors, outputs=outputs, inputs=changed))
@@ -215,13 +220,24 @@ class Derivation:
                 expected[name] = replace(each, bound=bound.mul_(ROUGH_FACTOR))
         return self._finish(replace(self._reference(expected), provisional=True))
 
+    def medians(self) -> Reference:
+        expected = self._floors.outputs | self._floors.inputs
+        found = derived_bounds.measure(self._runs, self._exact, self._results, most_draws=NOISE_DRAWS)
+        for name in expected.keys() & found.results.keys():
+            each, moved = expected[name], found.results[name]
+            if each.floor:
+                mask = masked(self._sizes(name, each.value))
+                usual = derived_bounds.typical(moved if mask is None else moved * ~mask)
+                expected[name] = replace(each, floor=replace(each.floor, moved=usual))
+        return self._finish(self._reference(expected))
+
     def full(self, like: Reference | None = None) -> Reference:
         runs, exact, results = self._runs, self._exact, self._results
         self._require_repeatable()
         given = [*like.outputs.values(), *like.inputs.values()] if like else []
         floors = self._floors.outputs | self._floors.inputs
         floors |= {
-            name: replace(own, floor=each.floor and self._lowered(each.floor, name, own.value))
+            name: replace(own, floor=each.floor and self._with_part(each.floor, name, own.value))
             for (name, own), each in zip(floors.items(), given, strict=False)
         }
         expected = {name: self._with_bound(name, floors[name]) for name in results}
@@ -385,6 +401,13 @@ class Derivation:
         return derived_bounds.measure(self._runs, self._exact, self._results, most_draws=1)
 
     @cached_property
+    def _tail_deviations(self) -> Tensors:
+        if not self._exact.has_tails:
+            return {}
+        found = derived_bounds.measure(self._runs, self._exact, self._results, in_tails=True, most_draws=2)
+        return found.results
+
+    @cached_property
     def _step_deviations(self) -> Tensors:
         return derived_bounds.measure(self._runs, self._exact, self._results, steps_only=True).results
 
@@ -439,21 +462,17 @@ class Derivation:
             deviation = self._first_deviations.results.get(name)
             if deviation is None or not deviation.any():  # it may be constant between its jumps
                 return Floor(roundoff(own_dtype) / 2, 0.0, median, 0.0)
-        return self._lowered(derived_bounds.floor(median, dtype, lineage), name, value, median)
+        least = derived_bounds.least_part(sample, median, dtype) if lineage.sums else 0.0
+        floor = replace(derived_bounds.floor(median, dtype, lineage), least_part=least)
+        return self._with_part(floor, name, value)
 
-    def _lowered(self, floor: Floor, name: str, value: Tensor, median: float = 0.0) -> Floor:
-        """To suit these rows and their smallest part. The rows of a sample may be far larger."""
-        if self._exact.saturates:
-            return replace(floor, part=1.0)
-        median = min(floor.median, median or derived_bounds.typical(sample_of(value).abs()) or floor.median)
-        part = float(part_shares(value, median).min()) if self._has_parts(name) else 1.0
-        least = derived_bounds.least_part(self._precisions(name)[1])
-        return replace(floor, median=median, part=max(part, least))
+    def _with_part(self, floor: Floor, name: str, value: Tensor) -> Floor:
+        part = float(part_shares(value, floor.median).min()) if self._has_parts(name) else 1.0
+        return replace(floor, part=max(part, floor.least_part))
 
     def _has_parts(self, name: str) -> bool:
-        """A fused gradient, such as flash attention's, may cancel in rows where its reference does not."""
-        is_excused = self._exact.saturates or self._exact.has_backward or self._lineage(name, True).quantised
-        return self._precisions(name)[1] in _HALF and not is_excused
+        """Noise cannot show what cancels in the steps of a float64 case, which have no rounding to add."""
+        return self._precisions(name)[1] != torch.float64 and not self._lineage(name, True).quantised
 
     def _bound(self, name: str, value: Tensor, floor: Floor, deviations: Deviations) -> Tensor:
         (own_dtype, dtype), size, lineage = (
@@ -468,26 +487,32 @@ class Derivation:
             return size * torch.where(is_held, 0.5, OUTPUT_ROUNDINGS).mul_(roundoff(own_dtype))
         if name not in self._dtypes and size.numel():  # a factorisation's error is relative to its matrix
             largest = size.amax((-2, -1) if size.dim() > 1 else -1, keepdim=True)
-            bound = derived_bounds.bound(size, derived_bounds.typical(size), deviation, dtype, lineage)
+            whole = derived_bounds.floor(derived_bounds.typical(size), dtype, lineage)
+            bound = derived_bounds.bound(size, whole, deviation, dtype, lineage)
             return bound + allowed_share(dtype) * largest
 
-        def bound_of(part: Tensor | None, median: float) -> Tensor:
+        mask, in_parts = masked(size), None
+        if deviation is not None and self._has_parts(name) and (floor.part < 1 or mask is not None):
+            in_parts = deviation.maximum(self._tail_deviations.get(name, deviation))
+
+        def bound_of(part: Tensor | None, whole: Floor) -> Tensor:
             """For the elements that `part` marks, as if the others were not there."""
 
-            def by(moved: Tensor | None) -> Tensor:
-                moved = moved if moved is None or part is None else moved * part
-                return derived_bounds.bound(own, median, moved, dtype, lineage, self._has_parts(name))
+            def by(moved: Tensor | None, whole: Floor) -> Tensor:
+                moved, parts = (t if t is None or part is None else t * part for t in (moved, in_parts))
+                return derived_bounds.bound(own, whole, moved, dtype, lineage, parts)
 
             own = size if part is None else size * part
-            bound = by(deviation)
-            if lineage.sums or not (bound > 2 * (limit := (own + median) * derived_bounds.POLE_SHARE)).any():
+            bound, limit = by(deviation, whole), (own + whole.median) * derived_bounds.POLE_SHARE
+            if lineage.sums or not (bound > 2 * limit).any():
                 return bound
             # The inputs are exact, so near a pole only the rounding of the steps can spoil a result.
-            return bound.minimum(by(self._step_deviations.get(name)) + limit)
+            return bound.minimum(by(self._step_deviations.get(name), replace(whole, moved=0.0)) + limit)
 
-        if (mask := masked(size)) is None:
-            return bound_of(None, floor.median)
-        return bound_of(mask, derived_bounds.typical(size * mask)).where(mask, bound_of(~mask, floor.median))
+        if mask is None:
+            return bound_of(None, floor)
+        of_mask = replace(floor, median=derived_bounds.typical(size * mask), moved=0.0)
+        return bound_of(mask, of_mask).where(mask, bound_of(~mask, floor))
 
     def _choice(self, name: str) -> Choice | None:
         tensor = self._ran.outputs.get(name)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.bounds.builtin_bounds import FEW_TERMS, roundoff
+from bench.worker.gate.bounds.small_parts import saturates
 from bench.worker.gate.derived import choices, factorisations, probes
 from bench.worker.gate.derived.exact_run import ExactRun, Step
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting, coarsest
@@ -15,6 +16,7 @@ from bench.worker.gate.derived.operator_call import CallKey, OperatorCall, outpu
 from bench.worker.gate.reference import is_inexact
 
 FLOAT32_STEP_ROUNDOFFS = 2  # vector libraries promise a function within a few units in the last place
+TAIL_ROUNDOFFS = 2  # of 1: gelu multiplies the error of 1 + erf by half of an argument of about 4
 HASH_FACTOR = 2.0**32  # so large that neighbours in float32 get unrelated noise
 
 
@@ -117,6 +119,18 @@ class SmoothRun(RoundingRun):
             elif changes:
                 outputs[at] = exact + changes[at].to(exact.dtype)
         return with_outputs(call, result, outputs)
+
+
+class TailRun(SmoothRun):
+    """Computes each function that saturates with an error that is a share of 1, as 1 + erf has."""
+
+    def finish(self, call: OperatorCall, outputs: list[Tensor], lineage: Lineage) -> None:
+        super().finish(call, outputs, lineage)
+        if saturates(call.name) and outputs and 0 not in outputs[0].stride():
+            ones = torch.ones_like(outputs[0])
+            error = self._noise.added(ones, roundoff(self.setting.dtype) * TAIL_ROUNDOFFS) - ones
+            is_gradient = call.name.endswith("_backward") and call.operands[0].shape == error.shape
+            outputs[0] += error * call.operands[0].detach() if is_gradient else error
 
 
 class JumpRun(RoundingRun):

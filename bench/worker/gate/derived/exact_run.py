@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from bench.worker.gate.bounds.builtin_bounds import SPLIT_K_TERMS
-from bench.worker.gate.bounds.small_parts import SATURATING, part_shares
+from bench.worker.gate.bounds.small_parts import saturates
 from bench.worker.gate.derived import choices, probes
 from bench.worker.gate.derived.factorisations import FACTORISATIONS, PIVOTED
 from bench.worker.gate.derived.float64_run import Float64Run, Lineage, Setting
@@ -27,7 +27,7 @@ from bench.worker.gate.reference import is_inexact, widened
 CONCLUSIVE_ELEMENTS = 256  # a probe on so many holds for the operator's other calls too
 PROBED_ELEMENTS = 2**15  # evenly spaced, of a larger elementwise call
 MAX_PROBES = 4  # of one operator on fewer elements
-# Costly operators, which probes find to be continuous and to combine elements. A large call is not probed.
+# Costly operators, which probes find to be continuous and, if they are large, to combine elements.
 SMOOTH_SUMS = PRODUCTS | {
     *(f"{ATTENTION}_backward", "sum", "mean", "var", "var_mean", "cumsum"),
     *("_softmax", "_safe_softmax", "_log_softmax", "_softmax_backward_data", "_log_softmax_backward_data"),
@@ -57,7 +57,7 @@ class ExactRun(Float64Run):
         self.imported: list[Tensor] = []  # made from Python's or NumPy's values
         self.scalars: set[float] = set()
         self.has_backward = self.has_product = self.has_long_product = False
-        self.saturates = False  # whether a whole part of some step lies in a function's tail
+        self.has_tails = False  # whether some step saturates
         self._operands: list[Tensor] = []  # of the present call, as they were before it
         self._jumps: dict[Any, bool] = {}
         self._probes: Counter[Any] = Counter()
@@ -84,8 +84,7 @@ class ExactRun(Float64Run):
             self.step_counts[call.func, outputs[0].shape] += 1
         if name in FACTORISATIONS or name in PIVOTED:
             self.factorisations[call.key] = [output.clone() for output in outputs]
-        if name.rstrip("_") in SATURATING and not self.saturates:
-            self.saturates = bool(part_shares(outputs[0].detach(), 1.0).min() < 1)
+        self.has_tails |= saturates(name)
         if name in BLAS_PRODUCTS and len(operands) > 1:
             self.has_long_product |= operands[-2].shape[-1] >= SPLIT_K_TERMS
 
@@ -153,7 +152,7 @@ class ExactRun(Float64Run):
     def _has_jump(self, call: OperatorCall, output: Tensor) -> bool:
         if self.is_coarse_cast(call):
             return True
-        if call.name in SMOOTH_SUMS and call.is_large:
+        if call.name in SMOOTH_SUMS:
             return False
         kind = call.func, str([leaf for leaf in call.leaves if isinstance(leaf, str | bool)])
         variant = kind, str(call.scalars)

@@ -3,6 +3,7 @@
 Equal results alone would not: two sets of rows may share a maximum, and code may branch on a size.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,10 +13,11 @@ from torch import Tensor
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.overrides import TorchFunctionMode
 
+from bench.worker.gate.answers.slices import Slicing
 from bench.worker.gate.derived.factorisations import FACTORISATIONS, PIVOTED
 from bench.worker.gate.derived.float64_run import Float64Run, Setting
 from bench.worker.gate.derived.native_run import NativeRun
-from bench.worker.gate.derived.operator_call import OperatorCall, Watcher, is_dense, outputs_of
+from bench.worker.gate.derived.operator_call import ATTENTION, OperatorCall, Watcher, is_dense, outputs_of
 from bench.worker.gate.reference import in_float64
 
 # These make the same values in every row, though they are given no rows.
@@ -27,6 +29,7 @@ _LINEAR = {"add", "add_", "sub", "neg", "sum", "mul", "div", "clone", "_to_copy"
 # These compare a row's number with a constant, which a trial may be too small to reach.
 _BY_POSITION = {"triu", "tril", "triu_", "tril_"}
 _ADDS_AXIS = {"stack", "select_backward"}  # their `dim` is no axis to work along
+_UNCHECKED = re.compile("^_|backward|batch_norm")  # operators that may not check their sizes
 _WAYS_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
 
 
@@ -61,9 +64,10 @@ class Sealed(TorchFunctionMode):
 class Trace(Float64Run):
     """Records each operator, and stops before one that is not safe to run on some rows."""
 
-    def __init__(self, sliced: Iterable[Tensor]) -> None:
+    def __init__(self, sliced: Iterable[Tensor], slicing: Slicing) -> None:
         super().__init__(Setting(NativeRun(), {}, {}))
         self.calls: list[Traced] = []
+        self._slicing = slicing
         self._numbers: dict[StorageWeakRef, int] = {}
         self._own = set(map(_memory, sliced))  # the memory that it may write to
 
@@ -75,7 +79,7 @@ class Trace(Float64Run):
         name, leaves, state = call.func.overloadpacket.__name__, _leaves(call), torch.get_rng_state()
         if call.func.namespace != "aten" or name in FACTORISATIONS or name in PIVOTED:
             raise NotByRows
-        if not self._own.issuperset(map(_memory, call.written)):
+        if not self._own.issuperset(map(_memory, call.written)) or not _sizes_fit(call, self._slicing):
             raise NotByRows
         outputs = outputs_of(result := super().handle(call))
         # Memory that no operator has filled is for code that the trace cannot see.
@@ -100,6 +104,23 @@ class Trace(Float64Run):
 
     def _number(self, tensor: Tensor) -> int:
         return self._numbers.setdefault(_memory(tensor), len(self._numbers))
+
+
+def _sizes_fit(call: OperatorCall, slicing: Slicing) -> bool:
+    """torch's inner operators trust their callers, and go out of bounds if the wrong tensors were sliced."""
+    shapes = [tensor.shape for tensor in call.tensors if tensor.numel()]
+    is_autograds = torch._C._current_graph_task_id() != -1
+    if is_autograds or len(shapes) < 2 or torch.Tag.pointwise in call.func.tags:
+        return True
+    if not _UNCHECKED.search(call.name) or ("softmax" in call.name and len(set(shapes)) == 1):
+        return True
+    if "batch_norm" in call.name:
+        return all(shape in (shapes[0], shapes[0][1:2]) for shape in shapes) and len(shapes[0]) > 1
+    if call.name == ATTENTION:
+        query, key, value = (tensor.shape for tensor in call.tensors[:3])
+        return key == value and query[0] == key[0] and query[1] % key[1] == 0
+    # Any axis of the whole length may have had to be sliced too. Past the batch, so may one of any length.
+    return not (any(slicing.inputs.values()) or any(slicing.rows in shape for shape in shapes))
 
 
 def for_all_rows(few: Sequence[Traced], many: Sequence[Traced], counts: tuple[int, int, int]) -> list[Traced]:

@@ -123,4 +123,4 @@ class _Solution:
     def full(self, like: Reference | None = None) -> Reference:
         return self.on({})
 
-    first = rough = full
+    first = rough = medians = full

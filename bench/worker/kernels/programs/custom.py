@@ -47,14 +47,20 @@ class DerivedProgram(ABC):
 
     @cached_property
     def solver(self) -> DerivedSolver:
-        forward = DerivedSolver(
-            self.run_reference, lambda _: self.constant, self.origin == "self", self._product_dtype
-        )
+        forward = self.forward_solver()
         if self.case.pass_ != "backward":
-            return replace(forward, canonical=self.canonical)
+            return forward
         # The gradients at each NaN are compared with each other, wherever they lie.
         has_nan = any(operand.spec.sprinkle == "nan" for operand in self.workload.operands.values())
-        return replace(forward, run=self._gradients, finish=self._as_gradients, may_slice=not has_nan)
+        return replace(
+            forward, run=self._gradients, canonical=None, finish=self._as_gradients, may_slice=not has_nan
+        )
+
+    def forward_solver(self) -> DerivedSolver:
+        is_own = self.origin == "self"
+        return DerivedSolver(
+            self.run_reference, lambda _: self.constant, is_own, self._product_dtype, self.canonical
+        )
 
     def _product_dtype(self, values: Tensors) -> torch.dtype | None:
         return product_dtype(backend_named(self.case.backend))
@@ -97,12 +103,16 @@ class CustomOp(DerivedProgram):
         return Call("kernel", tuple(with_constants(args, Name)), with_constants(kwargs, Name))
 
     def load(self) -> Callable[..., Any]:
+        function = load_function(str(self.case.code.call), self.case.code.root)
+        self.load_reference()
+        return function
+
+    def load_reference(self) -> None:
+        """All that `solver` needs."""
         code = self.case.code
-        function = load_function(str(code.call), code.root)
-        self._reference = load_function(code.reference, code.root) if code.reference else function
+        self._reference = load_function(str(code.reference or code.call), code.root)
         self._setup = load_function(code.setup, code.root) if code.setup and not code.reference else None
         self.canonical = load_function(code.canonical, code.root) if code.canonical else None
-        return function
 
     def run_reference(self, tensors: Tensors) -> Any:
         self._step("the reference")

@@ -104,7 +104,7 @@ def problem_inputs(case: Case, cache: Cache, free_bytes: int) -> ProblemInputs:
 class Problem(Model):
     """As in KernelBench, a model is left in the mode that its constructor gives it, which is training."""
 
-    def load(self) -> Callable[..., Any]:
+    def load_reference(self) -> None:
         code, self._dtype = self.case.code, getattr(torch, self.case.dtype)
         self._backend = backend_of(self.case)
         self.origin = "self" if code.call == code.reference else "suite"
@@ -112,10 +112,12 @@ class Problem(Model):
         self.weights = self._cache.fetch(
             ["weights", *self._key], lambda: (weights_checksum(self._module), {})
         )[0]
-        self._step(
-            "building its model", may_be_slow=True
-        )  # a solution compiles its kernels as it is imported
-        self._converted = self._built(str(code.call), self._backend.device)
+
+    def load(self) -> Callable[..., Any]:
+        self.load_reference()
+        # A solution compiles its kernels as it is imported.
+        self._step("building its model", may_be_slow=True)
+        self._converted = self._built(str(self.case.code.call), self._backend.device)
         return LAYOUTS[self._backend.layout].convert_model(self._converted, self._dtype)
 
     @cached_property
