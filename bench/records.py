@@ -195,8 +195,12 @@ class Case:
         """What tells a case from the others of its row."""
         mode = "" if self.mode == Case.mode else self.mode
         backend = "" if self.backend == Case.backend and (self.rival or mode) else self.backend
-        dtype = self.dtype * (self.mixed_dtypes and self.dtype not in (Case.dtype, self.rival))
+        dtype = self.dtype * (self.mixed_dtypes and self.dtype != Case.dtype and not self._names_dtype)
         return " ".join(filter(None, [self.rival, backend, mode, dtype]))
+
+    @property
+    def _names_dtype(self) -> bool:
+        return self.mixed_dtypes and self.dtype in (self.rival or "").split("@")
 
     @property
     def rival_name(self) -> str:
@@ -218,6 +222,7 @@ class Case:
     def variant(self) -> str:
         """The label, the rival and the axes that are not at their default, without the backend."""
         axes = {"mode": self.mode, "dtype": self.dtype, "pass_": self.pass_, "threads": self.threads}
+        axes |= {"dtype": ""} if self._names_dtype else {}
         unusual = {name: value for name, value in axes.items() if value and value != getattr(Case, name)}
         words = [f"threads={value}" if name == "threads" else str(value) for name, value in unusual.items()]
         return " ".join(filter(None, [self.label, self.rival, *words, "cold" * self.cold])).strip()

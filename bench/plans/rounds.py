@@ -24,11 +24,14 @@ from bench.runner.visits.turns import MIN_BLOCKS, TurnSettings
 from bench.stats import ranking
 
 # Cases of a row that have a process at one time: as forks, and as interpreters or with a device's memory.
-MAX_FORKS, MAX_AT_ONCE = 48, 8
+MAX_FORKS, MAX_AT_ONCE = 128, 8
+FORK_BYTES = 2**25  # of its parent's pages, that a fork comes to copy
 MEMORY_SHARE = 0.5  # of what is free, that the cases with a process may be expected to take together
 EXTRA_IN_VISITS = 3  # a row gets every extra round unless a visit takes longer than so many times `visit_ms`
 SLOW_SET_UP_S = 0.5  # and none if its first took longer than this to set up, as one that compiles does
 SCREENING_SWEEPS = 5  # that the finalists have had at least, or else as many as the row's rounds
+# A screening sweep shares out the time of so many visits, as the few cases that are left differ by little.
+SCREENING_LENGTHS, MAX_LENGTHS = 80, 6  # the second is for one case
 _OUT_OF_MEMORY = re.compile(r"out of memory|memory runs out|machine's memory|allocate memory|MemoryError")
 
 
@@ -73,7 +76,8 @@ class TimingRows(Phase):
         self._sweeper = Sweeps(TurnSettings(self.settings.visit_ms * 1e6, absolute=True), self._rng)
         if self.interpreters > 1:
             job.sides.await_later()
-        yield from self._screen()
+        for row in job.groups:
+            yield from self._screen(row, len(job.groups) * self._sweeps)
         finals = list(filter(None, map(self._finalists, job.groups)))
         sweep = 0
         while left := sum(self._rounds_needed(row, self._sweeps) for row in finals):
@@ -83,12 +87,9 @@ class TimingRows(Phase):
             if self._interpreter < (min(sweep, self._sweeps) - 1) * self.interpreters // self._sweeps:
                 job.sides.renew()
                 self._interpreter += 1
-            yield from self._sweep(f"round {sweep}", due, left - len(due))
-
-    def _sweep(self, name: str, due: list[CaseGroup], later: int, screening: bool = False) -> Iterator[Round]:
-        rows = self._sweeper.order(due, lambda row: sides_of(self._job, self._timed(row)))
-        yield Round(name, rows, partial(self._visit, screening=screening), later)
-        self._sweeper.end(self._job.sides.workers)
+            rows = self._sweeper.order(due, lambda row: sides_of(job, self._timed(row)))
+            yield Round(f"round {sweep}", rows, self._visit, left - len(due))
+            self._sweeper.end(job.sides.workers)
 
     def _races(self, row: CaseGroup) -> Iterable[list[Case]]:
         return group_by(self._timed(row), ranking.race_of).values()
@@ -108,7 +109,7 @@ class TimingRows(Phase):
             made = {c.id: _blocks(self._job.visits[c.id], screening=True)[:sweeps] for c in field}
             if behind := [case for case in field if len(made[case.id]) < sweeps]:
                 return field, behind
-            kept = set(ranking.contenders(made))
+            kept = ranking.contenders(made, {name: self._job.visits[name][0].gate.call_ns for name in made})
             field = [case for case in field if case.id in kept]
         return field, []
 
@@ -133,19 +134,20 @@ class TimingRows(Phase):
                     seats -= not visits[name][0].gate.mean_calls
         return tuple(case for case in timed if case.id in chosen)
 
-    def _screen(self) -> Iterator[Round]:
+    def _screen(self, row: CaseGroup, later: int) -> Iterator[Round]:
         """The gate looked for no slow calls in a wide row, so that is done here for its finalists."""
-        job, searched = self._job, set[str]()
-        later = len(job.groups) * self._sweeps
+        job, searched, is_wide = self._job, set[str](), len(row) > WIDE_ROW
         while True:
-            if due := list(filter(None, map(self._to_screen, job.groups))):
-                yield from self._sweep("screening", due, later, screening=True)
-                continue
-            wide = (row for row in job.groups if len(row) > WIDE_ROW)
-            if not (due := [(c,) for row in wide for c in self._finalists(row) if c.id not in searched]):
+            if due := self._to_screen(row):
+                yield Round("screening", [due], partial(self._visit, screening=True), later)
+                # So many new processes cost more than they tell: they serve again, with new buffers.
+                if len(self._to_screen(row)) <= WIDE_ROW:
+                    self._sweeper.end(job.sides.workers)
+            elif is_wide and (new := [case for case in self._finalists(row) if case.id not in searched]):
+                searched |= {case.id for case in new}
+                yield Round("checking", list(zip(new)), self._search, later, overlaps=partial(is_small, job))
+            else:
                 return
-            searched |= {case.id for (case,) in due}
-            yield Round("checking", due, self._search, later, overlaps=partial(is_small, job))
 
     def _search(self, group: CaseGroup) -> Iterator[Visit]:
         """For slow calls, in a visit of the gate."""
@@ -156,7 +158,7 @@ class TimingRows(Phase):
         else:
             yield Visit(case.id, len(made) - 1, gate)
 
-    def _visit(self, row: CaseGroup, screening: bool) -> Iterator[Visit]:
+    def _visit(self, row: CaseGroup, screening: bool = False) -> Iterator[Visit]:
         """Cases that a stopped run left a visit behind catch up first."""
         counts = {case.id: len(_blocks(self._job.visits[case.id], screening)) for case in self._timed(row)}
         number = min(counts.values())
@@ -168,7 +170,8 @@ class TimingRows(Phase):
 
     def _visit_cases(self, cases: Sequence[Case], number: int, screening: bool) -> Iterator[Visit]:
         """A case that ran out of memory beside others is visited again alone, since they may have had it."""
-        outcomes = self._sweeper.visit(sides_of(self._job, cases), number)
+        lengths = min(MAX_LENGTHS, math.ceil(SCREENING_LENGTHS / len(cases))) if screening else 1
+        outcomes = self._sweeper.visit(sides_of(self._job, cases), number, lengths)
         if (
             outcomes[0].set_up_s > SLOW_SET_UP_S * math.ceil(len(cases) / MAX_AT_ONCE)
             and not outcomes[0].had_company
@@ -186,7 +189,7 @@ class TimingRows(Phase):
 
     def _batches(self, cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
         """The cases that take turns with each other. A row that is too wide or too large is split."""
-        fitting = int(MEMORY_SHARE * self._free_memory / max(1, *map(memory_of, cases)))
+        fitting = int(MEMORY_SHARE * self._free_memory / (FORK_BYTES + max(map(memory_of, cases))))
         on_cpu = all(backend_named(case.backend).device == "cpu" for case in cases)
         most = MAX_FORKS if on_cpu and self._job.sides.workers[0].forks else MAX_AT_ONCE
         size = 1 if cases[0].row in self._too_large else max(1, min(most, fitting))

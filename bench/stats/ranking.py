@@ -13,7 +13,7 @@ from bench.stats import paired
 TIE = math.log(1.03)  # a smaller lead does not last from one machine, or one day, to the next
 MISS = 0.05  # the share of intervals that may miss the truth
 FINALISTS = 6  # the most cases that a screening leaves
-FIRST_CUT = 2  # visits before any case is dropped, since one may meet a bad layout or a busy machine
+SPARED_ONE_IN = 4  # cases, after one visit: the gate's times are rough, as it checks several at once
 
 
 class Rival(NamedTuple):
@@ -68,13 +68,20 @@ def race_of(case: Case) -> object:
     return bool(case.config) and (case.rival_name, case.backend, case.mode, case.dtype)
 
 
-def contenders(visits: Mapping[str, Sequence[Blocks]]) -> list[str]:
-    """Of cases that have had as many visits, the faster half, without those that the leader clearly beats."""
+def contenders(visits: Mapping[str, Sequence[Blocks]], rough_ns: Mapping[str, float]) -> set[str]:
+    """Of cases that have had as many visits, the faster half, without those that the leader clearly beats.
+
+    One visit may meet a bad memory layout. So it drops only cases that are clearly beaten, and spares those
+    which were the quickest in the gate, by `rough_ns`.
+    """
     order = by_screening(visits)
-    if len(visits[order[0]]) < FIRST_CUT:
-        return order
-    faster = order[: max(FINALISTS, math.ceil(len(order) / 2))]
-    return [name for name in faster if not _beats(visits[order[0]], visits[name])]
+    unbeaten = [name for name in order if not _beats(visits[order[0]], visits[name])]
+    if len(visits[order[0]]) == 1:
+        return {
+            *unbeaten,
+            *sorted(order, key=rough_ns.__getitem__)[: max(FINALISTS, len(order) // SPARED_ONE_IN)],
+        }
+    return set(unbeaten[: max(FINALISTS, math.ceil(len(order) / 2))])
 
 
 def by_screening(visits: Mapping[str, Sequence[Blocks]]) -> list[str]:

@@ -73,8 +73,8 @@ def test_a_hundred_configurations_get_few_visits_a_good_winner_and_a_few_lines(r
         winner = winner_of(results)
         assert winner.rank == 1 and times[int(winner.case.id)] <= 1.03 * min(filter(None, times))
         assert sum(bool(visit.blocks) for visit in visits) < 4 * 90
-        slowest = max(results, key=lambda result: times[int(result.case.id)])
-        assert slowest.rank > 50
+        ranks = [(times[int(result.case.id)], result.rank) for result in results if result.rank]
+        assert all(rank < other for time, rank in ranks for its, other in ranks if its > 1.5 * time)
     print_results(results, plain_console(text := io.StringIO()))
     assert len(text.getvalue().splitlines()) <= 16 and f"The best is {winner.case.rival}," in text.getvalue()
 

@@ -137,7 +137,7 @@ def _print_rows(rows: Sequence[Row], out: Console, disturbed: Collection[str]) -
     if not fits(out, header, wide):
         header, wide = ["case", *header[3:]], narrow
     # Between dtypes, the accuracy is half of the answer.
-    optional = sorted(_OPTIONAL, key=lambda name: name == "SQNR" and any(r.case.mixed_dtypes for r in rows))
+    optional = [name for name in _OPTIONAL if name != "SQNR" or not any(r.case.mixed_dtypes for r in rows)]
     print_grid(out, header, wide, range(header.index("time"), len(header) - 1), optional)
 
 

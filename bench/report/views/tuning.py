@@ -76,6 +76,7 @@ class Tuning:
         times = sorted(filter(None, (result.checked_ns for result in rest)))
         span = " to ".join(dict.fromkeys(map(wording.duration, times[:1] + times[-1:])))
         what = wording.count(len(rest), "more configuration" if listed else "configuration")
+        what += f" of {self.case.rival}" * bool(self.case.rival)
         return f"{what}: {counts}" + f"; timed briefly, at {span}" * bool(times)
 
     def sentences(self) -> list[str]:
@@ -94,7 +95,7 @@ class Tuning:
             said.append(f"It ties with {'; '.join(ties[:MAX_NAMED])}{more}.")
         for status, own in self.failures.items():
             if 1 < len(own) < len(self.standings) and (common := self._common_to(own)):
-                said.append(f"Status {status}: all {len(own):,} with {common}.")
+                said.append(f"{len(own):,} {status}: all those with {common}.")
         return said
 
     @cached_property

@@ -49,13 +49,17 @@ class Sweeps:
         together = group_by(shuffled, lambda group: frozenset(map(self._company, sides_of(group))))
         return [group for own in together.values() for group in own]
 
-    def visit(self, sides: Sequence[Side], number: int) -> list[SideOutcome]:
-        """A failure in company may be an earlier case's doing, so only one that repeats alone is blamed."""
+    def visit(self, sides: Sequence[Side], number: int, lengths: int = 1) -> list[SideOutcome]:
+        """A failure in company may be an earlier case's doing, so only one that repeats alone is blamed.
+
+        The sides are timed for so many `lengths` of a usual visit.
+        """
+        settings = self._settings._replace(span_ns=lengths * self._settings.span_ns)
         sides = [side._replace(company=self._company(side)) for side in sides]
         wanted = {side.company for side in sides}
         for worker in {side.worker for side in sides}:
             worker.end_processes(lambda company, is_costly: company in wanted)
-        made = timed_visit(sides, self._settings, number, self._rng)
+        made = timed_visit(sides, settings, number, self._rng)
         suspects = {at: each.gate for at, each in enumerate(made) if each.had_company and not each.blocks}
         self._alone |= {sides[at].case.id for at in suspects}
         left = [at for at, each in enumerate(made) if each.blocks or at in suspects]
@@ -63,7 +67,7 @@ class Sweeps:
             if suspects.keys().isdisjoint(left):
                 break
             alone = [sides[at]._replace(company=None) for at in left]
-            for at, outcome in zip(left, timed_visit(alone, self._settings, number, self._rng), strict=True):
+            for at, outcome in zip(left, timed_visit(alone, settings, number, self._rng), strict=True):
                 made[at] = outcome
             left = [at for at in left if made[at].blocks]
         for at in suspects.keys() & left:
