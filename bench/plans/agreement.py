@@ -7,17 +7,19 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 from bench import wording
 from bench.records import Case, CaseFailure, GateResult, config_text
 from bench.runner.processes.holders import Holder
-from bench.runner.visits.gate_visit import gate_case
 from bench.serialisation import Json, digest, to_json
 
 MAJORITY = 2  # an answer is trusted if so many times as many configurations give it as give any other
 NAMED = 3  # answers in a message
 
+Check = Callable[..., GateResult]  # with any variations, on which the configurations must agree too
 Answer = list[Json]  # the configurations that give it. The first passes against itself.
 
 
@@ -36,11 +38,9 @@ class Agreements:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Agreements, ()  # a phase is pickled before it begins
 
-    def gate(
-        self, worker: Holder, case: Case, gate: Callable[[Case], GateResult], allow_unchecked: bool
-    ) -> GateResult:
+    def gate(self, worker: Holder, case: Case, check: Check, **options: bool) -> GateResult:
         """Where no configuration is trusted, each is checked against itself, which shows its own failures."""
-        agreed = self._agreement(worker, case)
+        agreed, gate = self._agreement(worker, case, check), partial(check, worker, **options)
         if agreed and agreed.kwargs is not None:
             reference, found = agreed.kwargs, gate(_with(case, case.code.kwargs, agreed.kwargs))
             found = (
@@ -51,11 +51,13 @@ class Agreements:
             found = gate(_with(case, case.code.kwargs, reference))
             if agreed and (found.status == "ok" or (found.status == "wrong" and case.code.reference)):
                 found = replace(
-                    found if allow_unchecked else GateResult("ok"), status="unchecked", reason=agreed.why
+                    found if options["allow_unchecked"] else GateResult("ok"),
+                    status="unchecked",
+                    reason=agreed.why,
                 )
         return replace(found, evidence=replace(found.evidence, reference_kwargs=json.dumps(reference)))
 
-    def _agreement(self, worker: Holder, case: Case) -> Agreement | None:
+    def _agreement(self, worker: Holder, case: Case, check: Check) -> Agreement | None:
         """None if no configuration has yet passed against itself."""
         code = replace(case.code, reference_kwargs=None, kwargs={}, judged_by=None)
         if code.reference:  # the first rival, which has no `setup`
@@ -64,15 +66,15 @@ class Agreements:
         key = digest([id(worker), case.row, to_json(code), case.axes | {"mode": None}, str(case.tolerance)])
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._found:
-                self._found[key] = _vote(worker, voter, code.panel)
+                self._found[key] = _vote(worker, voter, code.panel, check)
             if not (self._found[key] or case.code.reference or case.code.kwargs in code.panel):
-                self._found[key] = _vote(worker, voter, [case.code.kwargs])
+                self._found[key] = _vote(worker, voter, [case.code.kwargs], check)
             return self._found[key]
 
 
-def _vote(worker: Holder, case: Case, panel: Sequence[Json]) -> Agreement | None:
+def _vote(worker: Holder, case: Case, panel: Sequence[Json], check: Check) -> Agreement | None:
     def status(kwargs: Json, reference: Json) -> str:
-        return gate_case(worker, _with(case, kwargs, reference)).status
+        return check(worker, _with(case, kwargs, reference)).status
 
     answers: list[Answer] = []
     for kwargs in panel:
@@ -94,20 +96,13 @@ def _decided(answers: Sequence[Answer], reads: Sequence[set[str]]) -> Agreement:
     Configurations that drop the same partial block agree with each other, however many they are. So votes
     do not count for an answer which ignores input that another one needs.
     """
-    whole = [
-        each for each, own in zip(answers, reads, strict=True) if not any(own < other for other in reads)
-    ]
-    best, *rest = whole
-    if not rest or len(best) >= MAJORITY * len(rest[0]):
-        name, others = config_text(best[0]), wording.count(len(best) - 1, "other")
-        if best is answers[0] and (len(answers) == 1 or len(best) >= MAJORITY * len(answers[1])):
-            return Agreement(
-                best[0], f"the reference is {name}" + f", with which {others} agreed" * (len(best) > 1)
-            )
-        if len(answers[0]) < MAJORITY * len(best) or len(best) > 1:
-            return Agreement(
-                best[0], f"the reference is {name}, since some others ignore the end of an input"
-            )
+    is_whole = [not any(own < other for other in reads) for own in reads]
+    best, *rest = compress(answers, is_whole)
+    is_outvoted = len(best) == 1 < len(answers[0])
+    if not is_outvoted and all(len(best) >= MAJORITY * len(other) for other in rest):
+        why = f", with which {wording.count(len(best) - 1, 'other')} agreed" * (len(best) > 1)
+        why += "; some ignore the end of an input" * (not all(is_whole))
+        return Agreement(best[0], f"the reference is {config_text(best[0])}{why}")
     examples = wording.first_few([config_text(each[0]) for each in answers], NAMED)
     reason = f"the configurations give {len(answers)} different answers, as {examples} do"
     return Agreement(None, f"{reason}, and nothing shows which is right; name a `reference`")

@@ -48,10 +48,10 @@ class Gating(Phase):
     def gate(self, worker: Holder, case: Case) -> GateResult:
         """In a wide row, the search for slow calls is left until the leaders are known."""
         to_time = self.to_time and case.id not in self._in_wide_rows
-        gate = partial(gate_with_variations, worker, allow_unchecked=self.allow_unchecked, to_time=to_time)
-        if not case.code.panel:
-            return gate(case)
-        return self._agreements.gate(worker, case, gate, self.allow_unchecked)
+        options = {"allow_unchecked": self.allow_unchecked, "to_time": to_time}
+        if case.code.panel:
+            return self._agreements.gate(worker, case, gate_with_variations, **options)
+        return gate_with_variations(worker, case, **options)
 
     def overlaps(self, job: Job, group: CaseGroup) -> bool:
         return is_small(job, group)

@@ -75,8 +75,6 @@ def _fill_caches() -> None:
     pkgutil.resolve_name("torch")
     getattr(sys.modules.get("numpy"), "random", None)  # which is imported on first use, to be seeded
     inspect.getmodule(_fill_caches.__code__)  # looks at every module's file, for each `custom_op`
-    if "numpy" in sys.modules:
-        importlib.import_module("numpy.random")  # which is seeded before a user's code is loaded
 
 
 def _report_ready(channel: Channel) -> None:

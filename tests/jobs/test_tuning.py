@@ -64,6 +64,12 @@ def test_with_no_reference_configurations_that_disagree_are_not_all_ok(blocks, e
     assert all(bool(result.time_ns) == (result.status == "ok") for result in run.results)
 
 
+def test_a_configuration_that_is_wrong_only_on_other_sizes_does_not_get_a_right_one_blamed():
+    others = ["strides", "values", "bounds", "contract", "repeats", "threads"]
+    run = api.time(total, torch.randn(4, 8), tune={"block": [4, 1]}, thorough=True, skip_variations=others)
+    assert statuses(run.results) == ["unchecked"] * 2
+
+
 def test_another_rival_is_judged_by_the_configuration_that_is_trusted(measure):
     rivals = {"mine": None, "plain": {"call": "kernels.py:plain", "tune": {}}}
     results = measure([TOTAL | {"tune": {"block": [64, 32, 16]}, "rivals": rivals}], KERNELS)
