@@ -67,6 +67,13 @@ benchmarks:
     expect:
       - {status: wrong, when: {backend: channels_last}, reason: each channel's mean is one running sum in float32}
 
+  - name: onednn_batch_norm_offset
+    op: batch_norm
+    params: {input: {shape: [131072, 1, 2, 1], fill: integers, high: 10, offset: 4000}, training: true}
+    backend: [dense, mkldnn]
+    expect:
+      - {status: wrong, when: {backend: mkldnn}, reason: oneDNN's mean is one running sum in float32 too}
+
   - name: batch_norm_vectors
     op: custom
     call: torch.nn.functional.batch_norm
@@ -162,6 +169,15 @@ benchmarks:
     variation: gaps in args[1]
     expect:
       - {status: wrong, reason: the kernel reads its weight as if it were contiguous}
+
+  - name: batch_norm_strided_weight
+    op: batch_norm
+    params: {input: [2, 4, 3, 3]}
+    backend: [dense, channels_last]
+    pass: backward
+    variation: gaps in gamma
+    expect:
+      - {status: wrong, when: {backend: channels_last}, reason: the backward kernel reads its weight as if it were contiguous}
 
   - name: attention_nan
     op: attention

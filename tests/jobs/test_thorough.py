@@ -290,6 +290,13 @@ def test_torchs_dense_kernels_pass(worker):
         assert (result.reason, result.evidence.notes) == (None, ()), case.name
 
 
+def test_a_conversion_that_flushes_subnormals_is_no_write_to_an_input(write_suite, worker):
+    keys = {"params": {"input": [2, 4, 2, 2], "training": True}, "backend": "mkldnn", "dtype": "bfloat16"}
+    (case,) = load_cases([write_suite([{"name": "b", "op": "batch_norm", **keys}])])
+    result = check_case(worker, replace(case, variation="subnormal in beta"))
+    assert result.status in ("ok", "unsupported"), result.reason
+
+
 def test_a_problem_varies_the_sizes_that_its_file_states(tmp_path, worker, again):
     model = "import torch\nclass {}(torch.nn.Module):\n    def forward(self, x): return {}\n"
     sizes = (

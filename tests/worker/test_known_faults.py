@@ -50,6 +50,15 @@ def batch_norm_offset():
     return F.batch_norm(images, None, None, training=True).mean().abs() > 0.1
 
 
+def onednn_batch_norm_offset():
+    torch.set_num_threads(1)
+    images, vectors = (
+        torch.arange(2**18).view(-1, 1, 2, 1) % 10 + 4000.0,
+        torch.tensor([0.0, 1, 1, 0]).split(1),
+    )
+    return F.batch_norm(images.to_mkldnn(), *vectors, training=True).to_dense().mean().abs() > 0.05
+
+
 def batch_norm_vectors():
     images, zeros, ones = (
         torch.ones(2, 8, 4, 4).bfloat16(),
@@ -133,6 +142,16 @@ def group_norm_offset():
     )
 
 
+def batch_norm_strided_weight():
+    images = torch.ones(2, 4, 3, 3).to(memory_format=torch.channels_last).requires_grad_()
+
+    def gradient(weight):
+        normed = F.batch_norm(images, torch.zeros(4), torch.ones(4), weight)
+        return torch.autograd.grad(normed, images, torch.ones_like(images))[0]
+
+    return reads_gaps(gradient, torch.ones(4))
+
+
 def group_norm_strided_weight():
     images, weight = torch.arange(12.0).view(1, 4, 3), torch.arange(8.0)[::2]
     normed = torch.native_group_norm(images, weight, torch.zeros(4), 1, 4, 3, 2, 1e-5)[0]
@@ -163,7 +182,9 @@ PRESENT = {
             converted_padding,
             compiled_avg_pool_gradient,
             batch_norm_offset,
+            onednn_batch_norm_offset,
             batch_norm_vectors,
+            batch_norm_strided_weight,
             hardtanh_gradient_at_nan,
             layer_norm_weight_gradient,
             embedding_gradient,

@@ -38,8 +38,8 @@ def holds(tensor: torch.Tensor, values: torch.Tensor) -> bool:
             return True
         if is_float8(tensor.dtype):  # which older builds cannot compare
             held, given = held.float(), given.float()
-        if tensor.is_mkldnn and not torch.equal(held, given):  # the conversion itself may flush subnormals
-            given = given.to_mkldnn().to_dense()
+        if tensor.is_mkldnn and values.is_floating_point():  # the conversion itself may flush subnormals
+            given = given.masked_fill((held == 0) & (given.abs() < torch.finfo(values.dtype).tiny), 0)
         return torch.equal(held, given) or (
             not torch.equal(given, given) and bool(((held == given) | (held.isnan() & given.isnan())).all())
         )
