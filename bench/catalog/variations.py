@@ -11,6 +11,7 @@ from bench.serialisation import Json
 
 GRADIENT = "the gradient"  # as an operand: all that come into a backward pass
 TORCHS_OPERATOR = "torch's operator"  # starts the name of a step of the reference, which a crash then gives
+MAKING_INPUTS = "making its inputs"  # the name of a step that comes before the kernel's first call
 
 # By family: each variation's name, and words that complete "with ...".
 FAMILIES = {

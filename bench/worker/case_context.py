@@ -19,6 +19,7 @@ from bench.catalog.memory_cost import input_bytes, memory_needed, require_memory
 from bench.catalog.ops import OPS
 from bench.catalog.support import layout_of, unsupported_reason
 from bench.catalog.tensor_specs import SPARSE_LAYOUTS
+from bench.catalog.variations import MAKING_INPUTS
 from bench.records import Case, CaseFailure, Evidence, LoadedFile
 from bench.serialisation import Json
 from bench.worker.gate.answers.reference_cache import References
@@ -120,7 +121,7 @@ class CaseContext(VisitContext):
             self.step("loading its code", may_be_slow="shrink" in case.params)
             case, shrinking = with_final_sizes(case, self._cache)
             self.observed = replace(self.observed, notes=tuple(shrinking))
-            self.step("making its inputs", may_be_slow=True)
+            self.step(MAKING_INPUTS, may_be_slow=True)
             self.inputs = problem_inputs(case, self._cache, self._memory_bytes)
             self.step("loading its code")
             case = self.case = replace(case, params=case.params | {"args": self.inputs.args})
@@ -168,7 +169,7 @@ class CaseContext(VisitContext):
     def load_inputs(self, **options: Any) -> Draw:
         """`load` takes the options. The inputs are made on one thread, before the case's settings apply."""
         self.load(**options)
-        self.step("making its inputs", may_be_slow=True)
+        self.step(MAKING_INPUTS, may_be_slow=True)
         torch.set_num_threads(1)
         draw = self.inputs.draw()
         if self.on_cuda and not self.backend.tf32 and asks_for_tf32():

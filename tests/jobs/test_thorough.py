@@ -277,6 +277,18 @@ def test_sizes_that_torchs_operator_takes_unchecked_are_not_held_against_a_kerne
     assert result.status == "ok" and "in torch's operator native_batch_norm" in str(result.evidence.notes)
 
 
+@pytest.mark.parametrize("strides", [[6, 6, 1], [0, 6, 1], [4, 1, 0]])
+def test_a_tensor_whose_strides_are_equal_or_zero_is_varied_like_any_other(check, strides):
+    specs = [{"shape": [1, 1, 6] if all(strides) else [3, 4, 6], "strides": strides}]
+    assert check("torch.relu", "x.clamp(min=0)", args=specs, skip_variations=["threads"]).reason is None
+    assert "NaN" in check("torch.relu", "x.where(x > 0, 0)", "nan", args=specs).reason
+
+
+def test_axes_that_share_a_stride_do_not_overlap_when_they_grow(check):
+    body = "-x if x.is_contiguous() else x"
+    assert check("torch.neg", body, "sizes", args=[{"shape": [1, 1, 6], "strides": [6, 6, 1]}]).reason is None
+
+
 def test_an_approximate_kernel_is_held_to_gross_faults(check):
     quantised = "(x / (s := x.abs().amax(1, True).clamp(min={}) / 127)).round() * s"
     keys = {"tolerance": {"sqnr_db": 35}}

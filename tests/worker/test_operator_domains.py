@@ -146,3 +146,13 @@ def test_thorough_gives_an_internal_operator_only_what_torch_would(write_suite, 
     suite = write_suite(benchmarks("_scaled_dot_product_flash_attention_for_cpu_backward"))
     done = bench("check", suite, "--thorough")
     assert done.returncode == 0 and "crashes" not in done.stdout + done.stderr, done.stdout
+
+
+def test_sizes_on_which_the_forward_operator_crashes_are_not_held_against_the_backward(write_suite, bench):
+    """With fewer heads of queries than of keys, it divides by zero."""
+    (benchmark,) = benchmarks("_scaled_dot_product_flash_attention_for_cpu_backward")
+    queries, keys = T(1, 6, 8, 4), T(1, 3, 8, 4)
+    args = [queries, queries, keys, keys, queries, T(1, 6, 8), 0.0, True]
+    suite = write_suite([benchmark | {"args": args, "skip_variations": ["values", "bounds", "threads"]}])
+    done = bench("check", suite, "--thorough")
+    assert done.returncode == 0, done.stdout

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bench import wording
 from bench.catalog.backends import backend_named
 from bench.catalog.modes import MODES
-from bench.catalog.variations import TORCHS_OPERATOR, Answer, Ask, Question, Variation
+from bench.catalog.variations import MAKING_INPUTS, TORCHS_OPERATOR, Answer, Ask, Question, Variation
 from bench.plans.thorough.sizes import Group, Resizer, Sizes
 from bench.records import Case, Evidence, GateResult
 from bench.serialisation import digest, to_json
@@ -233,7 +233,9 @@ class _Search:
 
         def crash(sizes: Sizes) -> Answer | None:
             answer = self._check(_Trial(sizes, fill=trial.fill), "operators")
-            return answer if answer.reason.startswith(f"in {TORCHS_OPERATOR}") else None
+            # A backward operator's inputs are made by its forward operator.
+            steps = f"in {TORCHS_OPERATOR}", f"in {MAKING_INPUTS}"
+            return answer if answer.reason.startswith(steps) else None
 
         found = crash(trial.sizes) if trial.sizes != self._small else None
         return found if found and not crash(self._small) else None

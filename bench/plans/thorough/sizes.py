@@ -198,10 +198,8 @@ class Resizer:
         shape = tuple(sizes.get((*path, axis), size) for axis, size in enumerate(spec.shape))
         if spec.file:
             return spec
-        if spec.strides and shape != spec.shape:  # in the same order
-            inner = [[n for n, t in zip(shape, spec.strides, strict=True) if 0 < t < s] for s in spec.strides]
-            strides = (math.prod(n) * bool(s) for n, s in zip(inner, spec.strides, strict=True))
-            spec = replace(spec, strides=tuple(strides))
+        if spec.strides and shape != spec.shape:
+            spec = replace(spec, strides=_in_same_order(spec.strides, shape))
         if spec.block and any(size % spec.block for size in shape):
             spec = replace(spec, block=None)
         if spec.dtype in ("int32", "int64") and spec.fill == "integers":
@@ -238,6 +236,13 @@ def _is_size(path: KeyPath, number: int) -> bool:
 def _is_offsets(value: Any, sizes: set[int]) -> bool:
     is_numbers = isinstance(value, list) and len(value) > 2 and all(type(each) is int for each in value)
     return is_numbers and value[0] == 0 and value == sorted(value) and value[-1] in sizes - {len(value) - 1}
+
+
+def _in_same_order(strides: Sequence[int], shape: Sequence[int]) -> tuple[int, ...]:
+    """Axes of size 1 often share a stride with another, and must not overlap it when they grow."""
+    order = sorted((axis for axis in reversed(range(len(shape))) if strides[axis]), key=strides.__getitem__)
+    steps = {axis: math.prod(shape[inner] for inner in order[:at]) for at, axis in enumerate(order)}
+    return tuple(steps.get(axis, 0) for axis in range(len(shape)))
 
 
 def _capped(size: int, cap: int) -> int:

@@ -59,8 +59,8 @@ class LiveTrial(Trial):
         call.args, call.kwargs = tree_map(
             lambda n: next(numbers) if type(n) is int else n, (call.args, call.kwargs)
         )
-        self._tensor_specs = {name: TensorSpec.of(given[name]) for name in call.inputs}
-        self.values = {n: _resized(n, call.draw.values[n], spec) for n, spec in self._tensor_specs.items()}
+        self.specs = {name: TensorSpec.of(given[name]) for name in call.inputs}
+        self.values = {n: _resized(n, call.draw.values[n], spec) for n, spec in self.specs.items()}
 
     def run_reference(self, tensors: Tensors) -> Any:
         self.step("the reference")
@@ -77,14 +77,12 @@ class LiveTrial(Trial):
 
     def operands(self) -> tuple[Collection[str], Collection[str]]:
         own = self._call.draw.values
-        free = [
-            name for name, spec in self._tensor_specs.items() if not (spec.file or is_patterned(own[name]))
-        ]
+        free = [name for name, spec in self.specs.items() if not (spec.file or is_patterned(own[name]))]
         return free, [name for name, tensor in self._call.inputs.items() if tensor.layout == torch.strided]
 
     def _placed(self, draw: Draw) -> Tensors:
         def placed(name: str, own: Tensor) -> Tensor:
-            strides, values = self._tensor_specs[name].strides, draw.values[name]
+            strides, values = self.specs[name].strides, draw.values[name]
             dense = with_strides(values, strides) if strides else values.clone()
             return (
                 draw.arranged(name, dense.to(own.device))

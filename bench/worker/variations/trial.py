@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bench.catalog.support import held_operands, layout_of
+from bench.catalog.tensor_specs import TensorSpec
 from bench.catalog.variations import FAMILIES, GRADIENT, Answer, Question, Variation
 from bench.records import Case, CaseFailure, resolve_path
 from bench.serialisation import Json, to_json
@@ -32,6 +33,7 @@ from bench.worker.inputs.varied_values import pattern_of
 from bench.worker.kernels.programs.problem_sizes import MemoryGuard, stated_sizes
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.placement.buffers import holds
+from bench.worker.placement.layouts import with_strides
 from bench.worker.process.error_messages import describe, explain
 from bench.worker.variations import survey
 from bench.worker.variations.allowances import widened_for
@@ -52,6 +54,7 @@ class Trial(ABC):
     may_crash = True  # whether the process is one that can be lost
     step: Callable[[str], None]  # names what is about to run, for the reason of a crash
     values: Tensors  # without the variation, once it is loaded
+    specs: dict[str, TensorSpec]  # likewise
     domain = Domain()
 
     def __init__(self, case: Case) -> None:
@@ -121,7 +124,8 @@ class Trial(ABC):
             if name in STRIDES and not values[operand].is_sparse:
                 varied[operand] = strided(name, values[operand]).contiguous()
             elif (new := changed(name, values[operand])) is not None:
-                varied[operand] = new
+                strides = self.specs[operand].strides  # where they overlap, elements share a value
+                varied[operand] = with_strides(new, strides).contiguous() if strides else new
         values = self.domain.refitted(values, varied)
         return Draw(values, {"variation": str(self.variation)}, arranged=self._arranged)
 
@@ -258,8 +262,8 @@ class SuiteTrial(Trial):
         with guard:
             self.values = context.load_inputs(second_order=self.variation.family == "derivatives").values
         self._loaded.add(libraries)
+        self.specs = specs = {name: each.spec for name, each in context.workload.operands.items()}
         if limit and not is_problem:
-            specs = {name: each.spec for name, each in context.workload.operands.items()}
             self.values = {n: by_position(t) if specs[n].random else t for n, t in self.values.items()}
 
     def run_reference(self, tensors: Tensors) -> Any:
