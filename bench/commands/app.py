@@ -125,6 +125,7 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # its encoding may lack µ or ×
+    sys.meta_path.insert(0, no_pandas := _NoPandas())
     try:
         with ending_on_bugs(), ending_on_errors():
             app(prog_name="bench")
@@ -133,6 +134,16 @@ def main() -> None:
         if sys.argv[1:2] == ["bisect"] and ending.code not in GIT_ANSWERS and _git_is_bisecting():
             raise SystemExit(GIT_ABORT) from None
         raise
+    finally:
+        sys.meta_path.remove(no_pandas)
+
+
+class _NoPandas:
+    """No command uses it, and Arrow would import it as it makes its first array, in a third of a second."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
 
 
 def _git_is_bisecting() -> bool:

@@ -198,6 +198,16 @@ def test_the_command_prints_the_path_alone_on_stdout(results, out):
     assert "is damaged" in ran.stderr
 
 
+def test_a_command_does_not_import_pandas_and_leaves_it_usable(tmp_path):
+    script = """if True:
+        import contextlib, sys, bench, bench.commands.app
+        with contextlib.suppress(SystemExit):
+            bench.commands.app.main()
+        assert "pandas" not in sys.modules and len(bench.load("results")) == 1"""
+    (tmp_path / "a.csv").write_text("date,name,value,unit\n2026-01-01,a,1,ms")
+    subprocess.run([sys.executable, "-c", script, "import", "a.csv"], cwd=tmp_path, check=True)
+
+
 def test_declaring_the_command_does_not_import_pandas():
     script = "import sys, bench.commands.stored.report; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
