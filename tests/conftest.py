@@ -21,6 +21,7 @@ from bench import environment
 from bench.commands.app import main
 from bench.commands.measuring.measurement import stage_data
 from bench.plans import roofline
+from bench.plans.gating import check_case
 from bench.plans.rounds import timing_plan
 from bench.records import Settings
 from bench.runner.hardware import peaks
@@ -30,10 +31,10 @@ from bench.runner.processes.workspace import open_workspace
 from bench.runner.scheduler import schedule
 from bench.stats.summary import summarise_all
 from bench.suite.load.loader import load_cases
-from tests.warm_workers import WarmInterpreter
+from tests.warm_workers import WarmInterpreter, warm_folder
 
 # An idle OpenMP thread spins, and beside other tests it keeps the core from the thread that it waits for.
-# That makes small operators a hundred times as slow. It is read as torch is imported, here and in workers.
+# That makes small operators many times as slow. It is read as torch is imported, here and in workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 QUICK = Settings(rounds=1, visit_ms=1)
@@ -106,11 +107,13 @@ def own_cache(tmp_path_factory):
 def warm_start(own_cache):
     """Also measures the machine's peaks once, where a run would try again whenever the machine is busy."""
     peaks_once = cache(lambda threads: peaks.peaks_for(threads, lambda _: False))
-    with pytest.MonkeyPatch.context() as patch, closing(WarmInterpreter()) as warm:
+    with pytest.MonkeyPatch.context() as patch, warm_folder() as folder:
+        warm = WarmInterpreter(folder)
         if sys.platform == "linux":
             patch.setattr(worker_process, "subprocess", warm)
         patch.setattr(roofline, "peaks_for", lambda threads, _: peaks_once(threads))
         yield
+    warm.wait()
 
 
 @pytest.fixture(autouse=True)
@@ -161,6 +164,12 @@ def measure(write_suite, worker, workspace):
         return timed(cases, on, settings)
 
     return run
+
+
+@pytest.fixture
+def gate(write_suite, worker):
+    """As `measure`, without the timing."""
+    return lambda *suite: [check_case(worker, case) for case in load_cases([write_suite(*suite)])]
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Starts the tests' workers as forks of one interpreter that has imported torch, which takes over a second.
 
 Run as a script, this is that interpreter. A fork runs the worker's own entry, with the pipes, folder and
-variables that a new interpreter would get.
+variables that a new interpreter would get. For a test's shell scripts, `warm_workers.py FOLDER ARGUMENT...`
+is `bench ARGUMENT...` with such workers.
 """
 
 import contextlib
@@ -15,7 +16,12 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+import zlib
+from pathlib import Path
+
+POLL_S = 0.2  # between an idle interpreter's looks at whether it is still wanted
 
 # Python, the loader or torch may read these as they start, so another value needs a new interpreter.
 READ_AT_START = re.compile(
@@ -28,29 +34,57 @@ def read_at_start(env):
 
 
 class WarmInterpreter:
-    """Stands in for the `subprocess` module where the runner starts a worker."""
+    """Stands in for the `subprocess` module where the runner starts a worker.
+
+    Processes that name one folder share its interpreters, which end once it is removed.
+    """
 
     PIPE, TimeoutExpired = subprocess.PIPE, subprocess.TimeoutExpired
 
-    def __init__(self):
-        self._settings, self._server = read_at_start(os.environ), None
+    def __init__(self, folder, for_any_build=False):
+        """With `for_any_build`, each other Python or setting gets a warm interpreter of its own."""
+        self._folder, self._for_any_build, self._started = Path(folder), for_any_build, []
+        self._settings = read_at_start(os.environ) | {
+            "PYTORCH_ENABLE_MPS_FALLBACK": "0"
+        }  # as the runner does
 
     def Popen(self, command, env, **options):
-        fixed = {"PYTORCH_ENABLE_MPS_FALLBACK": "0"}  # by the runner, for every worker
-        if command[0] != sys.executable or read_at_start(env) != self._settings | fixed:
-            return subprocess.Popen(command, env=env, **options)
-        if not self._server:
-            self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            with theirs:
-                self._server = subprocess.Popen(
-                    [sys.executable, "-P", __file__], stdin=theirs, env=env, start_new_session=True
-                )
-        return Fork(self._requests, {"argv": command[1:], "env": env, "folder": os.getcwd()})  # noqa: PTH109
+        from filelock import FileLock  # which no worker may find imported
 
-    def close(self):
-        if self._server:
-            self._requests.close()
-            self._server.wait()
+        python, settings = Path(command[0]).absolute(), read_at_start(env)
+        if not (self._for_any_build or (command[0], settings) == (sys.executable, self._settings)):
+            return subprocess.Popen(command, env=env, **options)
+        key = zlib.crc32(repr((python, python.stat().st_mtime_ns, sorted(settings.items()))).encode())
+        address = self._folder / str(key)
+        with FileLock(f"{address}.lock"), socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as requests:
+            if not address.exists():
+                self._start(python, env, address)
+            requests.connect(str(address))
+            return Fork(requests, {"argv": command[1:], "env": env, "folder": str(Path.cwd())})
+
+    def _start(self, python, env, address):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            listener.bind(str(address))
+            listener.listen()
+            quiet = {
+                "stdout": subprocess.DEVNULL,
+                "stderr": subprocess.DEVNULL,
+            }  # a test reads them to the end
+            command = [python, "-P", __file__]
+            self._started += [
+                subprocess.Popen(command, stdin=listener, env=env, start_new_session=True, **quiet)
+            ]
+
+    def wait(self):
+        for each in self._started:
+            each.wait()
+
+
+@contextlib.contextmanager
+def warm_folder():
+    """Its name is short enough for a socket, and holds the pid that its interpreters must not outlive."""
+    with tempfile.TemporaryDirectory(prefix="warm-", suffix=f".{os.getpid()}") as folder:
+        yield folder
 
 
 class Fork:
@@ -83,11 +117,12 @@ class Fork:
 def serve():
     """Reports each worker's pid, and later its exit status. Ends when the tests do."""
     gc.disable()
+    own_env, wrappers_env = dict(os.environ), None
     from bench.worker import main
 
     main._fill_caches()
     gc.freeze()
-    requests, reports = socket.socket(fileno=os.dup(0)), {}
+    listener, reports = socket.socket(fileno=os.dup(0)), {}
 
     def report_exits(*_):
         with contextlib.suppress(ChildProcessError):
@@ -97,8 +132,10 @@ def serve():
                 os.close(reports.pop(ended[0]))
 
     signal.signal(signal.SIGCHLD, report_exits)
-    while (received := socket.recv_fds(requests, 2**20, 4))[0]:
-        *pipes, report = received[1]
+    while received := next_request(listener):
+        request, (*pipes, report) = json.loads(received[0]), received[1]
+        if wrappers_env is None:  # a "Python" may be a script that sets variables
+            wrappers_env = dict(own_env.items() - request["env"].items())
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # until its pid is known
         if pid := os.fork():
             reports[pid] = report
@@ -112,10 +149,19 @@ def serve():
         os.write(report, b"%d\n" % os.getpid())
         for number, descriptor in enumerate(pipes):
             os.dup2(descriptor, number)
-        for descriptor in (*pipes, report, *reports.values(), requests.detach()):
+        for descriptor in (*pipes, report, *reports.values(), listener.detach()):
             os.close(descriptor)
-        become_worker(**json.loads(received[0]))
+        become_worker(request["argv"], request["env"] | wrappers_env, request["folder"])
         break
+
+
+def next_request(listener):
+    address = Path(listener.getsockname())
+    while address.exists() and Path("/proc", address.parent.suffix[1:]).exists():
+        if select.select([listener], [], [], POLL_S)[0]:
+            with listener.accept()[0] as client:
+                return socket.recv_fds(client, 2**20, 4)
+    return None
 
 
 def become_worker(argv, env, folder):
@@ -129,5 +175,15 @@ def become_worker(argv, env, folder):
     runpy.run_path(argv[0], run_name="__main__")
 
 
+def run_command():
+    from bench.commands.app import main
+    from bench.runner.processes import worker_process
+
+    folder = sys.argv.pop(1)
+    if sys.platform == "linux":
+        worker_process.subprocess = WarmInterpreter(folder, for_any_build=True)
+    main()
+
+
 if __name__ == "__main__":
-    serve()
+    run_command() if sys.argv[1:] else serve()

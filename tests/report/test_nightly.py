@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 
 from bench.store import writer
 from bench.store.reader import open_store
+from tests import warm_workers
 from tests.conftest import in_process
 from tests.profiles.test_explain import needs_sampling
 from tests.report.stores import manifest
@@ -60,13 +61,14 @@ perf_events.instruction_events = lambda: [perf_events.TASK_CLOCK]
 class Host:
     """A machine with `bench` on its path, and a folder in which the job runs."""
 
-    def __init__(self, home):
+    def __init__(self, home, warm):
         self.home, self.folder = home, home / "bench"
         self.env = os.environ | {"HOME": str(home), "PATH": f"{home}/bin:{os.environ['PATH']}"}
         self.env |= {
             f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
         }
-        self.python("bin/bench", f"PYTHONPATH={shlex.quote(str(ROOT))}", "-m bench")
+        command = shlex.join(["-P", warm_workers.__file__, warm])
+        self.python("bin/bench", f"PYTHONPATH={shlex.quote(str(ROOT))}", command)
         self.folder.mkdir()
 
     def write(self, name, text):
@@ -82,6 +84,12 @@ class Host:
         done = subprocess.run([shell, "-ec", script], cwd=self.folder, env=self.env, text=True, **pipes)
         assert done.returncode == status, (script, done.stdout)
         return done.stdout
+
+
+@pytest.fixture
+def host(tmp_path):
+    with warm_workers.warm_folder() as warm:
+        yield Host(tmp_path, warm)
 
 
 def run_what_is_offered(page, host, site, findings):
@@ -108,8 +116,8 @@ def run_what_is_offered(page, host, site, findings):
     return printed
 
 
-def test_the_cron_script_mails_each_bad_night_and_no_good_one(page, tmp_path):
-    script, host = re.search(r"```sh\n(#!/bin/sh.*?)```", MANUAL, re.S)[1], Host(tmp_path)
+def test_the_cron_script_mails_each_bad_night_and_no_good_one(page, host, tmp_path):
+    script = re.search(r"```sh\n(#!/bin/sh.*?)```", MANUAL, re.S)[1]
     site = tmp_path / "public_html/bench"
     for name, text in {
         "bench/.venv/bin/activate": "",
@@ -152,9 +160,8 @@ def test_the_cron_script_mails_each_bad_night_and_no_good_one(page, tmp_path):
 
 
 @pytest.fixture
-def workflow(tmp_path):
+def workflow(host):
     """A clone with its remote, and the workflow's scripts by name, but for the one that installs."""
-    host = Host(tmp_path)
     host.write("bench/suite.yaml", SUITE.replace("sources: twice.cpp, ", ""))
     host.write("bench/twice.py", REPEATED)
     host.env["SUITES"] = "suite.yaml"

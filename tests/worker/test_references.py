@@ -123,12 +123,12 @@ SAME_FUNCTION = {
 
 
 @pytest.mark.parametrize("name", SAME_FUNCTION)
-def test_honest_kernels_pass_and_their_wrong_twins_fail(measure, name):
+def test_honest_kernels_pass_and_their_wrong_twins_fail(gate, name):
     reference, keys, honest, wrong = SAME_FUNCTION[name]
     bodies = [reference, *honest, *wrong]
     source = KERNELS + "".join(f"def f{at}(x, y=None): return {body}\n" for at, body in enumerate(bodies))
     common = {"op": "custom", "reference": "kernels.py:f0", "args": [{"shape": [32, 48]}]} | keys
-    results = measure(
+    results = gate(
         [{"name": f"f{at}", "call": f"kernels.py:f{at}", **common} for at in range(len(bodies))], source
     )
     unexpected = [

@@ -22,9 +22,6 @@ def int8_by_reciprocal(x):
 
 def codes(x, rounding=torch.round): return rounding(x / 0.3).to(torch.int8)
 
-@torch.library.custom_op("steps::levels", mutates_args=())
-def levels(x: torch.Tensor) -> torch.Tensor: return (x / 0.3).floor()
-
 def by_numpy(x): return torch.from_numpy(np.floor(x.double().numpy() / 0.3)).to(x.dtype)
 
 def last_argmax(x): return x.shape[-1] - 1 - x.flip(-1).argmax(-1)
@@ -86,6 +83,12 @@ def one_sign(t):
 def by_position(pair):
     order = pair[1].argsort(-1)
     return pair[0].gather(-1, order), pair[1].gather(-1, order)
+"""
+
+# Apart, since registering it takes as long as checking a case.
+LIBRARY = """
+@torch.library.custom_op("steps::levels", mutates_args=())
+def levels(x: torch.Tensor) -> torch.Tensor: return (x / 0.3).floor()
 """
 
 # The reference, its arguments, dtypes, honest kernels and wrong kernels.
@@ -288,12 +291,13 @@ CASES = STEPS | CHOICES | FACTORS
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_each_right_answer_passes_and_each_wrong_one_fails(measure, name):
+def test_each_right_answer_passes_and_each_wrong_one_fails(gate, name):
     reference, args, dtypes, honest, wrong = CASES[name]
     bodies = [reference, *honest, *wrong]
-    source = KERNELS + "".join(f"def f{at}(x, w=None): return {body}\n" for at, body in enumerate(bodies))
+    source = KERNELS + LIBRARY * ("library" in name)
+    source += "".join(f"def f{at}(x, w=None): return {body}\n" for at, body in enumerate(bodies))
     common = {"op": "custom", "reference": "kernels.py:f0", "args": args, "dtype": dtypes}
-    results = measure(
+    results = gate(
         [{"name": f"f{at}", "call": f"kernels.py:f{at}", **common} for at in range(len(bodies))], source
     )
     unexpected = [
