@@ -21,6 +21,10 @@ TESTS = """
         benchmark(functools.partial(F.softmax, randn(8, 8), dim=-1))
         assert benchmark.extra_info == {}
 
+    def test_extension(benchmark):
+        is_alias = torch._C._is_alias_of  # a function of pybind11's
+        benchmark(lambda x: x * is_alias(x, x), randn(8))
+
     def test_in_place(benchmark):
         x = torch.arange(8.0)
         assert benchmark.pedantic(torch.Tensor.mul_, (x, 3), rounds=2) is x and x[1] == 9
@@ -133,7 +137,7 @@ TESTS = """
     def test_unstable(benchmark):
         benchmark.pedantic(lambda x: x.exp() / x.exp().sum(), setup=lambda: ((randn(64) * 90,), {}))
 """
-CHECKED = "partial", "in_place", "out", "setup", "training", "every_kind_of_state"
+CHECKED = "partial", "extension", "in_place", "out", "setup", "training", "every_kind_of_state"
 WRONG = "fast_path", "unstable"
 UNCHECKED = {
     "closure": "passed no tensor",

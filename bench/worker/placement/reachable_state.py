@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import (
     BuiltinMethodType,
     CellType,
@@ -24,7 +25,14 @@ from torch import Tensor
 from bench.worker.placement.buffers import holds, refill
 
 # Their objects lead to the whole process, and what they keep is their own business.
-_LIBRARIES = sys.stdlib_module_names | {"torch", "numpy", "_pytest", "pytest_benchmark", "bench"}
+_LIBRARIES = sys.stdlib_module_names | {
+    "torch",
+    "numpy",
+    "_pytest",
+    "pytest_benchmark",
+    "bench",
+    "pybind11_builtins",
+}
 _RECORDS = (
     "types",
     "argparse",
@@ -34,6 +42,7 @@ _RECORDS = (
     "torch.optim",
     "torch.amp",
 )  # but for these
+_INSTALLED = {"site-packages", "dist-packages"}
 _UNCOPYABLE = Iterator, random.Random, torch.Generator, torch.ScriptObject
 _ABSENT = object()
 
@@ -120,7 +129,9 @@ class ReachableState:
         elif isinstance(value, FunctionType):
             yield from self._keep_function(value)
         elif isinstance(value, type):
-            if not _is_library(value.__module__):
+            # An installed class's methods lead to all of its package. Its instances' attributes are kept.
+            file = getattr(sys.modules.get(value.__module__), "__file__", None) or ""
+            if not (_is_library(value.__module__) or _INSTALLED & {*Path(file).parts}):
                 yield from self._keep_attributes(value, [n for n in vars(value) if n != "__slotnames__"])
                 yield name, value.__bases__
         elif isinstance(value, torch.nn.Module) or not _is_library(kind.__module__) or _is_record(value):
