@@ -143,7 +143,8 @@ def read_execution_trace(nodes: Iterable[Any]) -> Trace:
     def row(node: Json) -> tuple[Any, ...]:
         operator = trace.operator(_node_operator(node)) if _is_operator(node["name"]) else None
         parent = node.get("ctrl_deps", node.get("parent"))
-        return int(node["id"]), next(iter(parent), None) if isinstance(parent, list) else parent, operator
+        parent = next(iter(parent), None) if isinstance(parent, list) else parent
+        return int(node["id"]), int(parent or 0), operator
 
     made_by: dict[int, Made] = defaultdict(Counter)
     with _table("id, parent, operator", nodes, row) as database:

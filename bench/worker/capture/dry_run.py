@@ -15,7 +15,7 @@ from bench.catalog.ops import OPS
 from bench.catalog.ops.custom import is_internal, map_specs, operand_name
 from bench.catalog.parsers import Invalid
 from bench.catalog.support import unsupported_reason
-from bench.catalog.tensor_specs import cannot_hold
+from bench.catalog.tensor_specs import TensorSpec, cannot_hold
 from bench.records import Case, CaseFailure
 from bench.serialisation import Json
 from bench.worker.capture.translation import CapturedOp, NotBenchmarkable
@@ -85,7 +85,10 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     if not _has_no_nan(expected):
         raise NotBenchmarkable(_PROVES_NOTHING)
     name = str(layer.call).rpartition(".")[2]
-    for call in () if is_internal(layer.call) else _public_names(str(layer.call)):
+    # A few integers may be valid by chance in the draw that is tried here, and not in later ones.
+    specs = (each.spec for each in workload.operands.values())
+    has_integers = any(spec.dtype in ("int32", "int64") and spec.high == TensorSpec.high for spec in specs)
+    for call in () if is_internal(layer.call) or has_integers else _public_names(str(layer.call)):
         # Under another name its inputs are not made valid, so this fails if they need to be.
         if (given := _tried(replace(layer, call=call))) and _equal(given, expected):
             layer = replace(layer, call=call)

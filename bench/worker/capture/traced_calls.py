@@ -249,6 +249,7 @@ def _as_fill(op: Any, given: Json, changes: list[str]) -> tuple[Any, Json]:
         return op, given
     changes.append("it is run as fill_(1) on a tensor that exists, since a constant result proves nothing")
     dtype = dtype_name(given["dtype"]) if given.get("dtype") else like.dtype if like else "float32"
+    dtype = "uint8" if dtype == "bool" else dtype  # all true would prove nothing either
     filled = RecordedTensor(tuple(given.get("size", like.shape if like else ())), dtype, None, (), None)
     return torch.ops.aten.fill_.Scalar, {"self": filled, "value": 1}
 
@@ -261,8 +262,8 @@ def _ported(op: Any, given: Json, changes: list[str]) -> tuple[Any, Json]:
     known = {_SYNONYMS.get(argument, argument): value for argument, value in given.items()} | given | port[1]
     if isinstance(query := known.get("query"), RecordedTensor):  # a GPU's kernel may pad it
         known["logsumexp"] = RecordedTensor(query.shape[:-1], "float32", None, (), None)
-    without = " and without dropout" if given.get("dropout_p") and "dropout_p" in port[1] else ""
-    changes.append(f"it is run as {port[0]}{without}")
+    without = ", without dropout" if given.get("dropout_p") and "dropout_p" in port[1] else ""
+    changes.append(f"it stands in for {name}{without}")
     return new, {each.name: known.get(each.name, _default(each)) for each in new._schema.arguments}
 
 
