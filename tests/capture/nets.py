@@ -214,3 +214,9 @@ class Moody(nn.Linear):
 
     def forward(self, x):
         return super().forward(x) * (1 + int.from_bytes(os.urandom(2), "big") / 2**16)
+
+
+class MostlyUnused(nn.Linear):
+    def __init__(self):
+        super().__init__(8, 4)
+        self.spare = nn.Parameter(torch.zeros(30_000_000))

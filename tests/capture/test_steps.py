@@ -104,6 +104,11 @@ def test_a_step_that_no_seed_repeats_has_only_its_layers(captured):
     assert "model" not in by_name(benchmarks) and "the whole step is left out" in done.notes[0]
 
 
+def test_a_training_step_that_is_too_large_to_check_has_only_its_layers(captured):
+    done, benchmarks = captured("MostlyUnused", ["6,8"], step="train", optimizer="sgd")
+    assert "model" not in by_name(benchmarks) and "checking 30,000,036 gradients" in done.notes[0]
+
+
 @pytest.mark.parametrize(("cache_bytes", "cold"), [(2**19, ["linear"] * 3), (2**20, [])])
 def test_a_call_is_cold_if_the_step_pushes_its_weights_out_of_the_cache(monkeypatch, cache_bytes, cold):
     monkeypatch.setattr(recording, "last_level_cache", lambda device: cache_bytes)

@@ -31,6 +31,8 @@ from bench.worker.kernels.user_code import importable
 from bench.worker.process.build_info import features
 from bench.worker.process.error_messages import describe
 
+MAX_CHECKED_GRADIENTS = 30_000_000  # elements: the gate takes about 4 s and 100 MB for each million
+
 
 class CaptureHandlers:
     """Its case is an `op: model`, whose dtype is empty if the user named none."""
@@ -38,6 +40,7 @@ class CaptureHandlers:
     def __init__(self, context: CaseContext) -> None:
         self._case, self._data, self._settings = context.case, context.data, context.settings
         self._step = partial(context.step, may_be_slow=True)
+        self._trains = self._case.params.get("step") == "train"
 
     def capture(
         self,
@@ -56,7 +59,7 @@ class CaptureHandlers:
             self._whole = updating(as_step(self._model, self._params, inputs), self._params)
             self._forward(self._whole)  # so that lazy layers have weights, and an optimiser its state
         self._step("reading its names")
-        names = QualifiedNames(self._model, PHASES if self._params.get("step") == "train" else ())
+        names = QualifiedNames(self._model, PHASES if self._trains else ())
         kept, skipped = names.matching(only, "--only"), names.matching(skip, "--skip")
         prunings = [(names.matching([pattern], "--sparsify"), levels) for pattern, levels in sparsify]
         modules = whole_modules.chosen_modules(self._model, names, whole)
@@ -79,7 +82,7 @@ class CaptureHandlers:
             "whole": [] if only or skip or shrink else self._backends_of_whole(layouts, notes),
             "files": saved.files,
             "notes": notes,
-            "hints": whole_modules.suggestions(self._model, calls),
+            "hints": [] if self._trains else whole_modules.suggestions(self._model, calls),
         }
 
     def _load(self) -> None:
@@ -130,13 +133,19 @@ class CaptureHandlers:
     def _backends_of_whole(self, layouts: list[str], notes: list[str]) -> list[str]:
         if "step" in self._params:
             layouts = [each for each in layouts if each != "mkldnn"]
-            self._step("a trial of the whole step")
-            if self._seeded_checksum() != self._seeded_checksum():
-                notes.append(
-                    "the whole step is left out: torch's seed does not repeat it, so it has no reference"
-                )
+            if why := self._why_unchecked():
+                notes.append(f"the whole step is left out: {why}")
                 return []
         return ["dense", *(name for name in layouts if self._runs_on(name, notes))]
+
+    def _why_unchecked(self) -> str | None:
+        trained = sum(weight.numel() for weight in self._model.parameters() if weight.requires_grad)
+        if self._trains and trained > MAX_CHECKED_GRADIENTS:
+            remedy = "add a benchmark with `op: model` and `step: train` to have it all the same"
+            return f"checking {trained:,} gradients would take many minutes and gigabytes; {remedy}"
+        self._step("a trial of the whole step")
+        repeats = self._seeded_checksum() == self._seeded_checksum()
+        return None if repeats else "torch's seed does not repeat it, so it has no reference"
 
     def _seeded_checksum(self) -> str:
         torch.manual_seed(SEED)
