@@ -220,3 +220,15 @@ class MostlyUnused(nn.Linear):
     def __init__(self):
         super().__init__(8, 4)
         self.spare = nn.Parameter(torch.zeros(30_000_000))
+
+
+class Transposed(nn.Linear):
+    def __init__(self):
+        super().__init__(8, 4)
+
+    def forward(self, x):
+        return F.dropout(super().forward(x).transpose(1, 2))
+
+
+def dropping():
+    return nn.Sequential(nn.Conv2d(3, 4, 3), nn.Dropout())

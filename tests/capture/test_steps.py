@@ -99,6 +99,12 @@ def test_a_training_step_with_a_wrong_gradient_is_refused(captured, failures):
     assert (backend, status) == ("channels_last", "wrong") and "gradients" in reason
 
 
+@pytest.mark.parametrize("model", ["Transposed", "dropping"])
+def test_dropout_passes_the_gate_whatever_its_inputs_layout(captured, failures, model):
+    captured(model, ["2,3,8,8"], step="train", optimizer="sgd")
+    assert failures("bernoulli") == []
+
+
 def test_a_step_that_no_seed_repeats_has_only_its_layers(captured):
     done, benchmarks = captured("Moody", ["6,8"], step="train", optimizer="sgd")
     assert "model" not in by_name(benchmarks) and "the whole step is left out" in done.notes[0]

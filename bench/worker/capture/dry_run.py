@@ -84,6 +84,10 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
         expected = _checkable(layer)
     if not _has_no_nan(expected):
         raise NotBenchmarkable(_PROVES_NOTHING)
+    if _draws_numbers(layer):  # they go to the elements in memory's order, and a reference's is contiguous
+        contiguous = map_specs(layer.params, lambda spec, _: {k: spec[k] for k in spec if k != "strides"})
+        layer, layouts = replace(layer, params=contiguous), []
+        expected = _checkable(layer)
     name = str(layer.call).rpartition(".")[2]
     # A few integers may be valid by chance in the draw that is tried here, and not in later ones.
     specs = (each.spec for each in workload.operands.values())
@@ -96,6 +100,13 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     layouts = [each for each in layouts if each != "mkldnn" or name in ON_MKLDNN]
     layouts = [each for each in layouts if not cannot_hold(each, workload.first.shape)]
     return layer, [each for each in layouts if _tried(layer, each)]
+
+
+def _draws_numbers(layer: CapturedOp) -> bool:
+    _tried(layer)
+    after = torch.get_rng_state()
+    seed_kernels(0)
+    return not torch.equal(after, torch.get_rng_state())
 
 
 def made_positive(layer: CapturedOp) -> CapturedOp:
