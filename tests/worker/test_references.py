@@ -264,3 +264,10 @@ def test_a_reference_in_inference_mode_is_watched_as_any_other(custom):
     kernels = "@torch.inference_mode()\ndef kernel(x): return F.rms_norm(x.float(), [256]).topk(3)"
     result = custom(kernels, args=[SMALL], dtype="bfloat16")
     assert result.status == "ok", result.reason
+
+
+def test_random_numbers_that_follow_the_order_of_memory_are_not_called_wrong(gate):
+    dropout = {"name": "d", "op": "custom", "call": "torch.nn.functional.dropout"}
+    results = gate([dropout | {"args": [{"shape": [2, 8, 4, 4]}], "backend": ["dense", "channels_last"]}])
+    assert [each.status for each in results] == ["ok", "unchecked"]
+    assert "not contiguous" in results[1].reason

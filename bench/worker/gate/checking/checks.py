@@ -549,13 +549,18 @@ class Checks:
         return spare_hardware.checking(self._options.device, self._options.may_use_cores)
 
     def _require_same_random_numbers(self, draw: Draw) -> None:
-        """A random kernel that draws its numbers in another way than the reference is not thereby wrong."""
-        if self._judge.generator_state(draw) in (None, self._generator_state):
+        """A random kernel that draws its numbers in another way than the reference is not thereby wrong.
+
+        torch draws them in the order of memory, and the reference is given contiguous inputs.
+        """
+        state, inputs = self._judge.generator_state(draw), self._call.inputs.values()
+        in_order = all(each.layout != torch.strided or each.is_contiguous() for each in inputs)
+        if state is None or (state == self._generator_state and in_order):
             return
         if len({self._call.observe(self._timer.once()[1]).checksum for _ in range(2)}) > 1:
             self._judge.forget_figures()
             reason = "the kernel draws other random numbers than the reference does from the same seed"
-            raise CaseFailure("unchecked", reason)
+            raise CaseFailure("unchecked", reason + ", as its inputs are not contiguous" * (not in_order))
 
 
 def require_threads(wanted: int) -> None:
