@@ -116,6 +116,15 @@ benchmarks:
     expect:
       - {status: wrong, when: {dtype: bfloat16}, reason: the gradients of the weight and bias are added up in bfloat16}
 
+  - name: native_conv_weight_gradient
+    op: conv2d
+    params: {input: [512, 2, 1, 1], out_channels: 2, kernel_size: 3, padding: 1}
+    backend: native
+    dtype: [float32, bfloat16]
+    pass: backward
+    expect:
+      - {status: wrong, when: {dtype: bfloat16}, reason: the weight's gradient is added up over the batch in bfloat16}
+
   - name: embedding_gradient
     op: embedding
     params: {input: [1024], num_embeddings: 2, embedding_dim: 16}

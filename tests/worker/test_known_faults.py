@@ -85,6 +85,12 @@ def layer_norm_weight_gradient():
     return bias.grad[0] != 4096
 
 
+def native_conv_weight_gradient():
+    images, weight = torch.ones(512, 1, 1, 1).bfloat16(), torch.ones(1, 1, 3, 3).bfloat16().requires_grad_()
+    with torch.backends.mkldnn.flags(enabled=False):
+        return torch.autograd.grad(F.conv2d(images, weight, padding=1), weight, images)[0].max() != 512
+
+
 def embedding_gradient():
     table = torch.zeros(2, 16, dtype=torch.bfloat16, requires_grad=True)
     F.embedding(torch.zeros(1024).long(), table).sum().backward()
@@ -187,6 +193,7 @@ PRESENT = {
             batch_norm_strided_weight,
             hardtanh_gradient_at_nan,
             layer_norm_weight_gradient,
+            native_conv_weight_gradient,
             embedding_gradient,
             smoothed_loss_overflow,
             addbmm_running_sum,
