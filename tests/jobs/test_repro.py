@@ -68,7 +68,8 @@ def test_the_script_shows_the_fault_or_times_the_call(stored, tmp_path, name, st
     folder, ids = stored
     script, _ = repro(ids[name][:8], tmp_path / "out", folder / "results", None, None)
     assert str(folder) not in script.read_text()
-    assert len(script.read_text().splitlines()) < 100
+    # It has a line besides for each variable that this machine sets.
+    assert sum("os.environ" not in line for line in script.read_text().splitlines()) < 100
     moved = shutil.move(script.parent, tmp_path / "elsewhere")
     command = [sys.executable, "-c", NO_BENCH, os.fspath(moved / script.name)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
