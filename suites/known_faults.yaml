@@ -202,6 +202,14 @@ benchmarks:
     expect:
       - {status: wrong, when: {backend: mkldnn}, reason: oneDNN's softmax turns NaN into numbers}
 
+  - name: embedding_bag_nan
+    op: embedding_bag
+    params: {input: [16, 4], num_embeddings: 8, embedding_dim: 6}
+    variation: nan in weight
+    matrix: {reduce: [sum, max]}
+    expect:
+      - {status: wrong, when: {reduce: max}, reason: the maximum of a bag skips NaN unless that comes first}
+
   - name: group_norm_offset
     op: group_norm
     params: {input: {shape: [2, 4, 6, 6], offset: 700}, num_groups: 2}

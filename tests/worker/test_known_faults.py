@@ -141,6 +141,10 @@ def softmax_nan():
     return not with_nan().softmax(-1).to_dense()[0, 0, 0].isnan().all()
 
 
+def embedding_bag_nan():
+    return not F.embedding_bag(torch.tensor([[0, 1]]), torch.tensor([[1], [torch.nan]]), mode="max").isnan()
+
+
 def group_norm_offset():
     images = torch.randn(2, 4, 6, 6, generator=torch.Generator().manual_seed(0)) + 700
     return not F.group_norm(images.to(memory_format=torch.channels_last), 2).allclose(
@@ -185,6 +189,7 @@ PRESENT = {
         check.__name__: check
         for check in (
             coo_running_sum,
+            embedding_bag_nan,
             converted_padding,
             compiled_avg_pool_gradient,
             batch_norm_offset,
