@@ -26,6 +26,7 @@ from bench.worker.gate.checking.memory_poisoning import poisoned
 from bench.worker.gate.comparing.observed_output import observe, tensors_in
 from bench.worker.gate.derived.derivation import generator_state
 from bench.worker.gate.derived.uncompiled import uncompiled
+from bench.worker.gate.reference import is_inexact
 from bench.worker.in_process import GatedCall, process_state_kept
 from bench.worker.placement.buffers import holds
 from bench.worker.placement.reachable_state import ReachableState
@@ -105,8 +106,10 @@ class PlainCall:
         if any(map(_is_out_of_range, call.draw.values.values())):
             return "its inputs have extreme values, as from `torch.empty`"
         for name in reference.outputs.keys() & seen.tensors.keys():
-            exact = reference.outputs[name].value
-            if (exact.to(seen.tensors[name].dtype).isinf() & exact.isfinite()).any():
+            exact, own = reference.outputs[name].value, seen.tensors[name]
+            if own.shape != exact.shape or not (is_inexact(own) or own.to(exact.dtype).equal(exact)):
+                return "rounding may decide its shape, or its integers or booleans"
+            if (exact.to(own.dtype).isinf() & exact.isfinite()).any():
                 return "its result is too large for its dtype"
         return None
 

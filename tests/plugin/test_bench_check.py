@@ -131,6 +131,12 @@ TESTS = """
     def test_reference(checked_benchmark):
         checked_benchmark(torch.neg, randn(8), reference=lambda x: 0 - x)
 
+    def test_ties(benchmark):
+        benchmark(lambda x: (x / 10 + 1000).unique(), randn(500))
+
+    def test_equal(benchmark):
+        benchmark(lambda x: (x + 1) - 1 == x, randn(500))
+
     def test_fast_path(benchmark):
         benchmark(lambda x: x * (2.01 if x.dtype == torch.float32 else 2), randn(8))
 
@@ -152,6 +158,8 @@ UNCHECKED = {
     "raw": "how its numbers are stored",
     "garbage": "extreme values",
     "overflows": "too large for its dtype",
+    "ties": "rounding may decide",
+    "equal": "rounding may decide",
     "cdist": "may be approximate",
     "quantised": "cannot be its own reference",
     "device": "on meta",
