@@ -80,7 +80,9 @@ def _vote(worker: Holder, case: Case, panel: Sequence[Json], check: Check) -> Ag
     for kwargs in panel:
         answers.sort(key=len, reverse=True)
         for answer in answers:
-            if (found := status(kwargs, answer[0])) != "wrong":
+            found = status(kwargs, answer[0])
+            # One that rounds coarsely has a bound so wide that all pass, so each must pass against the other.
+            if found != "wrong" and (found != "ok" or status(answer[0], kwargs) != "wrong"):
                 answer += [kwargs] * (found == "ok")
                 break
         else:

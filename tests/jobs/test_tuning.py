@@ -64,6 +64,15 @@ def test_with_no_reference_configurations_that_disagree_are_not_all_ok(blocks, e
     assert all(bool(result.time_ns) == (result.status == "ok") for result in run.results)
 
 
+def test_a_coarse_configuration_does_not_become_the_reference_by_coming_first():
+    def summed(x, dtype):
+        return x.to(dtype).sum(1).to(x.dtype)
+
+    tune = {"dtype": [torch.bfloat16, torch.float32, torch.float64]}
+    run = api.time(summed, torch.randn(8, 96), tune=tune, rounds=1, visit_ms=0.1)
+    assert statuses(run.results) == ["wrong", "ok", "ok"]
+
+
 def test_a_configuration_that_is_wrong_only_on_other_sizes_does_not_get_a_right_one_blamed():
     others = ["strides", "values", "bounds", "contract", "repeats", "threads"]
     run = api.time(total, torch.randn(4, 8), tune={"block": [4, 1]}, thorough=True, skip_variations=others)
