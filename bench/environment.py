@@ -63,6 +63,11 @@ def remember(variables: Mapping[str, str]) -> None:
     _remembered.update(variables.items())
 
 
+def remember_credentials(command: str) -> None:
+    """Those that a shell command sets for itself, as in `API_TOKEN=... make`."""
+    remember({k: v for k, v in _FIELD.findall(command) if _CREDENTIAL.search(k) and not v.startswith("$")})
+
+
 def hide_passwords(text: str) -> str:
     """Without the user and password of any URL, since a token may stand as either."""
     return _URL_USER.sub("***", text)

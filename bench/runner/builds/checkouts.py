@@ -104,6 +104,7 @@ def open_checkouts(
     repository: Repository, command: str | None, suite_folders: Sequence[Path], say: Callable[[str], None]
 ) -> Iterator[Checkouts]:
     """Commands in one working tree take turns, since one would build it while another measures it."""
+    environment.remember_credentials(command or "")
     home = cache_folder() / digest(str(repository.top))
     with explaining_os_errors("write to", home):
         home.mkdir(parents=True, exist_ok=True)
