@@ -16,7 +16,7 @@ from bench.commands.options import Option
 from bench.commands.terminal.progress import watching
 from bench.errors import BenchError
 from bench.plans.comparison import TimingPairs, comparison_plan
-from bench.records import DEFAULT_THRESHOLD, Case, Result
+from bench.records import DEFAULT_THRESHOLD, Result
 from bench.report.text import output
 from bench.runner.builds.git import Commit, Repository
 from bench.runner.builds.sides import BASE, HEAD, BuildChoice, SideError, launch_side
@@ -80,7 +80,8 @@ def command(
                 raise BenchError(f"the good build cannot be used: {error}") from error
             step = BisectStep(name, "skip", str(error))
         if not steps:  # later steps need only the cases that show the change
-            cases[:] = _cases_with_verdict(step.results, find)
+            showing = {r.case.id for r in step.results if r.verdict and r.verdict.verdict == find}
+            cases[:] = [case for case in cases if case.id in showing]  # a result's has that commit's code
         steps.append(step)
         output.say(f"{step.build}: {step.answer}. {step.why}")
         return step.answer
@@ -165,7 +166,3 @@ def judge(results: Sequence[Result], find: SoughtChange) -> tuple[Answer, str]:
         return "good", f"no case is {find}"
     why = next((f": {verdict.explanation}" for _, verdict in verdicts if verdict.explanation), "")
     return "skip", f"no case could be compared{why}"
-
-
-def _cases_with_verdict(results: Sequence[Result], find: SoughtChange) -> list[Case]:
-    return [result.case for result in results if result.verdict and result.verdict.verdict == find]
