@@ -58,6 +58,7 @@ class Code:
     library: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)  # the digest of each file that these name
     judged_by: str | None = None  # the base's root, when its references must judge two copies of the kernels
+    judged_as: str | None = None  # with it, the `reference_key` of the base's code
     kwargs: Json = field(default_factory=dict)  # that the call alone gets: its rival's, and its configuration
     reference_kwargs: Json | None = None  # if the reference is another rival, or another configuration
     # If the reference is a tuned call: the `kwargs` of the configurations that decide which of them serves.
@@ -69,6 +70,13 @@ class Code:
         if self.reference_kwargs is not None:
             return self.reference_kwargs
         return {} if self.reference else self.kwargs
+
+    @property
+    def reference_key(self) -> str:
+        """What tells its reference from the others under one root, besides the keywords."""
+        function = [self.reference, None] if self.reference else [self.call, self.setup]
+        built = self.sources, self.cflags, self.library, self.imports, self.include, self.ldflags
+        return (self.judged_by and self.judged_as) or digest([function, self.canonical, built])
 
     @property
     def shaders(self) -> tuple[str, ...]:

@@ -226,6 +226,12 @@ def test_a_failed_build_names_its_side_shows_its_log_and_is_not_kept(tmp_path, m
     assert said
 
 
+def test_a_credential_that_the_build_command_sets_is_hidden(tmp_path):
+    commit(tmp_path, {"a": "1"})
+    with pytest.raises(BenchError, match=r"login \$INDEX_TOKEN -O3$"):
+        side_of(tmp_path, "main", "INDEX_TOKEN=x7Qp2Lm9Zr4T FLAGS=-O3; echo login $INDEX_TOKEN $FLAGS; false")
+
+
 def test_a_build_that_installs_the_base_in_the_users_environment_is_refused(tmp_path):
     commit(tmp_path / "repo", {"a": "1"})
     python, packages = environment(tmp_path / "env")
@@ -296,6 +302,20 @@ def test_a_case_that_the_base_lacks_is_new_and_one_that_it_fails_is_fixed(bench,
     assert bench("show").stdout.count("\nnew ") == 4
 
 
+def test_the_bases_kernel_judges_the_heads_though_the_suite_names_other_code(bench, tmp_path):
+    def project(factor, name, blocks):
+        common = {"op": "custom", "args": [{"shape": [8]}]}
+        renamed = {"name": "renamed", "call": f"k.py:{name}"}
+        tuned = {"name": "tuned", "call": "k.py:tuned", "tune": {"block": blocks}}
+        kernels = f"def {name}(x): return x * {factor}\ndef tuned(x, block): return x * {factor}\n"
+        return {"s.yaml": json.dumps({"benchmarks": [common | renamed, common | tuned]}), "k.py": kernels}
+
+    commit(tmp_path, project(2, "old", [1, 2]))
+    write(tmp_path, project(3, "new", [2, 4]))
+    document = json.loads(bench("compare", "s.yaml", "--base-ref", "main", "--json").stdout)
+    assert [each["verdict"] for each in document["results"]] == ["broken"] * 3
+
+
 def test_a_base_that_reaches_the_working_trees_code_is_refused(bench, tmp_path):
     top = tmp_path / "repo"
     kernel = f"import sys; sys.path.insert(0, {str(top / 'lib')!r})\nfrom mine import f"
@@ -328,8 +348,9 @@ def test_a_base_that_lacks_a_generated_module_is_refused_and_not_called_fixed(be
 
 def test_bisect_finds_the_commit_and_skips_one_that_does_not_build(bench, tmp_path):
     versions = "-x", "0 - x", "(", "-x * 1", "x", "x * 1"
-    files = ({"s.yaml": suite(b="mine.f"), "mine.py": f"def f(x): return {each}"} for each in versions)
+    files = ({"mine.py": f"def f(x): return {each}"} for each in versions)
     hashes = [commit(tmp_path, each, f"Version {number}") for number, each in enumerate(files)]
+    write(tmp_path, {"s.yaml": suite(b="mine.py:f")})  # for the search, so no commit has it
     options = "--find", "broken", "--budget", 0.1, "--build", "python mine.py", "--json"
     done = json.loads(
         bench("bisect", "s.yaml", "--good-ref", hashes[0], "--bad-ref", "main~1", *options).stdout

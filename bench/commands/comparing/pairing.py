@@ -64,15 +64,16 @@ def pair_builds(cases: Sequence[Case], base_root: Location | None, head_root: Lo
 
 
 def judged_by_base(base: Case, head: Case) -> Pair:
-    """Two copies of the code that a suite names have one reference, so that no edit to it hides a fault."""
-    root = base.code.root
-    if root == head.code.root or not names_same_code(base.code, head.code):
+    """Two copies of a kernel have one reference, so that no edit to it, or to its build, hides a fault."""
+    if base.code.root == head.code.root or _right_answer(base.code) != _right_answer(head.code):
         return Pair(base, head)
-    return Pair(*(replace(each, code=replace(each.code, judged_by=root)) for each in (base, head)))
+    root, key = base.code.root, base.code.reference_key
+    return Pair(*(replace(c, code=replace(c.code, judged_by=root, judged_as=key)) for c in (base, head)))
 
 
-def names_same_code(base: Code, head: Code) -> bool:
-    return replace(head, root=base.root, files=base.files) == base
+def _right_answer(code: Code) -> object:
+    """What a suite says of it. Of a tuned call, the base's vote chooses the configuration."""
+    return code.reference, code.canonical, bool(code.panel) or code.kwargs_of_reference
 
 
 def pair_rivals(cases: Sequence[Case], across: str) -> list[Pair]:

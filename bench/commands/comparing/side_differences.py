@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from bench.commands.comparing.pairing import Pair, Pairing, names_same_code
+from bench.commands.comparing.pairing import Pair, Pairing
 from bench.commands.measuring.loaded_code import Record, differing, path_of
 from bench.environment import is_harmless, set_differently
 from bench.records import Build, Code, Result
@@ -63,10 +64,7 @@ def between_kernels(paired: Pairing, results: Sequence[Result]) -> Iterator[str]
         yield "Each side has its own copy of the kernels, and no file that they load differs."
     elif edited:
         yield f"The files that the sides load differ in {edited}."
-    if copy and (
-        renamed := [head for base, head in paired.pairs if not names_same_code(base.code, head.code)]
-    ):
-        names = _listed({case.name for case in renamed})
+    if names := _listed({h.name for b, h in paired.pairs if copy and _named(b.code) != _named(h.code)}):
         yield f"The two suites name other functions, sources or flags for {names}, and each side has its own."
     if copy and not copy.command and any(result.status == "error" for result in results):
         yield "Neither side was built. If the project needs that, name the command with --build."
@@ -83,6 +81,10 @@ def between_kernels(paired: Pairing, results: Sequence[Result]) -> Iterator[str]
     }
     if shared:
         yield f"Both sides load the same {_listed(shared)}, so no change there can show."
+
+
+def _named(code: Code) -> Code:
+    return replace(code, root="", files={}, panel=(), reference_kwargs=None)
 
 
 def edited_files(codes: Iterable[tuple[Code, Code]], records: Iterable[tuple[Record, Record]]) -> str:

@@ -38,16 +38,7 @@ class References(SharedReferences):
         self._flushed = max((torch.finfo(dtype).tiny for dtype in flushed), default=0.0)
         self._program, self._require_room = program, require_room
         code, self._backend = case.code, backend_of(case)
-        author = [
-            code.judged_by or code.root,
-            [code.reference, None] if code.reference else [code.call, code.setup],
-            code.kwargs_of_reference,
-            code.canonical,
-            code.sources,
-            code.cflags,
-            code.library,
-            [code.imports, code.include, code.ldflags],
-        ]
+        author = [code.judged_by or code.root, code.reference_key, code.kwargs_of_reference]
         if isinstance(program, Model):  # a factory may give other weights in another process or build
             author.append(str(program.weights))
         precision = [str(Precision.of(case, workload)), self._backend.cudnn_tf32]
