@@ -247,7 +247,13 @@ def test_a_build_ends_with_its_command_and_is_not_kept(tmp_path, ending):
     build = f"echo $$ > {pid}.draft && mv {pid}.draft {pid} && exec sleep 100"
     command = [sys.executable, "-m", "bench", "compare", "smoke", "--base-ref", "main", "--build", build]
     variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    with subprocess.Popen(command, cwd=top, env=variables, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command,
+        cwd=top,
+        env=variables,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
         while not pid.exists() and process.poll() is None:
             time.sleep(0.02)
         builder = psutil.Process(int(pid.read_text()))
