@@ -68,3 +68,15 @@ models: .venv/.installed
 	.tox/models/bin/pip install --quiet $$(grep '^torch==' constraints.txt)
 	.tox/models/bin/pip install --quiet --constraint constraints.txt transformers==5.27.1
 	$(BIN)/python -m tests.catalog.models_suite --python .tox/models
+
+# The commands of docs/audit.md. NEW is the environment of the torch to compare with, and K narrows the cases
+# as -k does. A command that finds something fails, and the next still runs.
+K ?= models
+AUDIT := $(BIN)/bench check models --thorough --dtype float32,bfloat16
+.PHONY: audit
+audit: .venv/.installed
+	-$(AUDIT) -k '$(K)'
+	-$(AUDIT) -k '($(K)) and (conv or op=linear or op=matmul or addmm)' --backend native
+	-$(AUDIT) -k '($(K)) and op=attention' --backend sdpa_math,sdpa_flash
+	-$(AUDIT) -k '($(K)) and dense' --mode compile
+	$(if $(NEW),$(BIN)/bench compare models -k '$(K)' --head '$(NEW)')

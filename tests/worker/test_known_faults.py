@@ -1,7 +1,10 @@
 """The gate's verdict on each known fault against a direct check, so that these hold on any torch."""
 
+import runpy
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +14,7 @@ import torch.utils.mkldnn
 from bench.plans.gating import check_case
 from bench.suite.load.loader import load_cases
 
+AUDIT = runpy.run_path(str(Path(__file__).parents[2] / "docs/audit/wrong_results.py"))
 CRASH = """
 import torch
 x = torch.randn(2, 2, 13, 1).to(memory_format=torch.channels_last)
@@ -44,21 +48,6 @@ def compiled_avg_pool_gradient():
     return images.grad[0, 0, -1, -1].item() != pytest.approx(1 / 4)
 
 
-def batch_norm_offset():
-    torch.set_num_threads(1)
-    images = (torch.randn(32, 3, 224, 224) + 100).to(memory_format=torch.channels_last)
-    return F.batch_norm(images, None, None, training=True).mean().abs() > 0.1
-
-
-def onednn_batch_norm_offset():
-    torch.set_num_threads(1)
-    images, vectors = (
-        torch.arange(2**18).view(-1, 1, 2, 1) % 10 + 4000.0,
-        torch.tensor([0.0, 1, 1, 0]).split(1),
-    )
-    return F.batch_norm(images.to_mkldnn(), *vectors, training=True).to_dense().mean().abs() > 0.05
-
-
 def batch_norm_vectors():
     images, zeros, ones = (
         torch.ones(2, 8, 4, 4).bfloat16(),
@@ -79,22 +68,10 @@ def hardtanh_gradient_at_nan():
     return len(values.grad.unique()) > 1
 
 
-def layer_norm_weight_gradient():
-    bias = torch.zeros(32, dtype=torch.bfloat16, requires_grad=True)
-    F.layer_norm(torch.randn(4096, 32).bfloat16(), [32], torch.ones_like(bias), bias).sum().backward()
-    return bias.grad[0] != 4096
-
-
 def native_conv_weight_gradient():
     images, weight = torch.ones(512, 1, 1, 1).bfloat16(), torch.ones(1, 1, 3, 3).bfloat16().requires_grad_()
     with torch.backends.mkldnn.flags(enabled=False):
         return torch.autograd.grad(F.conv2d(images, weight, padding=1), weight, images)[0].max() != 512
-
-
-def embedding_gradient():
-    table = torch.zeros(2, 16, dtype=torch.bfloat16, requires_grad=True)
-    F.embedding(torch.zeros(1024).long(), table).sum().backward()
-    return table.grad[0, 0] != 1024
 
 
 def smoothed_loss_overflow():
@@ -132,11 +109,6 @@ def int4_strided_scales():
     )
 
 
-def attention_nan():
-    query, keys = torch.full([1, 1, 2, 1], torch.nan), torch.ones(1, 1, 2, 1)
-    return not F.scaled_dot_product_attention(query, keys, keys, is_causal=True).isnan().all()
-
-
 def softmax_nan():
     return not with_nan().softmax(-1).to_dense()[0, 0, 0].isnan().all()
 
@@ -168,12 +140,17 @@ def group_norm_strided_weight():
     return not normed.allclose(F.group_norm(images, 2, weight))
 
 
+def differs(fault):
+    got, right = AUDIT["run"](fault)
+    return got != pytest.approx(right, abs=0.05, nan_ok=True)
+
+
 PRESENT = {
+    **{fault.__name__: partial(differs, fault) for fault in AUDIT["FAULTS"]},
     "avg_pool_overhang": lambda: (
         F.avg_pool2d(torch.ones(1, 8, 7, 7).to_mkldnn(), 2, ceil_mode=True).to_dense().min() < 1
     ),
     "channels_last_crash": lambda: subprocess.run([sys.executable, "-c", CRASH], check=False).returncode < 0,
-    "max_pool_nan": lambda: not F.max_pool2d(with_nan(), 2).to_dense().isnan().any(),
     "matrix_exp_half": lambda: (
         not torch.eye(5).repeat(5, 1, 1).bfloat16().matrix_exp()[:, 0, 0].sub(2.72).abs().max() < 0.1
     ),
@@ -184,7 +161,6 @@ PRESENT = {
     "fmod_overflow": lambda: torch.full([64], 8.0).fmod(torch.full([64], 2.0**-128)).isnan().any(),
     "remainder_overflow": lambda: (torch.full([64], 8.0) % torch.full([64], 2.0**-128)).isnan().any(),
     "gelu_at_inf": lambda: F.gelu(torch.full([64], torch.inf)).isnan().any(),
-    "relu_nan": lambda: not with_nan().relu().to_dense().isnan().any(),
     **{
         check.__name__: check
         for check in (
@@ -192,18 +168,13 @@ PRESENT = {
             embedding_bag_nan,
             converted_padding,
             compiled_avg_pool_gradient,
-            batch_norm_offset,
-            onednn_batch_norm_offset,
             batch_norm_vectors,
             batch_norm_strided_weight,
             hardtanh_gradient_at_nan,
-            layer_norm_weight_gradient,
             native_conv_weight_gradient,
-            embedding_gradient,
             smoothed_loss_overflow,
             addbmm_running_sum,
             soft_margin_overflow,
-            attention_nan,
             softmax_nan,
             group_norm_offset,
             group_norm_strided_weight,
@@ -225,3 +196,7 @@ def test_the_gate_agrees_with_a_direct_check_and_passes_the_twin(worker, name):
         assert result.status == (result.case.expect.status if result.case.expect and present else "ok"), (
             result.reason
         )
+
+
+def test_every_wrong_result_of_the_audit_is_in_the_suite():
+    assert {fault.__name__ for fault in AUDIT["FAULTS"]} <= {case.name for case in CASES}
