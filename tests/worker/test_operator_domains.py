@@ -156,3 +156,15 @@ def test_sizes_on_which_the_forward_operator_crashes_are_not_held_against_the_ba
     suite = write_suite([benchmark | {"args": args, "skip_variations": ["values", "bounds", "threads"]}])
     done = bench("check", suite, "--thorough")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_softmaxs_backward_is_told_the_dtype_that_the_case_has(write_suite, bench):
+    """Compiled, it casts its result to that dtype. Eager on a CPU, it does not."""
+    kernels = """
+        def casting(seed, output, dim, dtype):
+            return torch.ops.aten._log_softmax_backward_data(seed, output, dim, dtype).to(dtype)
+        """
+    (benchmark,) = benchmarks("_log_softmax_backward_data")
+    suite = write_suite([benchmark | {"call": "kernels.py:casting", "reference": benchmark["call"]}], kernels)
+    done = bench("check", suite, "--dtype", "float32,bfloat16")
+    assert done.returncode == 0, done.stdout

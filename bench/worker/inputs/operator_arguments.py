@@ -51,6 +51,17 @@ def by_name(op: Any, params: Json) -> Json:
     return declared | dict(zip(declared, params["args"], strict=False)) | dict(params["kwargs"])
 
 
+def with_input_dtype(call: str, params: Json, dtype: str) -> Json:
+    """Softmax's backward operators are told their tensors' dtype, which a case may have changed."""
+    given = by_name(op, params) if (op := operator_called(call, params)) else {}
+    if "input_dtype" not in given or not is_spec(given["output"]):
+        return params
+    own = f"torch.{given['output'].get('dtype', dtype)}"
+    if (given["input_dtype"], own) == ("torch.float16", "torch.float32"):  # as after `half_to_float`
+        return params
+    return dict(with_constants(params, lambda _: own))
+
+
 def items_of(value: Any) -> Iterator[Any]:
     yield from value if isinstance(value, list | tuple) else [value]
 

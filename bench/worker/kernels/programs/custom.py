@@ -17,7 +17,7 @@ from bench.serialisation import Json
 from bench.worker.gate.derived.derivation import DerivedSolver, product_dtype
 from bench.worker.gate.reference import Mismatch, Reference
 from bench.worker.inputs.input_values import Tensors
-from bench.worker.inputs.operator_arguments import with_constants
+from bench.worker.inputs.operator_arguments import with_constants, with_input_dtype
 from bench.worker.kernels.call_source import Call, Name
 from bench.worker.kernels.program import setup_arguments
 from bench.worker.kernels.user_code import load_function
@@ -95,7 +95,9 @@ class CustomOp(DerivedProgram):
         self._step = step
         self.origin = "suite" if case.code.reference else "self"
         self.variables = {name: f"tensor{position}" for position, name in enumerate(workload.operands)}
-        self._arguments = map_specs(case.params, lambda _, path: Name(self.variables[operand_name(path)]))
+        operator = "" if case.raises else str(case.code.judge)  # such a case is meant to be invalid
+        self._params = with_input_dtype(operator, case.params, case.dtype)
+        self._arguments = map_specs(self._params, lambda _, path: Name(self.variables[operand_name(path)]))
         self.call = self.call_with(case.code.kwargs)
 
     def call_with(self, keywords: Json) -> Call:
@@ -116,7 +118,7 @@ class CustomOp(DerivedProgram):
 
     def run_reference(self, tensors: Tensors) -> Any:
         self._step("the reference")
-        given = map_specs(self.case.params, lambda _, path: tensors[operand_name(path)])
+        given = map_specs(self._params, lambda _, path: tensors[operand_name(path)])
         given["kwargs"] |= self.case.code.kwargs_of_reference
         given = with_constants(given)
         args = setup_arguments(self._setup, given["args"]) if self._setup else given["args"]
