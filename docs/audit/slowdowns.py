@@ -10,11 +10,8 @@ CALLS, REPEATS = 10, 100  # a fraction of a second for each; the least of the re
 
 
 def onednn_batch_norm():
-    return partial(
-        F.batch_norm,
-        torch.randn(1, 64, 112, 112).to_mkldnn(),
-        *(torch.rand(64).to_mkldnn() for _ in range(4)),
-    )
+    vectors = [torch.rand(64).to_mkldnn() for _ in range(4)]
+    return partial(F.batch_norm, torch.randn(1, 64, 112, 112).to_mkldnn(), *vectors)
 
 
 def dense_batch_norm():
