@@ -301,6 +301,17 @@ def test_a_sum_over_all_rows_is_added_up_from_the_slices():
     assert gate(spoilt, gradients, x, w)[0].startswith("wrong: output[1][")
 
 
+@pytest.mark.parametrize("first_idle", [1, 2])
+def test_a_reference_is_repeatable_though_the_idle_cores_change(monkeypatch, first_idle):
+    def centred(x):
+        seen.append(x.dtype == torch.float64 and not x.is_meta)
+        return torch.stack([x.square().sum(), (x - x.mean()).sum()])
+
+    seen = []
+    monkeypatch.setattr(spare_hardware, "idle_cores", lambda: 3 - first_idle if any(seen) else first_idle)
+    assert "wrong: output[0]" in gate(lambda x: centred(x) * 2, centred, normal(2**18))[0]
+
+
 def test_a_large_kernel_may_be_its_own_reference_though_it_keeps_its_output_buffer():
     buffers = {}
 
@@ -378,12 +389,11 @@ def test_a_float64_convolution_is_the_same_in_bands(monkeypatch):
         assert slices.agree(in_bands, convolve())
 
 
-def test_only_a_first_visit_takes_other_cores_and_it_gives_them_back(monkeypatch):
-    monkeypatch.setattr(spare_hardware, "_idle_cores", lambda: 3)
+def test_only_a_first_visit_takes_other_cores_and_it_gives_them_back():
     before, during = torch.get_num_threads(), []
     for is_first in True, False:
         with spare_hardware.checking("cpu", may_use_cores=is_first):
-            spare_hardware.take_idle_cores(2**20)
+            spare_hardware.take_cores(2**20, lambda: 3)
             during.append(torch.get_num_threads())
     assert (during, torch.get_num_threads()) == ([3, 1], before)
 

@@ -136,9 +136,14 @@ class SharedReferences:
             lent(draw.weights, self.solver.modules() if draw.weights else ()),
             (spare_hardware.withheld if is_float64 else nullcontext)(),
         ):
-            spare_hardware.take_idle_cores(self.size(draw))
+            spare_hardware.take_cores(self.size(draw), lambda: self._threads)
             seed_kernels(draw.number)
             yield
+
+    @cached_property
+    def _threads(self) -> int:
+        """One number for all its runs, since that decides the order of its sums."""
+        return int(self.cache.fetch(["threads", self.key], lambda: (spare_hardware.idle_cores(), {}))[0])
 
     def require_own(self, draw: Draw) -> None:
         """A head may need new values that the base did not. If their references agree, its own serves."""

@@ -50,10 +50,10 @@ def withheld() -> Iterator[None]:
         _spare.reset(token)
 
 
-def take_idle_cores(elements: int) -> None:
-    """Only those that are idle now: threads that share a core spend their time waiting for each other."""
+def take_cores(elements: int, count: Callable[[], int]) -> None:
+    """`count` should give idle ones: threads that share a core spend their time waiting for each other."""
     if _spare.get().cores and elements >= THREADED_ELEMENTS:
-        _set_threads(_idle_cores())
+        _set_threads(count())
 
 
 def on_gpu(function: Callable[[Sequence[Tensor]], Any], operands: Sequence[Tensor]) -> Any:
@@ -75,7 +75,7 @@ def _set_threads(count: int) -> None:
         torch.set_num_threads(count)
 
 
-def _idle_cores() -> int:
+def idle_cores() -> int:
     everyone = os.cpu_count() or 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else everyone
     try:

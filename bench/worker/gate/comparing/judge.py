@@ -182,7 +182,7 @@ class Judge:
         left = {name: plain(inputs[name], name, []) for name in names}
         comparison = Comparison(seen, left, draw, own, self.tolerance, only, self._accuracy is None)
         self._was_used = True
-        spare_hardware.take_idle_cores(references.size(draw))
+        spare_hardware.take_cores(references.size(draw), spare_hardware.idle_cores)
         try:
             score = comparison.run()
         except NeedsWhole:
