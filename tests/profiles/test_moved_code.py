@@ -7,9 +7,13 @@ from dataclasses import replace
 
 import pytest
 
+from bench.plans.gating import gate_with_variations
 from bench.profiles.differences import ProfiledSide
 from bench.profiles.moved_code import CACHE_LINE, has_only_moved
 from bench.profiles.samples import Recording, Samples
+from bench.runner.visits.profile_visit import profile_sides
+from bench.runner.visits.visit import Side
+from bench.suite.load.loader import load_cases
 from bench.worker.measure.call_profiler import python_digest
 
 pytestmark = pytest.mark.skipif(
@@ -79,3 +83,11 @@ def test_python_that_may_ask_for_other_work_has_another_digest(old, new, is_alik
         exec(text, module := {})
         digests.add(python_digest(module["kernel"]))
     assert len(digests) == 2 - is_alike
+
+
+def test_two_processes_that_run_the_same_python_have_one_digest(write_suite, worker):
+    kernels = "def launch(address): pass\ndef kernel(x): return launch(x.data_ptr()) or x * 2"
+    benchmark = {"name": "b", "op": "custom", "call": "kernels.py:kernel", "args": [{"shape": [8]}]}
+    (case,) = load_cases([write_suite([benchmark], kernels)])
+    first, second = profile_sides([Side(worker, case, gate_with_variations(worker, case))] * 2, 1e6)
+    assert first.recording.python_digest == second.recording.python_digest != ""

@@ -32,7 +32,7 @@ MAX_SAMPLES_PER_CALL = 2000  # so that one long call cannot fill a ring
 # glibc picks these functions' code for the CPU at load time, and a stripped library has no symbol for it.
 CHOSEN_AT_LOAD = "memcpy memset memcmp exp expf exp2f log logf log2f pow powf sin sinf cos cosf tan atan"
 
-_PLAIN_TYPES = bool, int, float, str
+MAX_SETTING = 2**32  # a larger integer is an address or a reading of the clock, which no two processes share
 
 # From linux/perf_event.h.
 _RECORD_SAMPLE = 9
@@ -191,7 +191,7 @@ def python_digest(call: Callable[[], object]) -> str:
         if event == "call":
             code = frame.f_code
             seen = *code.co_consts, *frame.f_locals.values(), *map(frame.f_globals.get, code.co_names)
-            ran.append([code.co_code.hex(), code.co_names, [v for v in seen if type(v) in _PLAIN_TYPES]])
+            ran.append([code.co_code.hex(), code.co_names, list(filter(_is_setting, seen))])
         else:
             ran.append(event)
 
@@ -202,6 +202,10 @@ def python_digest(call: Callable[[], object]) -> str:
     finally:
         sys.setprofile(before)
     return digest(repr(ran))
+
+
+def _is_setting(value: object) -> bool:
+    return abs(value) < MAX_SETTING if type(value) is int else type(value) in (bool, float, str)
 
 
 def _page_faults_and_sleeps() -> tuple[int, int]:
