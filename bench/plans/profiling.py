@@ -76,8 +76,8 @@ class FindingCauses(Phase):
                 cause = found.words
                 break
         verdict = replace(latest.verdict, cause=cause)
-        quick_and_slow = {"slower": (base, head), "faster": (head, base)}.get(verdict.verdict)
-        if quick_and_slow and _may_move(group) and has_only_moved(*quick_and_slow):
+        has_changed = verdict.verdict in ("slower", "faster")
+        if has_changed and _may_move(group) and has_only_moved(base, head, latest.verdict.ratio):
             verdict = replace(verdict, verdict="inconclusive", explanation=MOVED, cause=None)
         yield replace(latest, blocks=None, verdict=verdict, profile=profile_of([base, head]))
 

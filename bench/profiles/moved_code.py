@@ -1,4 +1,4 @@
-"""Finds a slowdown in machine code that has not changed, but lies elsewhere in its cache lines.
+"""Finds a change of speed in machine code that has not changed, but lies elsewhere in its cache lines.
 
 An edit to one function moves those after it, which can slow a tight loop by tens of percent.
 """
@@ -32,25 +32,29 @@ class _Function(NamedTuple):
     code: str
 
 
-def has_only_moved(base: ProfiledSide, head: ProfiledSide) -> bool:
-    """Whether the head loses its time in a library where nothing that ran, or leads to what ran, differs."""
-    samples, lost_ns = (base.recording.samples, head.recording.samples), head.time_ns - base.time_ns
-    if not (samples[0] and samples[1] and base.time_ns < head.time_ns < MAX_RATIO * base.time_ns):
+def has_only_moved(base: ProfiledSide, head: ProfiledSide, ratio: float) -> bool:
+    """Whether the sides do the same work, and spend enough of their time in moved code to differ by `ratio`.
+
+    The profiles need not show that ratio: what a move costs can differ between processes.
+    """
+    sides, change = (base, head), max(ratio, 1 / ratio) - 1
+    samples = [side.recording.samples for side in sides if side.recording.samples]
+    work = {(side.facts.operators, side.recording.python_digest) for side in sides}
+    if len(samples) < len(sides) or len(work) > 1 or 1 + change >= MAX_RATIO:
         return False
-    if (
-        base.facts.operators != head.facts.operators
-        or base.recording.python_digest != head.recording.python_digest
-    ):
-        return False
-    before, after = (
-        {library_name(path): (path, ran) for path, ran in s.symbols().items()} for s in samples if s
-    )
-    for name in before.keys() & after.keys():
-        times = [sum(ns for place, ns in s.times.items() if place.library == name) for s in (base, head)]
-        (old, ran_before), (new, ran_after) = before[name], after[name]
-        if old != new and times[1] - times[0] >= EXPLAINED * lost_ns:
-            return is_moved(Path(old), Path(new), ran_before | ran_after)
-    return False
+    before, after = ({library_name(path): (path, ran) for path, ran in s.symbols().items()} for s in samples)
+    has_moved = False
+    for name in before.keys() | after.keys():
+        (old, ran_before), (new, ran_after) = (each.get(name, ("", set())) for each in (before, after))
+        if old != new and max(_share(side, name) for side in sides) >= EXPLAINED * change / (1 + change):
+            has_moved = bool(old and new) and is_moved(Path(old), Path(new), ran_before | ran_after)
+            if not has_moved:
+                return False
+    return has_moved
+
+
+def _share(side: ProfiledSide, library: str) -> float:
+    return sum(ns for place, ns in side.times.items() if place.library == library) / sum(side.times.values())
 
 
 def is_moved(base: Path, head: Path, ran: set[str]) -> bool:

@@ -59,10 +59,11 @@ def side(folder, time_ns, **edits):
 def test_only_code_that_is_the_same_with_its_callers_and_callees_is_excused(tmp_path, edits, is_excused):
     (base, before), (head, after) = side(tmp_path / "a", 1000), side(tmp_path / "b", 1200, **edits)
     assert bool((after - before) % CACHE_LINE) == ("before" in edits)
-    assert has_only_moved(base, head) == is_excused
-    assert not has_only_moved(base, replace(head, time_ns=2000))
-    assert not has_only_moved(base, replace(head, recording=replace(head.recording, operators=2)))
-    assert not has_only_moved(base, replace(head, recording=replace(head.recording, python_digest="other")))
+    assert has_only_moved(base, head, 1.2) == has_only_moved(head, base, 1 / 1.2) == is_excused
+    assert has_only_moved(base, replace(head, time_ns=1000), 1.2) == is_excused  # as another process may be
+    assert not has_only_moved(base, head, 2)
+    for other in {"operators": 2}, {"python_digest": "other"}:
+        assert not has_only_moved(base, replace(head, recording=replace(head.recording, **other)), 1.2)
 
 
 @pytest.mark.parametrize(
