@@ -12,7 +12,8 @@ class ModeSpec:
     aliases: tuple[str, ...] = ()
     limits: tuple[Limit, ...] = ()
     module: bool = True  # whether the op is wrapped in a module, which holds its weights
-    preload: tuple[str, ...] = ()  # slow imports that the worker does once, not in each child
+    # Slow imports, and cached functions to call, which the worker does once and not in each child.
+    preload: tuple[str, ...] = ()
     compiles: bool = False  # whether preparing it, and its first calls, may take minutes
     timed: bool = True  # if not, each of its stages is checked, and nothing is timed
     replays_graph: bool = False  # whether its calls are captured in a CUDA graph, which is what is timed
@@ -49,6 +50,14 @@ _GRAPHED = (
         lambda s: not s.case.code.call and not set(s.layouts.values()).isdisjoint(SPARSE_LAYOUTS),
     ),
 )
+# Most of a process's first compilation. None of it starts a GPU's driver, which would not survive a fork.
+_INDUCTOR = (
+    "torch._inductor.compile_fx",
+    "torch.export._trace",
+    "sympy.tensor.tensor",
+    "torch._inductor.codecache:torch_key",
+    "torch._inductor.cpu_vec_isa:valid_vec_isa_list",
+)
 
 MODES = {
     mode.name: mode
@@ -60,13 +69,7 @@ MODES = {
         ModeSpec("save_load", (), (*_SCRIPT, _SAVED)),
         ModeSpec("reload", (), (*_SCRIPT, _FROZEN, _SAVED)),
         ModeSpec("optimize", ("optimise", "optimize_for_inference"), (*_SCRIPT, _FROZEN)),
-        ModeSpec(
-            "compile",
-            ("inductor", "compiled"),
-            (_FOLDED, _COMPILED),
-            preload=("torch._inductor.compile_fx",),
-            compiles=True,
-        ),
+        ModeSpec("compile", ("inductor", "compiled"), (_FOLDED, _COMPILED), preload=_INDUCTOR, compiles=True),
         ModeSpec("cuda_graph", ("cudagraph", "cuda_graphs"), _GRAPHED, module=False, replays_graph=True),
     )
 }

@@ -3,7 +3,6 @@
 import contextlib
 import faulthandler
 import gc
-import importlib
 import inspect
 import os
 import pkgutil
@@ -57,8 +56,9 @@ def serve(commands: int, replies: int, scratch: Path) -> None:
         if command.get("do") not in ("begin", "copy"):
             continue  # meant for a child that has died
         for name in command["preload"]:
-            with contextlib.suppress(ImportError):  # the case that needs it will say so
-                importlib.import_module(name)
+            with contextlib.suppress(Exception):  # the case that needs it will say so
+                if callable(found := pkgutil.resolve_name(name)):
+                    found()
             gc.freeze()
         if command["do"] == "copy":
             _copy_worker(channel, Path(command["pipes"]))
