@@ -22,6 +22,7 @@ class FakeSides:
     """Its speed flips and drifts, blocks meet spikes, and processes and interpreters are biased."""
 
     start_s, call_ns, shared_code = 2.5, 2e6, ()
+    cold_ns, slowed_in_gate = 0, (1, 1)  # what a block's first call adds, and a factor for each side
 
     def __init__(self, ratios, seed, process_bias=0.007, interpreter_bias=0.0035, jitter=0.02, dispatches=0):
         """With `dispatches`, the sides lie at different addresses, and a call runs so many operators."""
@@ -75,14 +76,14 @@ class FakeWorker:
     def hold(self, case, company=None):
         sides, key = self.sides, (case.id, self.side)
         visit = sides.visits[key] = sides.visits.get(key, -1) + 1
-        time_ns = sides.time_of(*key)
+        time_ns = sides.time_of(*key) * (1 if visit else sides.slowed_in_gate[self.side])
 
-        def ask(command, calls=1, blocks=1, **_):
+        def ask(command, calls=1, blocks=1, block_ns=0, **_):
             if command == "warm_up":
-                return 1, time_ns
+                return max(1, int(block_ns / time_ns)), time_ns
             if not visit:  # the search for slow calls
                 return [Block(time_ns, time_ns)] * 5
-            return [sides.block(time_ns * calls) for _ in range(blocks)]
+            return [sides.block(time_ns * calls + sides.cold_ns) for _ in range(blocks)]
 
         process = SimpleNamespace(
             gate=GateResult("ok", checksum="0", dispatches=sides.dispatches),

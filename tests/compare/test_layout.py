@@ -81,6 +81,13 @@ def test_code_gets_new_pages_unless_both_sides_have_its_file(write_suite, worker
     assert holder.gate.status == "ok"
 
 
+def test_a_block_is_filled_though_the_call_was_slow_in_the_gate(write_suite, worker):
+    with worker.hold(case_of(write_suite, THRICE)) as holder:
+        holder.open()
+        holder.ask("turn", calls=1, blocks=100)
+        assert holder.ask("warm_up", block_ns=1e7, call_ns=1e9)[0] > 1
+
+
 @pytest.mark.skipif(len(usable_cores()) < 2, reason="it needs two cores")
 def test_threads_wait_on_cores_of_their_own_and_are_free_during_a_turn(write_suite, worker, tmp_path):
     seen, cores = tmp_path / "seen", sorted(os.sched_getaffinity(0))[-2:]

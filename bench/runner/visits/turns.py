@@ -54,6 +54,7 @@ class _Taker:
     """One side's blocks in a visit."""
 
     calls: int  # in a block
+    call_ns: float  # the fastest of the gate and the warm-up, either of which may have been disturbed
     per_turn: int = 1  # blocks, of which the fastest counts
     least_calls: int = 0  # if it has slow calls
     made: list[Block] = field(default_factory=list)
@@ -109,9 +110,10 @@ def timed_visit(
     takers: dict[int, _Taker] = {}
 
     def warm_up(index: int) -> None:
-        process = processes.running[index]
-        options = {"call_ns": gates[index].call_ns, "shared_code": settings.shared_code}
-        takers[index] = _Taker(process.ask("warm_up", block_ns=block_ns, **options)[0])
+        process, gate_ns = processes.running[index], gates[index].call_ns
+        options = {"call_ns": gate_ns, "shared_code": settings.shared_code}
+        calls, call_ns = process.ask("warm_up", block_ns=block_ns, **options)
+        takers[index] = _Taker(calls, min(call_ns, gate_ns))
         process.pause()
 
     def turn(index: int) -> bool:
@@ -124,7 +126,7 @@ def timed_visit(
     with SideProcesses(sides, in_order) as processes:
         processes.prepare(padding=random_padding(rng))
         processes.each(warm_up, calls=True)
-        _match_blocks(takers, gates, settings, by_mean or threads > 1)
+        _match_blocks(takers, settings, by_mean or threads > 1)
         stretch = rng.uniform(1, 1.5)  # so that no period of slow calls always falls short of the end
         for index, taker in takers.items():
             taker.least_calls = math.ceil(stretch * gates[index].mean_calls)
@@ -167,16 +169,13 @@ def _ratio_is_known(takers: dict[int, _Taker], index: int) -> bool:
     return is_due and replica_error(*turns) <= ENOUGH_ERROR
 
 
-def _match_blocks(
-    takers: dict[int, _Taker], gates: Sequence[GateResult], settings: TurnSettings, long_turns: bool
-) -> None:
+def _match_blocks(takers: dict[int, _Taker], settings: TurnSettings, long_turns: bool) -> None:
     """Like sides get like turns, as a block's first call is cold, and the fastest of more blocks faster."""
     calls = {index: taker.calls for index, taker in takers.items()}
-    for index, taker in takers.items():
-        call_ns = gates[index].call_ns
-        alike = [i for i in calls if 1 / SIMILAR_SPEED <= gates[i].call_ns / call_ns <= SIMILAR_SPEED]
+    for taker in takers.values():
+        alike = [i for i in calls if 1 / SIMILAR_SPEED <= takers[i].call_ns / taker.call_ns <= SIMILAR_SPEED]
         taker.calls = min(calls[each] for each in alike)
-        block_ns = taker.calls * max(gates[each].call_ns for each in alike)
+        block_ns = taker.calls * max(takers[each].call_ns for each in alike)
         fitting = int(LONG_TURN_NS / max(block_ns, SHORT_BLOCK_NS)) if long_turns else 0
         taker.per_turn = max(1 + (settings.absolute and block_ns < COLD_NS), fitting)
 

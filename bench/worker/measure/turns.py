@@ -15,6 +15,7 @@ if sys.platform == "linux":
 SETTLING_BLOCKS = 10  # glibc may give each of the first blocks fresh pages, at up to four times the cost...
 SETTLING_NS = 200_000_000  # ...and the warm-up waits no longer than this for that to end
 QUIET_NS_PER_FAULT = 50_000  # page faults that are rarer than this take no more than a few percent of a block
+MISLEADING_FACTOR = 2  # a call that took so many times as long in the gate met page faults or a busy core
 
 
 class _Usage(NamedTuple):
@@ -58,6 +59,8 @@ class Turns:
             if faults * QUIET_NS_PER_FAULT <= last_ns or timer.total_ns + last_ns > SETTLING_NS:
                 break
             block(calls)
+        if timer.fastest_ns * MISLEADING_FACTOR < self.gate_ns:
+            calls = timer.calibrate(block_ns, block, timer.fastest_ns)
         return calls, max(timer.fastest_ns, 1)
 
     def turn(self, calls: int, blocks: int) -> list[Block]:
