@@ -208,7 +208,8 @@ class CaseContext(VisitContext):
         case = replace(self.case, dtype="float32", code=replace(self.case.code, judged_by=None))
         program = program_for(case, self.workload, self.step, False, self._cache, self._memory_bytes)
         program.load()
-        draw = Inputs(self.workload, case.dtype, self._cache, self.data).draw()
+        domain = Domain.of(case, self.device, self._cache)
+        draw = Inputs(self.workload, case.dtype, self._cache, self.data, domain).draw()
         # A backward call's incoming gradients
         seeds = {n: t.float() for n, t in timer.call.draw.values.items() if n not in draw.values}
         draw = replace(

@@ -131,6 +131,13 @@ def test_dtypes_share_a_row_whose_accuracy_counts_the_rounding_of_the_inputs(mea
     assert half.evidence.sqnr_db < alone.evidence.sqnr_db - 6 < full.evidence.sqnr_db - 60
 
 
+def test_an_operators_accuracy_is_taken_on_inputs_that_are_valid_for_it(measure):
+    rivals = {"half": {"dtype": "bf16"}, "full": None}
+    args = [{"shape": [32, 32]}, 0, {"shape": [16], "dtype": "int64"}]
+    half, full = measure([TOTAL | {"call": "torch.ops.aten.index_select", "rivals": rivals, "args": args}])
+    assert 50 < half.evidence.sqnr_db < 60 and full.status == "ok"
+
+
 def test_dtypes_share_a_row_in_process():
     run = api.time(
         torch.nn.ReLU(), torch.randn(32, 32), dtype=[torch.float32, "bf16"], rounds=1, visit_ms=0.1

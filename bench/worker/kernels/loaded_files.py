@@ -25,6 +25,7 @@ from bench.paths import projects_around
 from bench.records import LoadedFile
 from bench.serialisation import Json, file_digest
 from bench.worker.inputs.disk_cache import Cache
+from bench.worker.process.code_pages import mapped_code
 
 MAX_READ_BYTES = 2**20  # a file that code opens is a source or a setting up to this size, and data above it
 _SITE_NAMES = "site-packages", "dist-packages"
@@ -36,10 +37,9 @@ def _folders(*paths: str | Path) -> tuple[str, ...]:
 
 
 def _libraries() -> set[str]:
-    if not (maps := Path("/proc/self/maps")).exists():
+    if sys.platform != "linux":
         return set(torch.ops.loaded_libraries)
-    lines = os.fsdecode(maps.read_bytes()).splitlines()
-    return {line[line.index("/") :] for line in lines if " r-xp " in line and "/" in line}
+    return {each.path for each in mapped_code() if each.inode}
 
 
 def _modules(but_for: Collection[str] = ()) -> dict[str, str]:

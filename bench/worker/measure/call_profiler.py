@@ -22,6 +22,7 @@ from bench.serialisation import Json, digest
 from bench.worker.measure import profiling
 from bench.worker.measure.call_timer import CallTimer
 from bench.worker.measure.perf_events import TASK_CLOCK, ThreadEvents
+from bench.worker.process.code_pages import mapped_code
 
 TRACED_CALLS, TRACING_NS = 3, 100_000_000  # the fastest of so many counts, or of those that fit in this time
 # A turn that is so much slower than the lower quartile of turns met another process, and is left out.
@@ -81,18 +82,13 @@ class Sampler:
 
     def described(self, addresses: Counter[int], cpu_ns: int) -> Json:
         """The fields of `bench.profiles.samples.Samples`."""
-        maps = Path("/proc/self/maps").read_text(errors="surrogateescape").splitlines()
-        mappings = []
-        for span, access, offset, _, _, *path in (line.split(maxsplit=5) for line in maps):
-            if "x" in access:
-                mappings.append([*(int(each, 16) for each in (*span.split("-"), offset)), "".join(path)])
         libc = ctypes.CDLL(None)
         functions = {name: getattr(libc, name, None) for name in ("malloc", *CHOSEN_AT_LOAD.split())}
         return {
             "period_ns": self._period_ns,
             "cpu_ns": cpu_ns,
             "counts": list(addresses.items()),
-            "mappings": mappings,
+            "mappings": [each[:4] for each in mapped_code()],
             "entries": {name: ctypes.cast(f, ctypes.c_void_p).value for name, f in functions.items() if f},
         }
 

@@ -1,4 +1,4 @@
-"""Gives this process's code new physical pages.
+"""Where this process's machine code lies, and new physical pages for it.
 
 A core's caches and predictors go by physical address. A file keeps its place in the page cache for as long as
 it is in use, so two copies of one library differ by a few percent, in every process that maps them.
@@ -11,11 +11,25 @@ import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-# In /proc/PID/maps: the start, the end and the inode of each file's code.
-_CODE = re.compile(rb"^(\w+)-(\w+) r-xp \w+ \S+ ([1-9]\d*)", re.MULTILINE)
+_CODE = re.compile(r"^(\w+)-(\w+) ..x. (\w+) \S+ (\d+) *(.*)", re.MULTILINE)  # a line of /proc/PID/maps
 ENTRY_BYTES = 8  # in /proc/PID/pagemap, for each page
 _IN_USE = re.compile(rb"[\xa0-\xbf]+")  # the last byte of an entry, for a file's page that is mapped
+
+
+class Mapping(NamedTuple):
+    start: int
+    end: int
+    offset: int  # in the file
+    path: str  # empty, or a name in brackets, for code that is in no file
+    inode: int
+
+
+def mapped_code() -> list[Mapping]:
+    """Only Linux tells."""
+    found = _CODE.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))
+    return [Mapping(int(a, 16), int(b, 16), int(at, 16), path, int(inode)) for a, b, at, inode, path in found]
 
 
 def move_code(but_for: Collection[int]) -> None:
@@ -27,10 +41,9 @@ def move_code(but_for: Collection[int]) -> None:
     if sys.platform != "linux":
         return
     with contextlib.suppress(OSError), contextlib.ExitStack() as files:
-        mappings = _CODE.findall(Path("/proc/self/maps").read_bytes())
         pagemap = files.enter_context(Path("/proc/self/pagemap").open("rb", 0)).fileno()
         memory = files.enter_context(Path("/proc/self/mem").open("r+b", 0)).fileno()
-        for start, end in ((int(a, 16), int(b, 16)) for a, b, inode in mappings if int(inode) not in but_for):
+        for start, end in (each[:2] for each in mapped_code() if each.inode and each.inode not in but_for):
             first, count = start // mmap.PAGESIZE, (end - start) // mmap.PAGESIZE
             entries = os.pread(pagemap, count * ENTRY_BYTES, first * ENTRY_BYTES)
             for run in _IN_USE.finditer(entries[ENTRY_BYTES - 1 :: ENTRY_BYTES]):
