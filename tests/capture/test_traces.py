@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 from bench.catalog.ops import OPS
 from bench.commands.suites.capture import capture
 from bench.errors import BenchError
+from bench.plans.gating import check_case
 from bench.suite.load.loader import load_cases
 from bench.suite.traces.trace_files import read_trace
 from bench.worker.capture.resizing import in_dtype, shrunk
@@ -119,6 +120,22 @@ def test_a_gpus_calls_and_an_old_releases_run_on_the_cpu(captured, measure):
     assert [(each.case.name, each.reason) for each in results if each.status != "ok"] == []
 
 
+def test_a_call_is_kept_if_the_gate_can_check_it_on_any_values(captured, worker):
+    source = log(
+        isnan=T(300, 200),
+        any=T(64, dtype="b8"),
+        unsqueeze_=f"{T(4, 8)}, 1",
+        native_dropout=f"{T(300, 200, stride=(1, 300))}, 0.5, True",
+        rsqrt=T(300, 200, stride=(1, 300)),
+        pow=f"{T(300, 200, stride=(1, 300))}, {T(300, 200)}",
+        mul=f"{T(8)}, 0",
+    )
+    done, cases = captured(source)
+    assert [each.op for each in done.left_out] == ["mul"]
+    assert [check_case(worker, case).status for case in cases] == ["ok"] * 6
+    assert cases[-1].params["args"][0]["strides"] == [1, 300]
+
+
 def test_a_trace_cannot_name_a_file_or_anything_but_an_aten_operator(captured):
     source = log(
         relu=T(4),
@@ -152,6 +169,7 @@ LARGE = {
     "convolution_backward": f"{T(128, 128, 74, 74)}, {T(128, 32, 149, 149)}, {T(128, 8, 3, 3)}, {CONVOLVED}",
     "convolution": f"{T(16, 256, 32, 32)}, {T(256, 128, 4, 4)}, {T(128)}, [2], [1], [1], True, [0], 1",
     "native_group_norm": f"{T(32, 64, 56, 56)}, {T(64)}, {T(64)}, 32, 64, 3136, 8, 1e-5",
+    "native_batch_norm": f"{T(64, 64, 64, 64)}, {', '.join([T(64)] * 4)}, True, 0.1, 1e-5",
     "addmm": f"{T(30522)}, {T(8192, 768)}, {T(768, 30522, stride=(1, 768))}",
     "view": f"{T(128, 197, 768)}, [25216, 768]",
     "split_with_sizes": f"{T(64, 512, 2304)}, [768, 768, 768], 2",

@@ -28,7 +28,7 @@ from bench.worker.inputs.disk_cache import Cache
 from bench.worker.inputs.input_values import Inputs, Tensors
 from bench.worker.inputs.operator_arguments import with_constants
 from bench.worker.inputs.operator_domains import Domain
-from bench.worker.inputs.random_values import seed_kernels
+from bench.worker.inputs.random_values import OTHER_VALUES, seed_kernels
 from bench.worker.kernels.user_code import load_function
 from bench.worker.placement.buffers import holds
 from bench.worker.placement.layouts import place
@@ -80,7 +80,8 @@ def after_dry_run(layer: CapturedOp, layouts: list[str]) -> tuple[CapturedOp, li
     if layer.op != "custom":
         return layer, suited(layer, workload, layouts)
     if not _has_no_nan(expected := _checkable(layer)):
-        workload = workload_of(layer := made_positive(layer))
+        positive = map_specs(layer.params, lambda spec, _: spec if "dtype" in spec else spec | POSITIVE)
+        workload = workload_of(layer := replace(layer, params=positive))
         expected = _checkable(layer)
     if not _has_no_nan(expected):
         raise NotBenchmarkable(_PROVES_NOTHING)
@@ -109,11 +110,6 @@ def _draws_numbers(layer: CapturedOp) -> bool:
     return not torch.equal(after, torch.get_rng_state())
 
 
-def made_positive(layer: CapturedOp) -> CapturedOp:
-    positive = map_specs(layer.params, lambda spec, _: spec if "dtype" in spec else spec | POSITIVE)
-    return replace(layer, params=positive)
-
-
 def _checkable(layer: CapturedOp) -> Tensors:
     """What the layer returns and writes. Raises if the gate could not check the call against itself."""
     if "empty" in str(layer.call).rpartition(".")[2].split("_"):
@@ -123,8 +119,9 @@ def _checkable(layer: CapturedOp) -> Tensors:
         wide = {name: widened(tensor) for name, tensor in values.items()}
         dtypes = {name: tensor.dtype for name, tensor in values.items() if tensor.is_floating_point()}
         in_float64 = _run(layer, wide, exact := Float64Run(Setting(NativeRun(), dtypes, {})))
-        others = (_run(layer, _values(layer, 1, kind)) for kind in dependence.KINDS)
-        is_constant = all(_equal(first, other) for other in others)
+        kinds = dict.fromkeys((*dependence.KINDS, *OTHER_VALUES))  # which the gate will try too
+        others = (_run(layer, _values(layer, 1, kind)) for kind in kinds)
+        is_constant = _has_no_nan(first) and all(_equal(_finite(first), _finite(other)) for other in others)
     except Exception as error:
         reason = error.reason if isinstance(error, CaseFailure) else f"it raises {describe(error)}"
         raise NotBenchmarkable(f"on drawn inputs or in float64 {reason}") from error
@@ -177,6 +174,10 @@ def _public_names(call: str) -> Iterator[str]:
 
 def _has_no_nan(tensors: Tensors) -> bool:
     return not any(tensor.isnan().any() for tensor in tensors.values())
+
+
+def _finite(tensors: Tensors) -> Tensors:
+    return {name: tensor.nan_to_num(0, 0, 0) for name, tensor in tensors.items()}
 
 
 def _equal(left: Tensors, right: Tensors) -> bool:

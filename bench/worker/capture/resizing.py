@@ -157,7 +157,7 @@ class _Shrinker:
     def _groups(self) -> list[list[Place]]:
         """For each size, the fewest others that the operator lets it be halved with."""
         found: list[list[Place]] = []
-        for candidates in self._equal_sizes, self._related_sizes:
+        for candidates in self._same_axes, self._equal_sizes, self._related_sizes:
             taken = {*chain(*found)}
             free = [place for place, size in self._own.items() if size > MIN_SIZE and place not in taken]
             for place in free:
@@ -167,12 +167,16 @@ class _Shrinker:
                     found += [group for group in map(sorted, islice(valid, 1)) if group not in found]
         return found
 
+    def _same_axes(self, place: Place, free: list[Place]) -> Iterator[list[Place]]:
+        """Of each tensor, counted from the front and from the back. Few equal sizes are then left to try."""
+        equal = [each for each in free if self._own[each] == self._own[place]]
+        for step in (1, -1) if self._is_checked else ():
+            yield [each for each in equal if self._axis(each, step) == self._axis(place, step)]
+
     def _equal_sizes(self, place: Place, free: list[Place]) -> Iterator[list[Place]]:
         equal = [each for each in free if self._own[each] == self._own[place]]
         others = [each for each in equal if each != place]
         if self._is_checked:
-            for step in (1, -1):  # the same axis of each tensor, counted from the front and from the back
-                yield [each for each in equal if self._axis(each, step) == self._axis(place, step)]
             yield from ([place, *some] for some in _subsets(others, range(len(others))))
         yield equal
 

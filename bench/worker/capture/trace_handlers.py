@@ -12,10 +12,12 @@ import torch
 
 from bench import wording
 from bench.catalog.dtypes import FLOATING
+from bench.catalog.ops.custom import map_specs
+from bench.catalog.parsers import KeyPath
 from bench.records import CaseFailure
 from bench.serialisation import Json, to_json
 from bench.worker.capture.benchmarks import BenchmarkBuilder
-from bench.worker.capture.dry_run import after_dry_run, made_positive
+from bench.worker.capture.dry_run import after_dry_run
 from bench.worker.capture.pruning import SavedTensors
 from bench.worker.capture.recording import RecordedCall
 from bench.worker.capture.resizing import floating_dtypes, in_dtype, shrunk
@@ -137,9 +139,18 @@ class TraceHandlers:
             return call, layer
         if layer.call == BAGS:
             return call, as_functional_bags(layer, call, None)
-        small = translate(_small(call), self._dtype)
-        tried = after_dry_run(small, [])[0]
-        return call, replace(layer if tried.params == small.params else made_positive(layer), call=tried.call)
+        return call, _at_sizes_of(layer, after_dry_run(translate(_small(call), self._dtype), [])[0])
+
+
+def _at_sizes_of(layer: CapturedOp, tried: CapturedOp) -> CapturedOp:
+    """The layer with what the dry run of a small copy chose: its name, its values, and whether strides stay."""
+    chosen: dict[KeyPath, Json] = {}
+    map_specs(tried.params, lambda spec, path: chosen.setdefault(path, spec))
+
+    def resized(spec: Json, path: KeyPath) -> Json:
+        return chosen[path] | {key: spec[key] for key in ("shape", "strides") if key in chosen[path]}
+
+    return replace(layer, params=map_specs(layer.params, resized), call=tried.call)
 
 
 def _small(call: RecordedCall) -> RecordedCall:

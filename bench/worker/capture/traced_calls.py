@@ -91,8 +91,11 @@ def recorded(traced: Json) -> RecordedCall:
         raise NotBenchmarkable("the trace has no shapes for it")
     changes: list[str] = []
     op, given = _bound(*_current(name, traced), changes)
-    if torch.Tag.inplace_view in op.tags or _BY_STORAGE.fullmatch(name):
+    if _BY_STORAGE.fullmatch(name):
         raise NotBenchmarkable("it works on a tensor's storage or its shape, and not on its values")
+    if torch.Tag.inplace_view in op.tags:  # a second call would find another shape
+        changes.append(f"it stands in for {name}")
+        op, given = _bound(name.removesuffix("_"), traced, changes)
     op, given = _ported(*_as_fill(op, given, changes), changes)
     if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(op.name(), "CPU"):
         raise NotBenchmarkable("it has no kernel for the CPU, so it has no reference")
