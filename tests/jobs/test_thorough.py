@@ -302,6 +302,20 @@ def test_torchs_dense_kernels_pass(worker):
         assert (result.reason, result.evidence.notes) == (None, ()), case.name
 
 
+@pytest.mark.parametrize(
+    ("reference", "body", "status"),
+    [
+        ("lambda x: 0.01 / x", "0.01 * x.reciprocal()", "ok"),
+        ("lambda x: x.abs().log()", "x.where(x.abs() > 1.2e-38, 0).abs().log()", "ok"),
+        ("lambda x: x > 0", "x > 1.2e-38", "ok"),
+        ("lambda x: 0.01 / x", "0.01 / x * (1 + (x.abs().min() < 1e-38))", "wrong"),
+        ("torch.exp", "x.exp() * (x.abs() > 1e-38)", "wrong"),
+    ],
+)
+def test_a_kernel_may_read_subnormals_as_zero(check, reference, body, status):
+    assert check(reference, body, "subnormal").status == status
+
+
 def test_a_conversion_that_flushes_subnormals_is_no_write_to_an_input(write_suite, worker):
     keys = {"params": {"input": [2, 4, 2, 2], "training": True}, "backend": "mkldnn", "dtype": "bfloat16"}
     (case,) = load_cases([write_suite([{"name": "b", "op": "batch_norm", **keys}])])

@@ -143,7 +143,7 @@ class TraceHandlers:
 
 
 def _at_sizes_of(layer: CapturedOp, tried: CapturedOp) -> CapturedOp:
-    """The layer with what the dry run of a small copy chose: its name, its values, and whether strides stay."""
+    """With what the dry run of a small copy chose: the name, the values, and whether strides stay."""
     chosen: dict[KeyPath, Json] = {}
     map_specs(tried.params, lambda spec, path: chosen.setdefault(path, spec))
 

@@ -30,10 +30,10 @@ def widened_for(
     variation: Variation,
     tolerance: Tolerance | None,
     terms: int,
-    finite: Sequence[Reference],
+    ordinary: Sequence[Reference],
     reference: Reference,
 ) -> Reference:
-    """`terms` is its longest axis. `finite` has the references for finite values in place of each NaN."""
+    """`terms` is its longest axis. `ordinary` has the references for the variation's `STAND_INS`."""
     name, results = variation.name, reference.outputs | reference.inputs
     is_special = name in ("nan", "inf")
     inf_spreads = variation.family == "values" and (name not in MASKING or tolerance is not None)
@@ -60,13 +60,16 @@ def widened_for(
         elif is_float:
             extra += AXIS_ROUNDINGS * terms * roundoff(wide.to_real()) * largest
             extra += max(RESCALED_SHARE, allowed_share(dtype)) * largest * (name in RESCALING)
-            extra += torch.finfo(dtype).tiny * (name == "subnormal")  # a kernel may read them as zero
+            extra += torch.finfo(dtype).tiny * (name == "subnormal")  # a kernel may flush its result
             extra += allowed_share(wide) * (name == "ties")  # whole numbers are often a function's zeros
         bound = (each.allowed + extra).nan_to_num(math.inf, math.inf)  # an Inf among the terms leaves none
         is_unstable = (each.bound > UNSTABLE_SHARE * sizes) & name.endswith("offset")
         bound = torch.where(at_poles | is_unstable, math.inf, bound)
-        others = [(other.outputs | other.inputs).get(label, each).value for other in finite]
-        if is_float and others and all(other.shape == value.shape for other in others):
+        others = [(other.outputs | other.inputs).get(label, each).value for other in ordinary]
+        is_comparable = bool(others) and all(other.shape == value.shape for other in others)
+        if is_comparable and name == "subnormal":  # a kernel may read them as zero, and then divide by that
+            bound = bound + (others[0].double() - value.double()).abs().nan_to_num(math.inf, math.inf)
+        elif is_comparable and is_float:
             # Here the reference has only spread the NaN itself, as through a product with a mask's zero.
             spread = value.isnan() & (torch.stack(others) == others[0]).all(0)
             value, bound = others[0].where(spread, value), torch.where(spread, math.inf, bound)

@@ -18,6 +18,7 @@ LARGE_INTEGERS = {torch.int64: 2**33, torch.int32: 2**26}  # past what 32 bits, 
 SENTINELS = {"ignored_indices": -100, "padding_indices": -1}  # as torch's losses and padded batches have
 RESCALING = "outliers", "offset", "negative_offset", "small", "large_integers"
 MASKING = "masked", "masked_row"
+STAND_INS = {"nan": (0.0, LARGE, -LARGE), "subnormal": (0.0,)}  # the reference is also run on these instead
 _BY_ROWS = "zero_row", *MASKING  # which a sparse tensor's stored values do not have
 
 
@@ -34,6 +35,15 @@ def changed(name: str, values: Tensor, seed: int = 0) -> Tensor | None:
     change = _floats if new.is_floating_point() else _flags if new.dtype == torch.bool else _integers
     change(name, rows, seed)
     return None if new.equal(values) else new
+
+
+def replaced(name: str, values: Tensor, number: float) -> Tensor:
+    """With a number in place of each NaN, or each subnormal."""
+    if name == "nan":
+        return values.nan_to_num(number)
+    if values.is_sparse:
+        return replaced(name, values.to_dense(), number).sparse_mask(values)
+    return values.masked_fill(values.abs() < torch.finfo(values.dtype).tiny, number)
 
 
 def by_position(like: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ from bench.worker.variations import survey
 from bench.worker.variations.allowances import widened_for
 from bench.worker.variations.contract import RegisteredOps
 from bench.worker.variations.guard_pages import Guards
-from bench.worker.variations.tensors import LARGE, STRIDES, by_position, changed, strided
+from bench.worker.variations.tensors import STAND_INS, STRIDES, by_position, changed, replaced, strided
 from bench.worker.variations.torch_operators import GuardedOperators, shared_rounding
 
 REPEATS, MAX_REPEATING_S = 20, 0.1  # checked calls for a race to show in, and their CPU time
@@ -143,14 +143,13 @@ class Trial(ABC):
     def allow_for_variation(self, judge: Judge, references: SharedReferences, draw: Draw) -> None:
         if isinstance(references.solver, DerivedSolver):  # sizes that we made equal would pass for rows
             references.solver = replace(references.solver, may_slice=False)
-        finite = []
-        for number in (0.0, LARGE, -LARGE) if self.variation.name == "nan" else ():
-            values = {
-                n: t.nan_to_num(number) if n in self.variation.operands else t for n, t in draw.values.items()
-            }
-            finite.append(references.on(Draw(values, {"NaN": number})).first)
+        ordinary, variation = [], self.variation
+        varied = {n: t for n, t in draw.values.items() if variation.changes(n) and t.is_floating_point()}
+        for number in STAND_INS.get(variation.name, ()):
+            values = {name: replaced(variation.name, each, number) for name, each in varied.items()}
+            ordinary.append(references.on(Draw(draw.values | values, {variation.name: number})).first)
         terms = max((size for values in draw.values.values() for size in values.shape), default=0)
-        references.widened = partial(widened_for, self.variation, self.case.tolerance, terms, finite)
+        references.widened = partial(widened_for, variation, self.case.tolerance, terms, ordinary)
         judge.tolerance = None  # the allowance takes its place
 
     def _is_valid(self, draw: Draw) -> bool:
