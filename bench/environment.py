@@ -42,6 +42,7 @@ _CREDENTIAL = re.compile(
 )
 _URL_USER = re.compile(r"(?:(?<=\w://)[^\s/]+|(?<=\w:/)[^\s/:]*:[^\s/]+)(?=@)")  # a Path keeps one slash
 _FIELD = re.compile(r"""\b(\w+)["']?\s*[=:]\s*["']?([^\s"'&;,]+)""")  # of a connection string, or of JSON
+_OPTION = re.compile(r"""--([\w-]+)\s+["']?([^\s"'&;-][^\s"'&;]*)""")  # of a command, with its value
 
 _remembered = set(os.environ.items())  # a kernel may remove a variable before it quotes it
 
@@ -64,8 +65,10 @@ def remember(variables: Mapping[str, str]) -> None:
 
 
 def remember_credentials(command: str) -> None:
-    """Those that a shell command sets for itself, as in `API_TOKEN=... make`."""
-    remember({k: v for k, v in _FIELD.findall(command) if _CREDENTIAL.search(k) and not v.startswith("$")})
+    """Those that a shell command sets for itself, as in `API_TOKEN=... make` or `--token ...`."""
+    found = (*_FIELD.findall(command), *_OPTION.findall(command))
+    named = ((name.replace("-", "_"), value) for name, value in found if not value.startswith("$"))
+    _remembered.update((name, value) for name, value in named if _CREDENTIAL.search(name))
 
 
 def hide_passwords(text: str) -> str:

@@ -37,6 +37,13 @@ def embedding_gradient():
     return table.grad[0, 0].item(), 512
 
 
+def native_conv_weight_gradient():
+    weight = torch.ones(1, 1, 3, 3, dtype=torch.bfloat16, requires_grad=True)
+    with torch.backends.mkldnn.flags(enabled=False):
+        F.conv2d(torch.ones(512, 1, 3, 3).bfloat16(), weight).sum().backward()
+    return weight.grad.max().item(), 512
+
+
 def batch_norm_offset():
     images = (torch.randn(32, 3, 224, 224) + 100).to(memory_format=torch.channels_last)
     return F.batch_norm(images, None, None, training=True).mean().item(), 0

@@ -230,6 +230,8 @@ def test_a_credential_that_the_build_command_sets_is_hidden(tmp_path):
     commit(tmp_path, {"a": "1"})
     with pytest.raises(BenchError, match=r"login \$INDEX_TOKEN -O3$"):
         side_of(tmp_path, "main", "INDEX_TOKEN=x7Qp2Lm9Zr4T FLAGS=-O3; echo login $INDEX_TOKEN $FLAGS; false")
+    with pytest.raises(BenchError, match=r"login --api-key \$api_key --jobs four$"):
+        side_of(tmp_path, "main", "echo login --api-key 'Vb3Nc8Kd1Ws6' --jobs four; false")
 
 
 def test_a_build_that_installs_the_base_in_the_users_environment_is_refused(tmp_path):

@@ -68,12 +68,6 @@ def hardtanh_gradient_at_nan():
     return len(values.grad.unique()) > 1
 
 
-def native_conv_weight_gradient():
-    images, weight = torch.ones(512, 1, 1, 1).bfloat16(), torch.ones(1, 1, 3, 3).bfloat16().requires_grad_()
-    with torch.backends.mkldnn.flags(enabled=False):
-        return torch.autograd.grad(F.conv2d(images, weight, padding=1), weight, images)[0].max() != 512
-
-
 def smoothed_loss_overflow():
     return F.cross_entropy(torch.zeros(2, 16384).half(), torch.zeros(2).long(), label_smoothing=0.1).isinf()
 
@@ -171,7 +165,6 @@ PRESENT = {
             batch_norm_vectors,
             batch_norm_strided_weight,
             hardtanh_gradient_at_nan,
-            native_conv_weight_gradient,
             smoothed_loss_overflow,
             addbmm_running_sum,
             soft_margin_overflow,
