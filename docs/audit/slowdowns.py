@@ -14,9 +14,10 @@ def onednn_batch_norm():
     return partial(F.batch_norm, torch.randn(1, 64, 112, 112).to_mkldnn(), *vectors)
 
 
-def dense_batch_norm():
-    """For comparison: it is no slower."""
-    return partial(F.batch_norm, torch.randn(1, 64, 112, 112), *torch.rand(4, 64))
+def index_put():
+    """The gradient of Swin's table of position biases."""
+    table, rows, values = torch.zeros(169, 24), torch.randint(169, [2401]), torch.randn(24, 2401).T
+    return partial(torch.index_put, table, [rows], values, accumulate=True)
 
 
 def sinh():
@@ -30,6 +31,6 @@ def cosh():
 if __name__ == "__main__":
     torch.set_num_threads(1)
     print("torch", torch.__version__)
-    for make in onednn_batch_norm, dense_batch_norm, sinh, cosh:
+    for make in index_put, onednn_batch_norm, sinh, cosh:
         seconds = min(timeit.repeat(make(), number=CALLS, repeat=REPEATS)) / CALLS
         print(f"{make.__name__}: {seconds * 1e6:.1f} µs")
