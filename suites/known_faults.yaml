@@ -125,6 +125,31 @@ benchmarks:
     expect:
       - {status: wrong, when: {dtype: bfloat16}, reason: the weight's gradient is added up over the batch in bfloat16}
 
+  - name: native_conv_input_gradient
+    op: conv2d
+    params: {input: [1, 2, 48, 48], out_channels: 1, kernel_size: 23}
+    backend: native
+    dtype: [float32, bfloat16]
+    pass: backward
+    expect:
+      - {status: wrong, when: {dtype: bfloat16}, reason: the input's gradient is added up over the window in bfloat16}
+
+  - name: max_pool_gradient
+    op: max_pool2d
+    params: {input: [2, 16, 32, 32], kernel_size: 23, stride: 1, padding: 11}
+    dtype: [float32, bfloat16]
+    pass: backward
+    expect:
+      - {status: wrong, when: {dtype: bfloat16}, reason: the gradients of overlapping windows are added up in bfloat16}
+
+  - name: grid_sample_coordinates
+    op: custom
+    call: torch.grid_sampler_2d
+    args: [{shape: [1, 1, 2, 1024]}, {shape: [1, 8, 8, 2], fill: uniform}, 0, 0, true]
+    dtype: [float32, float16]
+    expect:
+      - {status: wrong, when: {dtype: float16}, reason: the pixel's coordinates are rounded to float16}
+
   - name: embedding_gradient
     op: embedding
     params: {input: [1024], num_embeddings: 2, embedding_dim: 16}

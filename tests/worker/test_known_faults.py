@@ -68,6 +68,27 @@ def hardtanh_gradient_at_nan():
     return len(values.grad.unique()) > 1
 
 
+def native_conv_input_gradient():
+    images = torch.ones(1, 1, 48, 48).bfloat16().requires_grad_()
+    with torch.backends.mkldnn.flags(enabled=False):
+        F.conv2d(images, torch.ones(1, 1, 24, 24).bfloat16()).sum().backward()
+    return images.grad.max() != 24 * 24
+
+
+def max_pool_gradient():
+    images = F.pad(torch.ones(1, 1, 1, 1), [23] * 4).bfloat16().requires_grad_()
+    F.max_pool2d(images, 24, 1).sum().backward()
+    return images.grad.max() != 24 * 24
+
+
+def grid_sample_coordinates():
+    stripes, grid = (torch.arange(1024.0) % 2).expand(1, 1, 2, -1), torch.full([1, 1, 1, 2], 0.25)
+    half, full = (
+        torch.grid_sampler_2d(stripes.to(d), grid.to(d), 0, 0, True) for d in (torch.half, torch.float)
+    )
+    return (half - full).abs().item() > 0.05
+
+
 def smoothed_loss_overflow():
     return F.cross_entropy(torch.zeros(2, 16384).half(), torch.zeros(2).long(), label_smoothing=0.1).isinf()
 
@@ -165,6 +186,9 @@ PRESENT = {
             batch_norm_vectors,
             batch_norm_strided_weight,
             hardtanh_gradient_at_nan,
+            native_conv_input_gradient,
+            max_pool_gradient,
+            grid_sample_coordinates,
             smoothed_loss_overflow,
             addbmm_running_sum,
             soft_margin_overflow,
