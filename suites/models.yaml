@@ -3937,11 +3937,11 @@ benchmarks:
   - name: speech/wav2vec2/train/clone
     op: custom
     call: torch.clone
-    args: [{shape: 768x3072}]
+    args: [{shape: 3072x768}]
   - name: speech/wav2vec2/train/clone
     op: custom
     call: torch.clone
-    args: [{shape: 3072x768}]
+    args: [{shape: 768x3072}]
   - name: speech/wav2vec2/train/log_softmax
     op: log_softmax
     params: {input: [49, 32]}
