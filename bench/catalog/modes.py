@@ -50,13 +50,13 @@ _GRAPHED = (
         lambda s: not s.case.code.call and not set(s.layouts.values()).isdisjoint(SPARSE_LAYOUTS),
     ),
 )
-# Most of a process's first compilation. None of it starts a GPU's driver, which would not survive a fork.
+# Most of a process's first compilation.
 _INDUCTOR = (
     "torch._inductor.compile_fx",
     "torch.export._trace",
     "sympy.tensor.tensor",
     "torch._inductor.codecache:torch_key",
-    "torch._inductor.cpu_vec_isa:valid_vec_isa_list",
+    "bench.worker.placement.modes.mode:probe_instruction_sets",
 )
 
 MODES = {

@@ -1,5 +1,8 @@
 """TorchScript and torch.compile in real workers."""
 
+import os
+import subprocess
+import sys
 from contextlib import closing
 
 from bench.records import Settings
@@ -70,6 +73,18 @@ def test_compile_is_timed_only_when_it_compiled(measure):
     assert whole.time_ns, whole.reason
     assert "aten::sin" not in whole.evidence.kernels
     assert [(result.status, result.time_ns) for result in (broken, disabled)] == [("error", None)] * 2
+
+
+def test_what_a_worker_does_before_it_forks_starts_no_gpu_driver():
+    script = """
+import os, pkgutil, torch._inductor.compile_fx  # which a CPU build cannot import as a CUDA one
+from bench.catalog.modes import MODES
+torch.version.cuda, torch._C._has_cuda, torch._C._cuda_getDeviceCount = "13.0", True, lambda: os._exit(3)
+for found in map(pkgutil.resolve_name, MODES["compile"].preload):
+    callable(found) and found()
+"""
+    ran = subprocess.run([sys.executable, "-c", script], env=os.environ | {"CUDA_HOME": "/"}, check=False)
+    assert ran.returncode == 0
 
 
 def test_a_build_without_torchscript_or_with_compile_turned_off_gives_no_time(measure, workspace):

@@ -139,7 +139,8 @@ class TraceHandlers:
             return call, layer
         if layer.call == BAGS:
             return call, as_functional_bags(layer, call, None)
-        return call, _at_sizes_of(layer, after_dry_run(translate(_small(call), self._dtype), [])[0])
+        tried = after_dry_run(translate(_small(call), self._dtype), [])[0]
+        return call, _at_sizes_of(layer, tried) if tried.call else layer  # a built-in op needs no dry run
 
 
 def _at_sizes_of(layer: CapturedOp, tried: CapturedOp) -> CapturedOp:

@@ -13,7 +13,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-_CODE = re.compile(r"^(\w+)-(\w+) ..x. (\w+) \S+ (\d+) *(.*)", re.MULTILINE)  # a line of /proc/PID/maps
+_CODE = re.compile(r"^(\w+)-(\w+) ..xp (\w+) \S+ (\d+) *(.*)", re.MULTILINE)  # a line of /proc/PID/maps
 ENTRY_BYTES = 8  # in /proc/PID/pagemap, for each page
 _IN_USE = re.compile(rb"[\xa0-\xbf]+")  # the last byte of an entry, for a file's page that is mapped
 
@@ -27,7 +27,7 @@ class Mapping(NamedTuple):
 
 
 def mapped_code() -> list[Mapping]:
-    """Only Linux tells."""
+    """Only Linux tells. Memory that is shared with other processes is left out."""
     found = _CODE.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))
     return [Mapping(int(a, 16), int(b, 16), int(at, 16), path, int(inode)) for a, b, at, inode, path in found]
 

@@ -97,6 +97,14 @@ def optimize_module(given: ModeInput) -> Any:
     return torch.jit.optimize_for_inference(freeze_module(given))
 
 
+def probe_instruction_sets() -> None:
+    """Inductor keeps the answer. In a CUDA build it would start the driver, which no fork could then use."""
+    from torch._inductor import cpu_vec_isa
+
+    if not torch.backends.cuda.is_built():
+        cpu_vec_isa.valid_vec_isa_list()
+
+
 def compile_module(given: ModeInput) -> Any:
     """It must not fall back to eager."""
     from torch._dynamo import config as dynamo
