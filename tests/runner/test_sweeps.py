@@ -182,17 +182,16 @@ def test_only_cases_that_cannot_move_each_others_times_share_a_process():
 
 @pytest.mark.parametrize(("call_ns", "blocks"), [(10**6, 20), (2 * 10**7, 3), (10**9, 1)])
 def test_a_slow_call_gets_fewer_blocks(call_ns, blocks):
-    taker = turns._Taker(calls=1)
+    taker = turns._Taker(1, call_ns)
     while not taker.made or taker.needs_more(20e6):
         taker.add_turn([Block(call_ns, call_ns)])
     assert len(taker.made) == blocks
 
 
-@pytest.mark.parametrize(("gate_ns", "calls"), [((1500, 1600), [160, 160]), ((1500, 250_000), [170, 160])])
-def test_like_sides_get_like_blocks(gate_ns, calls):
-    takers = {0: turns._Taker(170), 1: turns._Taker(160)}
-    gates = [GateResult("ok", call_ns=each) for each in gate_ns]
-    turns._match_blocks(takers, gates, turns.TurnSettings(1e6, False), long_turns=False)
+@pytest.mark.parametrize(("call_ns", "calls"), [((1500, 1600), [160, 160]), ((1500, 250_000), [170, 160])])
+def test_like_sides_get_like_blocks(call_ns, calls):
+    takers = {0: turns._Taker(170, call_ns[0]), 1: turns._Taker(160, call_ns[1])}
+    turns._match_blocks(takers, turns.TurnSettings(1e6, False), long_turns=False)
     assert [taker.calls for taker in takers.values()] == calls
 
 
