@@ -24,11 +24,8 @@ def coverage(results, truths):
 @pytest.mark.parametrize("slowed_in_gate", [(1, 15), (15, 1)])
 def test_a_side_that_was_slow_only_in_the_gate_gets_the_same_blocks(fake_sides, compare_on, slowed_in_gate):
     sides = fake_sides([1.0] * 20, seed=0)
-    sides.call_ns, sides.cold_ns, sides.slowed_in_gate = (
-        83_000,
-        60_000,
-        slowed_in_gate,
-    )  # 2 or 3 calls a block
+    sides.call_ns, sides.cold_ns = 83_000, 60_000  # 2 or 3 calls a block
+    sides.slowed_in_gate = slowed_in_gate
     assert outcomes(compare_on(sides, threshold=3)[0]) == {"same": 20}
 
 
